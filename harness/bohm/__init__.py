@@ -1,0 +1,1 @@
+"""Find out which models and tools in a compound AI system deserve trust."""

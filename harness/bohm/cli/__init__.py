@@ -1,0 +1,49 @@
+"""The `bohm` command. Commands import their work when called, which keeps `--help` quick."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from bohm.cli import analysis, attribution, grading, report, study, traces
+from bohm.display import printable
+from bohm.errors import BohmError
+
+app = typer.Typer(
+    help="Find out which models and tools in a compound AI system deserve trust. Start with: bohm demo",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # those print local variables, which may hold a key
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+for module in (study, analysis, report, traces, grading, attribution):
+    app.add_typer(module.commands)
+
+
+@app.callback(invoke_without_command=True)
+def _options(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+    if version:
+        from importlib import metadata
+
+        print(metadata.version("bohm-harness"))
+        raise typer.Exit
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr)
+
+
+def main() -> None:
+    logger = logging.getLogger("bohm")
+    logger.addHandler(_Notices())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    # Nothing here is large enough for BLAS threads, and starting them costs more than they save.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="bohm")
+    except (BohmError, OSError) as error:
+        sys.exit(f"error: {printable(str(error))}")

@@ -1,0 +1,158 @@
+-- What was collected. Rows are only ever added; times are UTC.
+
+CREATE TABLE trace_format (version INTEGER NOT NULL);
+
+-- Journal segments that are in the file already, so that none is applied twice.
+CREATE TABLE folded_segments (name VARCHAR NOT NULL);
+
+CREATE TABLE runs (
+    run_id VARCHAR NOT NULL,
+    study VARCHAR NOT NULL,
+    time TIMESTAMP NOT NULL,
+    version VARCHAR NOT NULL,
+    settings JSON NOT NULL
+);
+
+-- The newest row of a study, driver and benchmark says what that cell is now.
+CREATE TABLE cell_log (
+    config_id VARCHAR NOT NULL,
+    run_id VARCHAR NOT NULL,
+    time TIMESTAMP NOT NULL,
+    study VARCHAR NOT NULL,
+    driver VARCHAR NOT NULL,
+    benchmark VARCHAR NOT NULL,
+    active BOOLEAN NOT NULL,
+    simulated BOOLEAN NOT NULL,
+    coalitions VARCHAR,
+    in_order BOOLEAN,
+    endpoint VARCHAR,
+    model VARCHAR,
+    family VARCHAR,
+    tools STRUCT(name VARCHAR, tool_id VARCHAR, family VARCHAR)[],
+    hierarchy JSON,
+    sample VARCHAR[],
+    left_out STRUCT(problem VARCHAR, reason VARCHAR)[]
+);
+
+CREATE TABLE problem_log (
+    problem_key VARCHAR NOT NULL,
+    benchmark VARCHAR NOT NULL,
+    problem VARCHAR NOT NULL,
+    context VARCHAR,
+    statement VARCHAR NOT NULL
+);
+
+CREATE TABLE screen_log (
+    problem_key VARCHAR NOT NULL,
+    environment VARCHAR NOT NULL,
+    left_out VARCHAR
+);
+
+CREATE TABLE price_log (
+    study VARCHAR NOT NULL,
+    endpoint VARCHAR NOT NULL,
+    model VARCHAR NOT NULL,
+    input DOUBLE,
+    output DOUBLE,
+    time TIMESTAMP NOT NULL
+);
+
+CREATE TABLE call_log (
+    call_id VARCHAR NOT NULL,
+    study VARCHAR NOT NULL,
+    role VARCHAR NOT NULL,
+    actor VARCHAR NOT NULL,
+    benchmark VARCHAR NOT NULL,
+    problem VARCHAR NOT NULL,
+    time TIMESTAMP NOT NULL,
+    endpoint VARCHAR,
+    model VARCHAR NOT NULL,
+    request VARCHAR NOT NULL USING COMPRESSION zstd,
+    reply VARCHAR NOT NULL USING COMPRESSION zstd,
+    status VARCHAR NOT NULL,
+    served_model VARCHAR,
+    fingerprint VARCHAR,
+    prompt_tokens BIGINT,
+    completion_tokens BIGINT,
+    latency DOUBLE,
+    attempts INTEGER NOT NULL
+);
+
+CREATE TABLE answer_log (
+    answer_id VARCHAR NOT NULL,
+    tool_id VARCHAR NOT NULL,
+    problem_key VARCHAR NOT NULL,
+    call_id VARCHAR,
+    time TIMESTAMP NOT NULL,
+    response VARCHAR,
+    reasoning VARCHAR,
+    extracted VARCHAR,
+    status VARCHAR NOT NULL,
+    passed BOOLEAN NOT NULL,
+    reason VARCHAR,
+    endpoint VARCHAR,
+    model VARCHAR,
+    prompt_tokens BIGINT,
+    completion_tokens BIGINT,
+    latency DOUBLE
+);
+
+-- A route that names an answer takes its outcome from there; any other carries its own.
+CREATE TABLE route_log (
+    route_id VARCHAR NOT NULL,
+    config_id VARCHAR NOT NULL,
+    problem VARCHAR NOT NULL,
+    problem_key VARCHAR,
+    context VARCHAR,
+    kind VARCHAR NOT NULL,
+    menu VARCHAR[],
+    tool VARCHAR,
+    answer_id VARCHAR,
+    passed BOOLEAN,
+    status VARCHAR,
+    sequence BIGINT NOT NULL,
+    time TIMESTAMP,
+    call_ids VARCHAR[],
+    prompt_tokens BIGINT,
+    completion_tokens BIGINT,
+    latency DOUBLE
+);
+
+CREATE TABLE verdict_log (
+    route_id VARCHAR NOT NULL,
+    verdict BOOLEAN,
+    call_ids VARCHAR[]
+);
+
+-- With sampled coalitions: one problem's unbiased estimate of each tool's Shapley value.
+CREATE TABLE estimate_log (
+    config_id VARCHAR NOT NULL,
+    problem_key VARCHAR NOT NULL,
+    shapley STRUCT(tool VARCHAR, value DOUBLE)[] NOT NULL
+);
+
+-- Work whose outcome is unknown. The next run tries it again.
+CREATE TABLE failure_log (
+    work_id VARCHAR NOT NULL,
+    run_id VARCHAR NOT NULL,
+    study VARCHAR NOT NULL,
+    role VARCHAR NOT NULL,
+    actor VARCHAR NOT NULL,
+    benchmark VARCHAR NOT NULL,
+    problem VARCHAR NOT NULL,
+    time TIMESTAMP NOT NULL,
+    reason VARCHAR NOT NULL,
+    attempts INTEGER NOT NULL
+);
+
+-- Tool outcomes brought in from pass matrices and other harnesses' logs.
+CREATE TABLE outcome_log (
+    outcome_id VARCHAR NOT NULL,
+    study VARCHAR NOT NULL,
+    benchmark VARCHAR NOT NULL,
+    problem VARCHAR NOT NULL,
+    context VARCHAR,
+    tool VARCHAR NOT NULL,
+    passed BOOLEAN,
+    time TIMESTAMP NOT NULL
+);
