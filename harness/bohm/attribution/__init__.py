@@ -1,0 +1,1 @@
+"""Hierarchies, the routing substrate, Shapley values and rank agreement. Nothing here does I/O."""

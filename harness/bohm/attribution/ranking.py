@@ -1,0 +1,66 @@
+"""Agreement between two rankings, with ties that survive rounding."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bohm.errors import BohmError
+
+TOLERANCE = 1e-12
+# Up to this length it is quicker to compare all pairs than to import SciPy.
+_SHORT = 128
+
+
+def dense_ranks(values: ArrayLike) -> NDArray[np.int64]:
+    """Ranks from 0 along the last axis. Values tie if they differ by no more than TOLERANCE times the largest.
+
+    Pass logarithms to tell apart positive values that span more orders of magnitude than that.
+    """
+    values = np.asarray(values, np.float64)
+    order = np.argsort(values, axis=-1)
+    ordered = np.take_along_axis(values, order, -1)
+    gaps = np.diff(ordered, axis=-1, prepend=ordered[..., :1])
+    ranks = np.empty(values.shape, np.int64)
+    np.put_along_axis(
+        ranks, order, (gaps > TOLERANCE * np.abs(values).max(-1, keepdims=True, initial=0)).cumsum(-1), -1
+    )
+    return ranks
+
+
+def mean_ranks(values: ArrayLike) -> NDArray[np.float64]:
+    """Ranks from 0 of one vector, where tied values share the mean of their places."""
+    ranks = dense_ranks(values)
+    counts = np.bincount(ranks)
+    return np.asarray((counts.cumsum() - (counts + 1) / 2)[ranks])
+
+
+def kendall_taus(x: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
+    """Kendall's τ-b along the last axis, broadcast over the others. NaN where a side is constant or holds a NaN."""
+    first, second = dense_ranks(x), dense_ranks(y)
+    if first.shape[-1] != second.shape[-1]:
+        raise BohmError(
+            f"τ compares two rankings of the same things; these have {first.shape[-1]} and {second.shape[-1]}."
+        )
+    if first.shape[-1] > _SHORT:
+        from scipy.stats import kendalltau
+
+        return np.asarray(np.vectorize(lambda a, b: kendalltau(a, b).statistic, signature="(n),(n)->()")(first, second))
+    first, second = _pair_signs(first), _pair_signs(second)
+    untied = np.count_nonzero(first, axis=-1) * np.count_nonzero(second, axis=-1)
+    with np.errstate(invalid="ignore"):
+        return np.asarray((first * second).sum(-1) / np.sqrt(untied))
+
+
+def kendall_tau(x: ArrayLike, y: ArrayLike) -> float | None:
+    """Kendall's τ-b of two vectors, or None where it is undefined.
+
+    >>> kendall_tau([0.1 + 0.2, 0.3, 1], [2, 2, 3])
+    1.0
+    """
+    tau = kendall_taus(x, y).item()
+    return None if np.isnan(tau) else tau
+
+
+def _pair_signs(ranks: NDArray[np.int64]) -> NDArray[np.int8]:
+    left, right = np.triu_indices(ranks.shape[-1], 1)
+    small = ranks.astype(np.int8)
+    return np.sign(small[..., left] - small[..., right])
