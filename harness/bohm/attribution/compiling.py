@@ -1,0 +1,30 @@
+"""How kernels are compiled and cached."""
+
+from collections.abc import Callable
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba notices a change to a kernel's own file only, not to the files of the functions compiled into it.
+_SOURCES = blake2b(
+    b"".join(Path(__file__).with_name(name).read_bytes() for name in ("compiling.py", "vectors.py", "substrate.py")),
+    digest_size=4,
+).hexdigest()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It is cached on disk, and runs without the GIL or bounds checks."""
+    function.__qualname__ += f"_{_SOURCES}"  # names the cache file
+    try:
+        return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    except RuntimeError:  # neither the package's folder nor the user's cache folder can be written
+        return cast(Function, numba.njit(function, nogil=True, error_model="numpy"))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a function into each kernel that calls it. It cannot allocate, which spares counting references."""
+    return cast(Function, numba.njit(function, forceinline=True, error_model="numpy", _nrt=False))
