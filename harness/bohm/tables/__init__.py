@@ -1,0 +1,18 @@
+"""The one place that reads users' files: tables, pass matrices and hierarchies."""
+
+from bohm.tables.fields import parse_columns
+from bohm.tables.hierarchies import read_hierarchy
+from bohm.tables.matrix import PassMatrix, read_matrix
+from bohm.tables.reading import TableSource, read_table
+from bohm.tables.table import Column, InputTable
+
+__all__ = [
+    "Column",
+    "InputTable",
+    "PassMatrix",
+    "TableSource",
+    "parse_columns",
+    "read_hierarchy",
+    "read_matrix",
+    "read_table",
+]

@@ -1,0 +1,148 @@
+"""Tables that people lay out in rows and columns: delimited text and workbooks."""
+
+import csv
+import gzip
+import logging
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from statistics import mode
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+
+from bohm.errors import BohmError
+from bohm.tables.spelling import folded, tidy
+from bohm.tables.sql import Connection, file_literal, literal
+
+MAX_ROW_BYTES = 2**25
+_SEPARATORS = ",;\t|"
+_HEAD_ROWS = 50
+Rows = Callable[[], Iterator[tuple[int, list[str]]]]
+"""Gives each row that is not blank, with the line on which it starts."""
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One way to read a file, and how well it fits."""
+
+    rows: Rows
+    header_row: int
+    header: list[str]
+    fit: tuple[int, float, int]
+
+    def locate(self, row: int) -> int:
+        return next(islice(self.rows(), self.header_row + 1 + row, None))[0]
+
+
+def _lay_out(rows: Rows, expect: Collection[str]) -> Grid:
+    """The header is the row with the most expected names, or else the first that names every column in use."""
+    head = []
+    with suppress(BohmError):  # The wrong separator breaks quoting. A real fault is met again on loading.
+        for _, cells in islice(rows(), _HEAD_ROWS):
+            head.append(cells)
+    if not head:
+        return Grid(rows, 0, [], (0, 0, 0))
+    wanted = set(map(folded, expect))
+    filled = [{index for index, cell in enumerate(cells) if cell.strip()} for cells in head]
+    uses = Counter(index for cells in filled if len(cells) > 1 for index in cells)
+    used = {index for index, count in uses.items() if 2 * count >= max(uses.values())}
+    if len(used) > 2:
+        used.remove(min(used))  # Data frames leave the first column, their index, without a name.
+    names = [len(wanted & {folded(cell) for cell in cells if len(cell) < 200}) for cells in head]
+    best = max(range(len(head)), key=lambda row: (names[row] * (len(filled[row]) > 1), used <= filled[row]))
+    widths = [len(cells) for cells in head[best:]]
+    regular = widths.count(mode(widths)) / len(widths) if len(head[best]) > 1 else 0
+    header = head[best][: max(filled[best]) + 1]
+    return Grid(rows, best, list(map(tidy, header)), (names[best], regular, len(header) - best))
+
+
+def _delimited_rows(path: Path, separator: str) -> Iterator[tuple[int, list[str]]]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+        reader, line = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True), 1
+        try:
+            for cells in reader:
+                if "".join(cells).strip():
+                    yield line, cells
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise BohmError(f"{path}, line {line}: a quoted cell is not closed properly ({error}).") from None
+
+
+def _copy_in(connection: Connection, path: Path, separator: str, width: int, *, header: bool) -> None:
+    columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
+    connection.execute(f"""CREATE TABLE cells AS FROM read_csv({file_literal(path)}, columns = {{{columns}}},
+        auto_detect = false, header = {header}, delim = {literal(separator)}, quote = '"', escape = '"',
+        compression = '{"gzip" if path.suffix.lower() == ".gz" else "none"}', hive_partitioning = false,
+        max_line_size = {MAX_ROW_BYTES}, buffer_size = {MAX_ROW_BYTES})""")
+
+
+def _copy_in_by_row(connection: Connection, grid: Grid, path: Path) -> None:
+    width = len(grid.header)
+    with TemporaryDirectory() as folder:
+        with (plain := Path(folder, "plain.csv")).open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+            for line, cells in islice(grid.rows(), grid.header_row + 1, None):
+                if len(cells) < width or "".join(cells[width:]).strip():
+                    raise BohmError(
+                        f"{path}, line {line}: the row has {len(cells)} cells, but the header names {width}: "
+                        f"{', '.join(grid.header)[:200]}. Mend or remove the row."
+                    )
+                writer.writerow(cells[:width])
+        _copy_in(connection, plain, ",", width, header=False)
+
+
+def load_delimited(connection: Connection, path: Path, expect: Collection[str]) -> Grid:
+    grids = {mark: _lay_out(partial(_delimited_rows, path, mark), expect) for mark in _SEPARATORS}
+    separator, grid = max(grids.items(), key=lambda pair: pair[1].fit if pair[1].fit[1] else (0, 0, 0))
+    if (first := next(grid.rows(), None)) is None:
+        raise BohmError(f"{path} is empty.")
+    # DuckDB is quick on a regular file, and its lenient modes drop cells silently. The rest go row by row.
+    if first[0] == 1 and grid.header_row == 0:
+        with suppress(duckdb.InvalidInputException):
+            _copy_in(connection, path, separator, len(grid.header), header=True)
+            return grid
+    _copy_in_by_row(connection, grid, path)
+    return grid
+
+
+def _sheet_rows(values: Sequence[Sequence[Any]]) -> Iterator[tuple[int, list[str]]]:
+    width = max(map(len, values), default=0)
+    for line, row in enumerate(values, 1):
+        cells = ["" if value is None else str(value) for value in row]
+        if "".join(cells).strip():
+            yield line, cells + [""] * (width - len(cells))
+
+
+def load_workbook(connection: Connection, path: Path, expect: Collection[str]) -> Grid:
+    import openpyxl
+
+    grids = {}
+    try:
+        with path.open("rb") as file:
+            for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()  # Some programs write a wrong size, which would cut the sheet short.
+                grid = _lay_out(partial(_sheet_rows, list(sheet.values)), expect)
+                if grid.header and sheet.sheet_state == "visible":
+                    grids[sheet.title] = grid
+    except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
+        raise BohmError(f"{path} is not a whole xlsx workbook ({error}). Save it again, as xlsx or CSV.") from None
+    if not grids:
+        raise BohmError(f"{path} is empty.")
+    title = max(grids, key=lambda title: (grids[title].fit[0], len(grids[title].header) > 1))
+    if len(alike := [other for other in grids if grids[other].header == grids[title].header]) > 1:
+        raise BohmError(f"{path} has the same columns in sheets {', '.join(alike)}. Save each as a file of its own.")
+    if len(grids) > 1:
+        log.info("%s has %d sheets; reading %r.", path, len(grids), title)
+    _copy_in_by_row(connection, grids[title], path)
+    return grids[title]

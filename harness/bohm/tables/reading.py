@@ -1,0 +1,95 @@
+"""From a file or a data frame to an `InputTable`."""
+
+import gzip
+import zlib
+from collections.abc import Callable, Collection
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Protocol
+
+import duckdb
+
+from bohm.errors import BohmError
+from bohm.tables import grids, records, spelling
+from bohm.tables.sql import Connection, file_literal, scratch
+from bohm.tables.table import InputTable
+
+
+class DataFrame(Protocol):
+    """A table of pandas, Polars or Arrow."""
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+
+TableSource = str | PathLike[str] | DataFrame
+Loaded = tuple[list[str], Callable[[int], str]]
+
+
+def file_type(path: Path) -> str:
+    """The ending that says what a file holds: "csv" for both a.CSV and a.csv.gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix.lstrip(".")
+
+
+def read_table(source: TableSource, expect: Collection[str] = ()) -> InputTable:
+    """Read delimited text or JSON (either may be gzipped), Parquet, an xlsx workbook or a data frame.
+
+    `expect` holds names that the header may have. They tell it from title rows, and its sheet from other sheets.
+    """
+    connection = scratch()
+    name = str(source) if isinstance(source, str | PathLike) else "the data frame"
+    try:
+        if isinstance(source, str | PathLike):
+            columns, locate = _load_file(connection, Path(source), expect)
+        else:
+            columns, locate = _load_frame(connection, source), _by_number
+    except UnicodeDecodeError:
+        raise BohmError(f"{name} is not UTF-8 text. Save it as CSV UTF-8, or as xlsx.") from None
+    except (duckdb.Error, gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise BohmError(f"{name} cannot be read as a table: {str(error).splitlines()[0]}") from None
+    table = InputTable(name, [spelling.tidy(column) for column in columns], connection, locate)
+    _number_rows(connection, len(columns))
+    if not len(table):
+        raise BohmError(f"{name} has no rows below its header ({', '.join(columns)[:200]}).")
+    return table
+
+
+def _by_number(row: int) -> str:
+    return f"row {row + 1}"
+
+
+def _load_frame(connection: Connection, frame: DataFrame) -> list[str]:
+    # The labels of a pandas frame's rows are data too, unless they only count.
+    index = getattr(frame, "index", None)
+    if hasattr(frame, "reset_index") and type(index).__name__ != "RangeIndex":
+        frame = frame.reset_index(allow_duplicates=True, drop=index.names == [None] and index.dtype.kind == "i")  # type: ignore[union-attr]
+    connection.register("frame", frame)
+    return records.load_query(connection, "frame")
+
+
+def _load_file(connection: Connection, path: Path, expect: Collection[str]) -> Loaded:
+    if not path.is_file():
+        raise BohmError(f"{path} is a folder; name a file in it." if path.is_dir() else f"There is no file {path}.")
+    match file_type(path):
+        case "parquet" | "pq":
+            source = f"read_parquet({file_literal(path)}, hive_partitioning = false)"
+            return records.load_query(connection, source), _by_number
+        case "json" | "jsonl" | "ndjson":
+            return records.load_json(connection, path), partial(records.locate_json, path)
+        case "xlsx" | "xlsm":
+            sheet = grids.load_workbook(connection, path, expect)
+            return sheet.header, lambda row: f"row {sheet.locate(row)}"
+        case "xls" | "ods" | "numbers" | "zip" | "duckdb":
+            raise BohmError(f"{path} is not a table that bohm reads. Save it as CSV, xlsx, Parquet or JSON lines.")
+        case _:
+            grid = grids.load_delimited(connection, path, expect)
+            return grid.header, lambda row: f"line {grid.locate(row)}"
+
+
+def _number_rows(connection: Connection, width: int) -> None:
+    """Drop blank rows, and count the rest from 0."""
+    cells = [f"c{index}" for index in range(width)]
+    blank = f"coalesce({', '.join(map(spelling.name, cells))}) IS NULL"
+    if connection.execute(f"DELETE FROM cells WHERE {blank}").fetchall() != [(0,)]:
+        connection.execute("CREATE OR REPLACE TABLE cells AS FROM cells")
+    connection.execute("CREATE VIEW data AS SELECT rowid AS row, * FROM cells")

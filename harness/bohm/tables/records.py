@@ -1,0 +1,78 @@
+"""Tables that programs write, whose rows are records: JSON lines, JSON, Parquet and data frames."""
+
+import gzip
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+import orjson
+
+from bohm.errors import BohmError
+from bohm.tables.sql import Connection, file_literal, literal
+
+MAX_KEYS = 10_000
+
+
+def load_query(connection: Connection, source: str) -> list[str]:
+    """Typed columns as text. NaN is how a data frame says that a value is missing."""
+    described = connection.execute(f"DESCRIBE FROM {source}").fetchall()
+    cells = []
+    for index, (_, kind, *_) in enumerate(described):
+        cell = f"#{index + 1}"
+        if kind.endswith("]") or kind.startswith(("STRUCT", "MAP")):
+            cell = f"to_json({cell})"
+        elif kind in ("FLOAT", "DOUBLE"):
+            cell = f"if(isnan({cell}), NULL, {cell})"
+        cells.append(f"{cell}::VARCHAR AS c{index}")
+    connection.execute(f"CREATE TABLE cells AS SELECT {', '.join(cells)} FROM {source}")
+    return [name for name, *_ in described]
+
+
+def file_bytes(path: Path) -> bytes:
+    data = path.read_bytes()
+    return (gzip.decompress(data) if path.suffix.lower() == ".gz" else data).removeprefix(b"\xef\xbb\xbf")
+
+
+def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    return ((number, line) for number, line in enumerate(file_bytes(path).splitlines(), 1) if line.strip())
+
+
+def locate_json(path: Path, row: int) -> str:
+    if file_bytes(path).lstrip().startswith(b"["):
+        return f"record {row + 1}"
+    return f"line {next(islice(_lines(path), row, None))[0]}"
+
+
+def _refuse_bad_json(path: Path) -> None:
+    whole = file_bytes(path)
+    for first, text in [(1, whole)] if whole.lstrip().startswith(b"[") else _lines(path):
+        try:
+            orjson.loads(text)
+        except orjson.JSONDecodeError as error:
+            raise BohmError(f"{path}, line {first + error.lineno - 1}: not valid JSON ({error.msg}).") from None
+
+
+def load_json(connection: Connection, path: Path) -> list[str]:
+    """Keys come from every record, and values are never guessed into dates or numbers."""
+    compression = "gzip" if path.suffix.lower() == ".gz" else "uncompressed"
+    try:
+        connection.execute(f"""CREATE TABLE records AS FROM read_json_objects({file_literal(path)},
+            compression = '{compression}', hive_partitioning = false)""")
+    except duckdb.InvalidInputException:
+        _refuse_bad_json(path)
+        raise
+    shapes = connection.execute("SELECT json_keys(json), min(rowid) FROM records GROUP BY 1 ORDER BY 2").fetchall()
+    if not shapes:
+        raise BohmError(f"{path} is empty.")
+    for keys, row in shapes:
+        if not keys or len(set(keys)) < len(keys):
+            raise BohmError(f"{path}, {locate_json(path, row)}: a row must be an object that has each key once.")
+    columns = list(dict.fromkeys(key for keys, _ in shapes for key in keys))
+    if len(columns) > MAX_KEYS:
+        raise BohmError(f"{path} has more than {MAX_KEYS:,} different keys. Write one object for each row.")
+    pointers = ", ".join(literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in columns)
+    cells = ", ".join(f"found[{index + 1}] AS c{index}" for index in range(len(columns)))
+    found = f"SELECT json_extract_string(json, [{pointers}]) AS found FROM records"
+    connection.execute(f"CREATE TABLE cells AS SELECT {cells} FROM ({found}); DROP TABLE records")
+    return columns

@@ -1,0 +1,85 @@
+"""How people spell names, numbers, outcomes, lists and times, as SQL over one text expression."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from bohm.tables.sql import literal
+
+PASSED: tuple[str, ...] = (
+    "1",
+    "true",
+    "t",
+    "yes",
+    "y",
+    "pass",
+    "passed",
+    "correct",
+    "right",
+    "success",
+    "succeeded",
+    "ok",
+)
+PASSED += ("solved", "✓", "✔", "✅")
+FAILED = ("0", "false", "f", "no", "n", "fail", "failed", "incorrect", "wrong", "failure", "unsolved", "✗", "✘", "❌")
+UNKNOWN = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "unknown", "-", "–", "—", "?")
+
+_SPACE = literal(" \t\r\n\u00a0\u3000\ufeff")
+_EXPONENT = r"([eE][+-]?\d+)?%?"
+# A number with a decimal point and commas between thousands, and the same with the two marks swapped.
+POINT_STYLE = literal(rf"[+-]?(([1-9]\d{{0,2}}(,\d{{3}})+|\d+)(\.\d*)?|\.\d+){_EXPONENT}")
+COMMA_STYLE = literal(rf"[+-]?(([1-9]\d{{0,2}}(\.\d{{3}})+|\d+)(,\d*)?|,\d+){_EXPONENT}")
+
+
+def folded(name: str) -> str:
+    """A column name without its case, spacing and punctuation."""
+    return re.sub(r"[\s_\-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def tidy(name: str) -> str:
+    """What `name` does in SQL, for a name that is already in Python."""
+    return unicodedata.normalize("NFC", name.strip())
+
+
+def name(text: str) -> str:
+    """Without the spaces around it, with accents in one form, and NULL when blank."""
+    return f"nullif(nfc_normalize(trim({text}, {_SPACE})), '')"
+
+
+def is_among(text: str, words: Iterable[str]) -> str:
+    return f"lower(coalesce({name(text)}, '')) IN ({', '.join(map(literal, words))})"
+
+
+def digits(text: str) -> str:
+    """A number without its currency sign, and without the spaces or apostrophes between its thousands."""
+    grouped = r"'[\x{a0}\x{202f}\x{2009} ''](\d{3}\b|%)'"
+    return rf"regexp_replace(translate({name(text)}, '−$€£¥', '-'), {grouped}, '\1', 'g')"
+
+
+def number(text: str, *, decimal_comma: bool) -> str:
+    """NULL unless it is a number in the given style."""
+    style, marks = (COMMA_STYLE, "',.%'") if decimal_comma else (POINT_STYLE, "'.,%'")
+    value = f"try_cast(translate({digits(text)}, {marks}, '.') AS DOUBLE) / if(contains({text}, '%'), 100, 1)"
+    spelled = f"if(regexp_full_match({digits(text)}, {style}), {value}, NULL)"
+    return spelled if decimal_comma else f"coalesce(nullif(try_cast({text} AS DOUBLE), 'nan'::DOUBLE), {spelled})"
+
+
+def items(text: str) -> str:
+    """A JSON list, a list as Python prints one, or values joined by `|`."""
+    return f"""CASE WHEN {name(text)} IS NULL THEN NULL
+        WHEN NOT (starts_with({name(text)}, '[') AND ends_with({name(text)}, ']')) THEN string_split({text}, '|')
+        WHEN json_valid({text}) THEN json_extract_string({text}, '$[*]')
+        ELSE coalesce(try_cast({text} AS VARCHAR[]), string_split({text}, '|')) END"""
+
+
+def time(text: str) -> str:
+    """UTC, from a date that starts with its year, or from seconds, milli-, micro- or nanoseconds since 1970."""
+    text = name(text)
+    scale = f"pow(1000, 2 - (length(split_part({text}, '.', 1)) - 9) // 3)"
+    # Only a time with an offset takes the slow way through the calendar library.
+    return rf"""CASE WHEN regexp_matches({text}, '^\d{{4}}[-/]\d\d?[-/]\d\d?([ T][\d:.]+(Z|\+00(:00)?)?)?$')
+            THEN try_cast({text} AS TIMESTAMP)
+        WHEN regexp_matches({text}, '^\d{{4}}[-/]')
+            THEN make_timestamp(epoch_us(try_cast({text} AS TIMESTAMPTZ)))
+        WHEN regexp_full_match({text}, '(\d{{9,10}}|\d{{13}}|\d{{16}}|\d{{19}})(\.\d+)?')
+            THEN make_timestamp((try_cast({text} AS DOUBLE) * {scale})::BIGINT) END"""

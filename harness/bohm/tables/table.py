@@ -1,0 +1,141 @@
+"""A user's table once it is read: every cell is text until a column is asked for as something else."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from bohm.errors import BohmError, suggest
+from bohm.tables import spelling
+from bohm.tables.sql import Connection
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Column(Generic[T]):
+    """A column's values in the order of the file. Iterate over it, or use `sql` in a query of the table `data`."""
+
+    connection: Connection
+    sql: str
+
+    def __iter__(self) -> Iterator[T]:
+        rows = self.connection.execute(f"SELECT {self.sql} FROM data ORDER BY row").fetchall()
+        return (value for (value,) in rows)
+
+
+@dataclass(frozen=True)
+class InputTable:
+    """Columns are named in any case and spacing. A value that cannot be read is refused with its line."""
+
+    name: str
+    columns: Sequence[str]
+    connection: Connection
+    """Holds `data`: the 0-based `row`, then one text column `c0`, `c1`, ... for each of `columns`."""
+    locate: Callable[[int], str]
+
+    def __len__(self) -> int:
+        return int(self.select("SELECT count(*) FROM data")[0][0])
+
+    def select(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.connection.execute(sql).fetchall()
+
+    def where(self, row: int) -> str:
+        """Where a row (counted from 0) stands, such as "log.csv, line 7"."""
+        return f"{self.name}, {self.locate(row)}"
+
+    def find(self, *names: str) -> str | None:
+        """The table's own spelling of the first of these columns that it has."""
+        for name in names:
+            exact = [column for column in self.columns if column == name]
+            found = exact or [column for column in self.columns if spelling.folded(column) == spelling.folded(name)]
+            if len(found) > 1:
+                raise BohmError(f"{self.name} has {len(found)} columns named {name!r}. Rename all but one.")
+            if found:
+                return found[0]
+        return None
+
+    def require(self, name: str, *others: str, advice: str = "") -> str:
+        """Like `find`, but a table with none of these columns is refused."""
+        if (found := self.find(name, *others)) is None:
+            raise BohmError(f"{self.name} has no column {name!r}. {suggest(name, self.columns)} {advice}".rstrip())
+        return found
+
+    def cell(self, column: str) -> str:
+        """The SQL name of a column."""
+        return f"c{self.columns.index(self.require(column))}"
+
+    def refuse(self, column: str, condition: str, complaint: str) -> None:
+        """Refuse the table if the SQL condition holds for any row, and name the first."""
+        query = f"SELECT min(row), arg_min_null({self.cell(column)}, row), count(*) FROM data WHERE {condition}"
+        [(row, value, count)] = self.select(query)
+        if count:
+            shown = f"{value[:80]!r}" if value and value.strip() else "empty"
+            more = f" ({count:,} rows are like it.)" if count > 1 else ""
+            raise BohmError(f"{self.where(row)}: {self.require(column)} is {shown}, {complaint}{more}")
+
+    def texts(self, column: str) -> Column[str | None]:
+        """Cells exactly as written; None where empty. A list or an object is its JSON text."""
+        return Column(self.connection, f"nullif({self.cell(column)}, '')")
+
+    def names(self, column: str) -> Column[str]:
+        """Ids and labels, without the spaces around them. "007", "None" and "NA" are names; a blank is refused."""
+        names = self.optional_names(column).sql
+        self.refuse(column, f"{names} IS NULL", "but every row needs one. Fill it in or remove the row.")
+        return Column(self.connection, names)
+
+    def optional_names(self, column: str) -> Column[str | None]:
+        return Column(self.connection, spelling.name(self.cell(column)))
+
+    def lists(self, column: str) -> Column[list[str] | None]:
+        """Real lists, lists written out in brackets, or values joined by `|`. The items are text."""
+        return Column(self.connection, spelling.items(self.cell(column)))
+
+    def numbers(self, column: str) -> Column[float | None]:
+        """Finite numbers such as 1234.5, "1,234.5", "1 234,5" or "12%". None for a blank, NA or NaN."""
+        number = self._number(column)
+        self._refuse_unread(column, f"NOT coalesce(isfinite({number}), false)", "which is not a finite number.")
+        return Column(self.connection, number)
+
+    def outcomes(self, column: str, threshold: float | None = None) -> Column[bool | None]:
+        """1, true, PASS, yes and their opposites; None for a blank or NA. A score passes at `threshold` or above."""
+        cell, number = self.cell(column), self._number(column)
+        by_score = f"CASE {number} WHEN 1 THEN true WHEN 0 THEN false END"
+        if threshold is not None:
+            by_score = f"if(isfinite({number}), {number} >= {float(threshold)!r}::DOUBLE, NULL)"
+        passed, failed = spelling.is_among(cell, spelling.PASSED), spelling.is_among(cell, spelling.FAILED)
+        outcome = f"coalesce({by_score}, CASE WHEN {passed} THEN true WHEN {failed} THEN false END)"
+        unread = f"{outcome} IS NULL"
+        advice = "Give --threshold, the lowest score that counts as a pass."
+        self.refuse(column, f"{unread} AND isfinite({number})", f"a score and not a pass or a fail. {advice}")
+        advice = "Write 1 or 0, true or false, pass or fail, yes or no, or leave it empty if unknown."
+        self._refuse_unread(column, unread, f"which is neither a pass nor a fail. {advice}")
+        return Column(self.connection, outcome)
+
+    def times(self, column: str, advice: str = "") -> Column[datetime | None]:
+        """Instants in UTC, which is also the zone of a time that names none."""
+        time = spelling.time(self.cell(column))
+        complaint = f"which is not a time that can be read one way only. Write it like 2026-01-31 14:05:00. {advice}"
+        self._refuse_unread(column, f"({time}) IS NULL", complaint.rstrip())
+        return Column(self.connection, time)
+
+    def _refuse_unread(self, column: str, unread: str, complaint: str) -> None:
+        unknown = spelling.is_among(self.cell(column), spelling.UNKNOWN)
+        self.refuse(column, f"CASE WHEN {unread} THEN NOT {unknown} END", complaint)
+
+    def _number(self, column: str) -> str:
+        """A column keeps to one decimal mark, so its plain cases settle what "1,234" means."""
+        cell = self.cell(column)
+        if not self.select(f"SELECT 1 FROM data WHERE contains({cell}, ',') LIMIT 1"):
+            return spelling.number(cell, decimal_comma=False)
+        point, comma = (
+            f"regexp_full_match({spelling.digits(cell)}, {style})"
+            for style in (spelling.POINT_STYLE, spelling.COMMA_STYLE)
+        )
+        [(points, commas)] = self.select(
+            f"SELECT bool_or({point} AND NOT {comma}), bool_or({comma} AND NOT {point}) FROM data"
+        )
+        if points == commas:
+            complaint = "where the comma could mark decimals or thousands. Write numbers like 1234.5."
+            self.refuse(column, f"contains({cell}, ',') AND {comma}", complaint)
+        return spelling.number(cell, decimal_comma=bool(commas))
