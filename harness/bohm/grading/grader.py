@@ -1,0 +1,102 @@
+"""Grading many replies at once, on this machine's cores or on a cluster."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Protocol, Self, TypeVar
+
+from bohm.errors import BohmError
+from bohm.grading.reasoning import split_reasoning
+from bohm.grading.verdicts import Check, Grade, GraderError, Status
+from bohm.grading.workers import Workers
+
+T = TypeVar("T")
+Task = Callable[[Check, Workers], T]
+
+
+class Place(Protocol):
+    """Where the slow checks run."""
+
+    async def run(self, task: Task[T], check: Check) -> T: ...
+
+    def environment(self, check: Check) -> str: ...
+
+    def close(self) -> None: ...
+
+
+class Grader:
+    """Use it as `async with Grader() as grader`. `cluster` is the address of a Dask scheduler.
+
+    Any number of calls may wait at once: a problem's tests are loaded only when a core is free for them.
+    """
+
+    def __init__(self, cluster: str | None = None) -> None:
+        self._cluster = cluster
+        self._here = ThisMachine()
+        self._place: Place = self._here
+
+    async def __aenter__(self) -> Self:
+        if self._cluster:
+            from bohm.grading.cluster import Cluster
+
+            self._place = await asyncio.to_thread(Cluster, self._cluster)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._place.close()
+
+    async def grade(self, check: Check, reply: str, truncated: bool = False) -> Grade:
+        """Judge one reply. A bad answer is a Grade; being unable to judge raises GraderError."""
+        reasoning, answer = split_reasoning(reply)
+        if truncated:
+            return Grade(Status.TRUNCATED, "the reply was cut off at the token limit")
+        if not answer.strip() and reasoning:
+            return Grade(Status.TRUNCATED, "the reply ends with its reasoning, before any answer")
+        if not answer.strip():
+            return Grade(Status.UNPARSED, "the reply is empty")
+        return await self._run(partial(_judge, answer.replace("\r\n", "\n")), check)
+
+    async def screen(self, check: Check) -> str | None:
+        """Why the problem cannot be graded here, or None if it can. This runs its reference solution."""
+        return await self._run(_screen, check)
+
+    def environment(self, check: Check) -> str:
+        """A fingerprint of the interpreter and packages that a screening holds for."""
+        return self._place.environment(check)
+
+    async def _run(self, task: Task[T], check: Check) -> T:
+        try:
+            return task(check, self._here.workers) if check.instant else await self._place.run(task, check)
+        except BohmError:
+            raise
+        except Exception as error:
+            raise GraderError(f"The grader failed: {type(error).__name__}: {error}") from error
+
+
+def _judge(answer: str, check: Check, workers: Workers) -> Grade:
+    return check.judge(answer, workers)
+
+
+def _screen(check: Check, workers: Workers) -> str | None:
+    return check.screen(workers)
+
+
+class ThisMachine:
+    """A thread for each core, which spends its time waiting for a helper process."""
+
+    def __init__(self) -> None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        self.workers = Workers()
+        self._threads = ThreadPoolExecutor(cores, thread_name_prefix="bohm-grader")
+
+    async def run(self, task: Task[T], check: Check) -> T:
+        return await asyncio.wrap_future(self._threads.submit(task, check, self.workers))
+
+    def environment(self, check: Check) -> str:
+        return check.environment()
+
+    def close(self) -> None:
+        self.workers.close()
+        self._threads.shutdown(cancel_futures=True)

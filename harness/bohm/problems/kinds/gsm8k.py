@@ -1,0 +1,19 @@
+"""GSM8K: school word problems with a number for an answer."""
+
+from bohm.grading import number
+from bohm.problems import BenchmarkSettings, Problem
+from bohm.problems.published import Hub, Published, Row
+
+
+def pose(row: Row, settings: BenchmarkSettings) -> Problem:
+    key = str(row["answer"]).rpartition("####")[2].strip()
+    if not number.is_number(key):
+        raise ValueError('`answer` must end with "#### " and a number')
+    return Problem(row.id, row["question"].strip(), number.INSTRUCTION, number.Number(key))
+
+
+BENCHMARK = Published(
+    Hub("openai/gsm8k", "main", revision="cc7b047b6e5bb11b4f1af84efc572db110a51b3c"),
+    pose,
+    columns=("question", "answer"),
+)

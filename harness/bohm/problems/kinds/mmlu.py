@@ -1,0 +1,23 @@
+"""MMLU: four-option questions in 57 subjects."""
+
+from string import ascii_uppercase
+
+from bohm.grading import choice
+from bohm.problems import BenchmarkSettings, Problem
+from bohm.problems.published import Hub, Published, Row
+
+
+def pose(row: Row, settings: BenchmarkSettings) -> Problem:
+    options = tuple(map(str, row["choices"]))
+    if not isinstance(row["choices"], list) or row["answer"] not in range(len(options)):
+        raise ValueError("`choices` must be a list, and `answer` a position in it, counted from 0")
+    check = choice.Choice(ascii_uppercase[row["answer"]], options)
+    return Problem(row.id, choice.question(row["question"], options), choice.INSTRUCTION, check, row.context)
+
+
+BENCHMARK = Published(
+    Hub("cais/mmlu", "all", revision="c30699e8356da336a370243923dbaf21066bb9fe"),
+    pose,
+    columns=("question", "choices", "answer"),
+    context_column="subject",
+)

@@ -1,0 +1,160 @@
+"""Published benchmarks, copied once into a cache that gives any row without reading the rest."""
+
+import hashlib
+import logging
+import os
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from bohm.display import progress_bar
+from bohm.errors import BohmError, suggest
+from bohm.grading.verdicts import GraderError, Ungradable
+from bohm.identity import digest
+from bohm.problems.benchmark import Catalogue, Problem
+from bohm.problems.settings import BenchmarkSettings
+from bohm.problems.sources import Hub, read_rows
+
+Fields = dict[str, Any]
+_HASHED_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class StoredTests:
+    """A row's test columns, left in the cache until they are called for."""
+
+    file: Path
+    id: str
+    digest: str
+
+    def __call__(self) -> Fields:
+        fields: Fields = orjson.loads(_select(self.file, "SELECT tests FROM rows WHERE id = ?", self.id)[0][0])
+        return fields
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    context: str | None
+    fields: Fields
+    tests: StoredTests
+
+    def __getitem__(self, column: str) -> Any:
+        return self.fields[column]
+
+
+@dataclass(frozen=True)
+class Published:
+    """A benchmark on the hub. A column's name ends in "?" if a local file may lack it."""
+
+    hub: Hub | Mapping[str, Hub]
+    """Where it is; or where each `config` is, the default first."""
+    pose: Callable[[Row, BenchmarkSettings], Problem]
+    columns: tuple[str, ...]
+    test_columns: tuple[str, ...] = ()
+    id_column: str | None = None
+    context_column: str | None = None
+
+    def __call__(self, settings: BenchmarkSettings) -> Catalogue:
+        file = self._cached(self._hub(settings), settings.path and settings.path.absolute())
+        contexts = dict(_select(file, "SELECT id, context FROM names ORDER BY rowid"))
+
+        def problem(id: str) -> Problem:
+            [(fields, tests)] = _select(file, "SELECT fields, digest FROM rows WHERE id = ?", id)
+            row = Row(id, contexts[id], orjson.loads(fields), StoredTests(file, id, tests))
+            try:
+                return self.pose(row, settings)
+            except (ValueError, TypeError, LookupError, AttributeError) as error:
+                return Problem(id, "", "", Ungradable(f"its row is malformed: {error}"), row.context)
+
+        return Catalogue(contexts, problem)
+
+    def _hub(self, settings: BenchmarkSettings) -> Hub:
+        hubs = {"default": self.hub} if isinstance(self.hub, Hub) else self.hub
+        config = settings.config or next(iter(hubs))
+        if config not in hubs:
+            advice = "To keep to some subjects or levels, list them in `only`."
+            raise BohmError(f"{settings.kind} has no config {config!r}. {suggest(config, hubs)} {advice}")
+        return hubs[config]
+
+    def _cached(self, hub: Hub, path: Path | None) -> Path:
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "bohm", "problems")
+        source = digest(astuple(hub), str(path), self.columns, self.test_columns, self.id_column, self.context_column)
+        file = folder / f"{source}-{digest(path and _version(path))}.sqlite"
+        if not file.exists():
+            from filelock import FileLock
+
+            folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(folder / f"{source}.lock"):
+                if not file.exists():
+                    for outdated in folder.glob(f"{source}-*"):
+                        outdated.unlink()
+                    self._copy(hub, path, file.with_suffix(".part"))
+                    file.with_suffix(".part").replace(file)
+        return file
+
+    def _copy(self, hub: Hub, path: Path | None, file: Path) -> None:
+        name = str(path or hub.repository)
+        if path is None:
+            logging.getLogger(__name__).info("Fetching %s; later runs use the copy in %s", name, file.parent)
+        with closing(sqlite3.connect(file)) as cache, progress_bar() as bar:
+            try:
+                cache.execute("PRAGMA journal_mode = OFF")
+                cache.execute("CREATE TABLE names (id TEXT, context TEXT)")
+                cache.execute("CREATE TABLE rows (id TEXT PRIMARY KEY, fields BLOB, digest TEXT, tests BLOB)")
+                rows = bar.track(read_rows(hub, path), description=f"Reading {Path(name).name}")
+                for id, context, fields, tests in self._records(iter(rows), name):
+                    checksum = hashlib.sha256(tests).hexdigest()
+                    cache.execute("INSERT INTO rows VALUES (?, ?, ?, ?)", (id, fields, checksum, tests))
+                    cache.execute("INSERT INTO names VALUES (?, ?)", (id, context))
+                cache.commit()
+            except sqlite3.Error as error:
+                raise BohmError(f"{file} cannot be written: {error}. XDG_CACHE_HOME moves the cache.") from error
+
+    def _records(self, rows: Iterator[Fields], name: str) -> Iterator[tuple[str, str | None, bytes, bytes]]:
+        seen: set[str] = set()
+        for number, row in enumerate(rows):
+            for column in filter(None, (self.id_column, *self.columns, *self.test_columns)):
+                if column not in row and not column.endswith("?"):
+                    advice = 'It must have the hub\'s layout; a table of your own is kind = "custom".'
+                    raise BohmError(f"{name}, row {number + 1} has no {column!r}, only {', '.join(row)}. {advice}")
+            id = str(row[self.id_column] if self.id_column else number)
+            if id in seen:
+                raise BohmError(f"{name} has two problems whose {self.id_column} is {id!r}. Remove one.")
+            seen.add(id)
+            context = row.get(self.context_column or "")
+            yield id, None if context is None else str(context), _pack(row, self.columns), _pack(row, self.test_columns)
+        if not seen:
+            raise BohmError(f"{name} holds no problems.")
+
+
+def _pack(row: Fields, columns: tuple[str, ...]) -> bytes:
+    names = (column.removesuffix("?") for column in columns)
+    return orjson.dumps({name: row.get(name) for name in names}, option=orjson.OPT_SORT_KEYS)
+
+
+def _version(path: Path) -> object:
+    """Something that any edit changes. Files too large to hash at each start go by a clock that cannot be set back."""
+    if path.is_dir():
+        return [[str(file), _version(file)] for file in sorted(path.rglob("*")) if file.is_file()]
+    if not path.exists():
+        raise BohmError(f"There is no file {path}.")
+    status = path.stat()
+    if status.st_size > _HASHED_BYTES:
+        return [status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns]
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def _select(file: Path, query: str, *values: str) -> list[Any]:
+    try:
+        with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1&mode=ro", uri=True)) as cache:
+            return cache.execute(query, values).fetchall()
+    except sqlite3.Error as error:
+        advice = "If the benchmark's file was edited meanwhile, run again; if this lasts, delete that cache file."
+        raise GraderError(f"{file} cannot be read: {error}. {advice}") from error

@@ -1,0 +1,56 @@
+"""A `[benchmarks.NAME]` table of the study file."""
+
+import pkgutil
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from bohm.errors import suggest
+from bohm.problems import kinds
+from bohm.settings import AnyCase, Settings
+
+KINDS = tuple(module.name for module in pkgutil.iter_modules(kinds.__path__))
+Role = Literal["id", "question", "answer", "choices", "context", "tests", "entry_point", "reference"]
+
+
+class BenchmarkSettings(Settings):
+    kind: Annotated[str, AnyCase]
+    path: Path | None = None
+    """A local file in the hub's layout, or a copy of the hub's folder, in place of the hub."""
+    problems: int | None = Field(None, ge=1)
+    """How many to draw, in place of the study's count."""
+    config: str | None = None
+    """Which of the hub's variants: a LiveCodeBench release, or BigCodeBench's "hard" or "full"."""
+    only: tuple[str, ...] = ()
+    """Keep to problems with one of these contexts: MMLU's subjects, say, or LiveCodeBench's difficulties."""
+
+    python: Path | None = None
+    """The interpreter that runs solutions, where they need libraries that bohm's own lacks."""
+    seconds: float | None = Field(None, gt=0, le=3600)
+    """CPU time for one run of a solution, in place of the benchmark's own limit."""
+    memory_mb: int = Field(4096, ge=64, le=2**20)
+
+    grader: Literal["exact", "number", "choice", "math", "python"] | None = None
+    """How a custom table is graded. By default each row's columns and key decide."""
+    columns: dict[Role, str] = {}
+    """The names of a custom table's columns, where they are not the usual ones."""
+
+    @field_validator("kind")
+    @classmethod
+    def _is_known(cls, kind: str) -> str:
+        if kind not in KINDS:
+            raise ValueError(
+                f'{kind!r} is no kind of benchmark. {suggest(kind, KINDS)} Your own table is kind = "custom".'
+            )
+        return kind
+
+    @model_validator(mode="after")
+    def _suits_its_kind(self) -> Self:
+        if self.kind == "custom" and self.path is None:
+            raise ValueError("a custom benchmark needs `path`, the file that holds its problems.")
+        if self.kind != "custom" and (self.grader or self.columns):
+            raise ValueError(f'{self.kind} has its own grader and columns. To choose them, set kind = "custom".')
+        if self.config and self.path and self.path.suffix:
+            raise ValueError("`config` chooses among the hub's files, and `path` already names one. Remove either.")
+        return self
