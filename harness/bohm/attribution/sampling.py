@@ -1,8 +1,36 @@
-"""Shapley values of one problem from few driver calls. A menu is a bit mask over the tools."""
+"""Shapley values of one problem from few driver calls. A menu is a bit mask over the tools.
 
-from collections.abc import Generator
-from itertools import accumulate
-from random import Random
+The values are a weighted sum of v(S) over menus, so they can be estimated as a survey estimates a total: predict
+every menu from a model of the driver, ask about a random few, and add their errors, each divided by its chance of
+being asked. A poor model costs precision but adds no bias, provided that it never saw the picks that correct it.
+"""
+
+from collections.abc import Generator, Mapping
+from math import ceil, comb
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bohm.errors import BohmError
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Menus = NDArray[np.uint64]
+Picks = Mapping[int, int | None]
+
+_CHECKS = 2  # menus on which a driver must repeat its first pick before its ranking is worth asking for
+_FOLDS = 4
+_PRIOR_PICKS = 0.3  # credited to every tool, so that a few picks do not make the model certain
+_FITTING_STEPS = 8
+
+
+class _Fold(NamedTuple):
+    """A share of the menus, and those drawn to stand for it. Its model is fitted to the picks of the other folds."""
+
+    covered: Indices
+    drawn: Indices
+    chances: Floats
 
 
 def is_decisive(menu: int, passing: int) -> bool:
@@ -11,28 +39,156 @@ def is_decisive(menu: int, passing: int) -> bool:
 
 
 def least_calls(tools: int) -> int:
-    """The smallest budget that `estimate_shapley` accepts."""
-    return tools - 1
+    """The smallest budget with no bias: the full menu and, if other menus can be decisive, one drawn at random."""
+    return 1 if tools <= 2 else 2
 
 
 def estimate_shapley(
     tools: int, passing: int, calls: int, seed: int
 ) -> Generator[list[int], list[int | None], list[float]]:
-    """Yield menus to ask, receive the picks, and return an unbiased estimate of each tool's Shapley value."""
-    random = Random(seed)
-    orders = [random.sample(range(tools), tools) for _ in range(calls // max(tools - 1, 1))]
-    chains = [list(accumulate((1 << tool for tool in order), initial=0)) for order in orders]
-    menus = sorted({menu for chain in chains for menu in chain if is_decisive(menu, passing)})
-    picks = dict(zip(menus, (yield menus) if menus else [], strict=True))
+    """Estimate each tool's Shapley value in the game "the pick from this menu passed", for up to 64 tools.
 
-    def value(menu: int) -> int:
-        if menu not in picks:
-            return int(bool(menu & passing))
-        pick = picks[menu]
-        return 0 if pick is None else passing >> pick & 1
+    Yields batches of decisive menus, at most `calls` in all and none twice, and is sent the driver's picks, with
+    None for an invalid one. The estimate is unbiased for any driver, sums to v(all), and is exact if the decisive
+    menus fit in `calls`. The same seed and picks give the same menus; give each problem its own non-negative seed.
+    """
+    if calls < (least := least_calls(tools)):
+        raise BohmError(f"Sampled coalitions need at least {least} calls a problem, not {calls}. Allow more.")
+    if not is_decisive((1 << tools) - 1, passing):
+        return [bool(passing) / tools] * tools
+    random = np.random.default_rng(seed)
+    menus, weights = _decisive_pool(tools, passing, 2048 + 32 * calls, random)
+    probed = (yield from _probe(tools, passing, calls * 2 // 3, random)) if len(menus) > calls else {}
+    is_open = ~np.isin(menus, np.array(list(probed), np.uint64))
+    folds = _draw_folds(np.flatnonzero(is_open), weights * _leverage(tools, menus), calls - len(probed), random)
+    batch = [menu for fold in folds for menu in menus[fold.drawn].tolist()]
+    picks = probed | dict(zip(batch, (yield batch), strict=True))
 
-    values = [0.0] * tools
-    for order, chain in zip(orders, chains, strict=True):
-        for place, tool in enumerate(order):
-            values[tool] += (value(chain[place + 1]) - value(chain[place])) / len(orders)
-    return values
+    driver = _Driver(tools, passing, probed)
+    values = np.empty(len(menus))
+    values[~is_open] = driver.outcomes(menus[~is_open], picks)
+    for covered, drawn, chances in folds:
+        others = picks.keys() - menus[drawn].tolist()
+        values[covered] = driver.predict(menus[covered], {menu: picks[menu] for menu in sorted(others)})
+        values[drawn] += (driver.outcomes(menus[drawn], picks) - values[drawn]) / chances
+    return driver.shapley(menus, weights, values)
+
+
+def _decisive_pool(tools: int, passing: int, size: int, random: np.random.Generator) -> tuple[Menus, Floats]:
+    """The decisive menus, smallest first, each with its chance of being the start of a random order of the tools.
+
+    Where there are more than `size` menus, about that many random ones stand in for all of them.
+    """
+    if 1 << tools <= size:
+        menus = np.arange(1 << tools, dtype=np.uint64)
+        weights = np.array([1 / comb(tools, held) for held in range(tools + 1)])[np.bitwise_count(menus)]
+    else:
+        rings = ceil(size / tools**2)
+        menus, counts = np.unique([_arcs(tools, held + 1, rings, random) for held in range(tools)], return_counts=True)
+        weights = counts / (rings * tools)
+    passed = menus & np.uint64(passing)
+    kept = random.permutation(np.flatnonzero((passed != 0) & (passed != menus)))
+    kept = kept[np.argsort(np.bitwise_count(menus[kept]), kind="stable")]
+    return menus[kept], weights[kept]
+
+
+def _arcs(tools: int, length: int, rings: int, random: np.random.Generator) -> Menus:
+    """Random menus of one length that hold every tool equally often: all the arcs of some shuffled rings of tools."""
+    bits = 1 << random.permuted(np.tile(np.arange(tools, dtype=np.uint64), (rings, 1)), axis=1)
+    return np.asarray(bits[:, (np.arange(tools)[:, None] + np.arange(length)) % tools].sum(axis=2))
+
+
+def _probe(
+    tools: int, passing: int, calls: int, random: np.random.Generator
+) -> Generator[list[int], list[int | None], dict[int, int | None]]:
+    """Ask about the full menu. If the pick looks steady, learn the driver's ranking by removing one pick at a time."""
+    menu = (1 << tools) - 1
+    [pick] = yield [menu]
+    picks = {menu: pick}
+    rivals = [menu ^ 1 << tool for tool in random.permutation(tools).tolist() if tool != pick]
+    if checks := [rival for rival in rivals if is_decisive(rival, passing)][: min(_CHECKS, calls - 1)]:
+        picks.update(zip(checks, (yield checks), strict=True))
+    if any(picks[check] != pick for check in checks):
+        return picks
+    while pick is not None and len(picks) < calls and is_decisive(menu := menu ^ 1 << pick, passing):
+        [pick] = yield [menu]
+        picks[menu] = pick
+    return picks
+
+
+def _leverage(tools: int, menus: Menus) -> Floats:
+    """How far a menu's outcome moves the vector of values, for each unit of the menu's weight."""
+    sizes = np.bitwise_count(menus).astype(np.float64)
+    return np.sqrt(1 / sizes + 1 / np.maximum(tools - sizes, 1))
+
+
+def _draw_folds(candidates: Indices, influence: Floats, calls: int, random: np.random.Generator) -> list[_Fold]:
+    """Deal the candidates and the calls out to the folds, which draw independently of each other."""
+    count = min(_FOLDS, calls)
+    return [_draw(candidates[n::count], influence, len(range(n, calls, count)), random) for n in range(count)]
+
+
+def _draw(covered: Indices, influence: Floats, calls: int, random: np.random.Generator) -> _Fold:
+    """Draw distinct menus with chances in proportion to their influence, at even steps (Madow, 1949)."""
+    if calls >= len(covered):
+        return _Fold(covered, covered, np.ones(len(covered)))
+    # A chance cannot pass 1, so the most influential menus are certain and the others share the calls that remain.
+    remaining = np.sort(influence[covered]).cumsum()[::-1][:calls]
+    chances = np.minimum(1, influence[covered] * ((calls - np.arange(calls)) / remaining).max())
+    drawn = np.searchsorted(chances.cumsum()[:-1], random.random() + np.arange(calls), side="right")
+    return _Fold(covered, covered[drawn], chances[drawn])
+
+
+class _Driver:
+    """What a driver's picks on one problem suggest about the menus that it was not shown."""
+
+    def __init__(self, tools: int, passing: int, probed: Picks) -> None:
+        self.tools = tools
+        self.passed = self._members(np.array([passing], np.uint64))[0]
+        picked = [pick for pick in probed.values() if pick is not None]
+        self.ranking = list(dict.fromkeys([*picked, *range(tools)]))
+
+    def outcomes(self, menus: Menus, picks: Picks) -> Floats:
+        """v(S) of menus that were asked about."""
+        chosen = [picks[menu] for menu in menus.tolist()]
+        return np.array([pick is not None and self.passed[pick] for pick in chosen], np.float64)
+
+    def predict(self, menus: Menus, picks: Picks) -> Floats:
+        """The chance that the pick from each menu passes: by the ranking while it fits, else by Luce's choice rule."""
+        seen = np.array(list(picks), np.uint64)
+        if np.array_equal(self._ranked(self._members(seen)), self.outcomes(seen, picks)):
+            return self._ranked(self._members(menus))
+        appeal, members = self._appeal(picks), self._members(menus)
+        valid = sum(pick is not None for pick in picks.values()) / len(picks)
+        return np.asarray(valid * (members @ (appeal * self.passed)) / (members @ appeal))
+
+    def shapley(self, menus: Menus, weights: Floats, values: Floats) -> list[float]:
+        """The ranking's Shapley values, which have a closed form, corrected where `values` depart from it."""
+        places = np.arange(self.tools)
+        gains = self.passed[self.ranking] / (places + 1)  # a tool counts when it arrives before all that outrank it
+        losses = gains / np.maximum(places, 1)  # and those share the blame for displacing it
+        ranked = (gains - (losses.sum() - losses.cumsum()))[np.argsort(self.ranking)]
+        members = self._members(menus)
+        sizes = members.sum(axis=1)
+        departures = weights * (values - self._ranked(members))
+        inside, outside = departures / sizes, departures / np.maximum(self.tools - sizes, 1)
+        return list((ranked + (inside + outside) @ members - outside.sum()).tolist())
+
+    def _ranked(self, members: Floats) -> Floats:
+        """v(S) if the ranking held. Each tool's vote outweighs those of all the tools below it together."""
+        votes = (2 * self.passed - 1) * 3.0 ** -np.argsort(self.ranking)
+        return np.where(members @ votes > 0, 1.0, 0.0)
+
+    def _appeal(self, picks: Picks) -> Floats:
+        """Fit "each tool is picked in proportion to its appeal" by Hunter's (2004) iteration."""
+        valid = {menu: pick for menu, pick in picks.items() if pick is not None}
+        members = self._members(np.array(list(valid), np.uint64))
+        wins = np.bincount(np.array(list(valid.values()), np.intp), minlength=self.tools)
+        appeal = np.ones(self.tools)
+        for _ in range(_FITTING_STEPS):
+            appeal = (wins + _PRIOR_PICKS) / (1 / (members @ appeal) @ members + _PRIOR_PICKS)
+        return appeal
+
+    def _members(self, menus: Menus) -> Floats:
+        """One row a menu, with 1 for each tool on it."""
+        return (menus[:, None] >> np.arange(self.tools, dtype=np.uint64) & 1).astype(np.float64)
