@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from bohm.analysis.resampling import RESAMPLES, intervals
 from bohm.attribution.sampling import estimate_shapley, is_decisive
 
 DRIVERS = ["fixed ranking", "noisy", "position-biased", "swayed by the menu", "uniform"]
@@ -124,12 +125,12 @@ def affordable_orders(estimator, games, random):
 
 def score(estimates, exact, random, studies=200):
     """Error in standard errors over problems, and how often a 95% bootstrap interval holds the exact value."""
-    resamples = random.multinomial(STUDY_SIZE, np.full(STUDY_SIZE, 1 / STUDY_SIZE), 1000) / STUDY_SIZE
+    resamples = random.multinomial(STUDY_SIZE, np.full(STUDY_SIZE, 1 / STUDY_SIZE), RESAMPLES) / STUDY_SIZE
     errors, population, same = [], [], []
     for _ in range(studies):
         errors.append((estimates - exact)[random.choice(len(exact), STUDY_SIZE, replace=False)].mean(axis=0))
         study = random.choice(len(exact), STUDY_SIZE)
-        low, high = np.quantile(resamples @ estimates[study], [0.025, 0.975], axis=0)
+        low, high = np.array(intervals(estimates[study].mean(axis=0), resamples @ estimates[study], STUDY_SIZE)).T
         population.append((low <= exact.mean(axis=0)) & (exact.mean(axis=0) <= high))
         same.append((low <= exact[study].mean(axis=0)) & (exact[study].mean(axis=0) <= high))
     squared, variance = np.mean(np.square(errors), axis=0), exact.var(axis=0) / STUDY_SIZE
