@@ -1,3 +1,97 @@
+"""The commands that put traces in, take them out and look at them."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
+from typer import Argument, Option
+
+from bohm.cli.output import Format, FormatOption, emit
+from bohm.errors import BohmError
 
 commands = typer.Typer()
+
+Database = Annotated[Path, Argument(metavar="DB", help="A trace database.")]
+
+
+@commands.command("query")
+def query_command(
+    db: Database,
+    sql: Annotated[str | None, Argument(help="One SELECT. Leave it out to list the views and their columns.")] = None,
+    file: Annotated[Path | None, Option("--file", "-f", help="Read the SQL from this file.")] = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Run read-only SQL on a trace database, also while a study runs."""
+    from bohm.store.query import query
+
+    if sql is not None and file is not None:
+        raise BohmError("Give SQL or --file, not both.")
+    emit(query(db, file.read_text("utf-8-sig", errors="replace") if file else sql), format)
+
+
+@commands.command("show")
+def show_command(
+    db: Database,
+    route: Annotated[str | None, Argument(help="A route_id, or the start of one.")] = None,
+    study: Annotated[str | None, Option(help="Only this study.")] = None,
+    driver: Annotated[str | None, Option(help="Only this driver.")] = None,
+    benchmark: Annotated[str | None, Option(help="Only this benchmark.")] = None,
+    problem: Annotated[str | None, Option(help="Only this problem.")] = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Show one route, from the driver's prompt to the verdict."""
+    from bohm.store.show import show_route
+
+    emit(show_route(db, route, study=study, driver=driver, benchmark=benchmark, problem=problem), format)
+
+
+@commands.command("import")
+def import_command(
+    files: Annotated[list[Path], Argument(help="Route logs, pass matrices, Inspect or lm-eval logs, trace databases.")],
+    db: Annotated[Path, Option(help="The trace database to add to. It is made if need be.")],
+    hierarchy: Annotated[Path | None, Option(help="The tools' groups, as JSON, TOML or a table.")] = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="FIELD=NAME", help="Your name for a field, as in passed=ok. Repeatable.")
+    ] = None,
+    threshold: Annotated[float | None, Option(help="The lowest score that counts as a pass.")] = None,
+    study: Annotated[str | None, Option(help="The study to file the rows under.")] = None,
+    driver: Annotated[str | None, Option(help="The driver of a route log.")] = None,
+    benchmark: Annotated[str | None, Option(help="The benchmark to file the rows under.")] = None,
+    tool: Annotated[str | None, Option(help="A name for the one model whose outcomes these are.")] = None,
+    read_as: Annotated[
+        str | None, Option("--as", help="routes, matrix, inspect, ...; else told from the file.")
+    ] = None,
+    append: Annotated[bool, Option("--append", help="The log only looks like an earlier one: add every row.")] = False,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Add logs to a trace database: all or nothing, and nothing twice."""
+    from bohm.store.importing import import_files
+    from bohm.tables import parse_columns
+
+    imported = import_files(
+        files,
+        db,
+        hierarchy=hierarchy,
+        columns=parse_columns(column or ()),
+        threshold=threshold,
+        study=study,
+        driver=driver,
+        benchmark=benchmark,
+        tool=tool,
+        format=read_as,
+        append=append,
+    )
+    emit(imported, format)
+
+
+@commands.command("export")
+def export_command(
+    db: Database,
+    output: Annotated[Path, Option("--output", "-o", help="A .csv, .tsv, .parquet or .jsonl file.")],
+    study: Annotated[str | None, Option(help="Only this study.")] = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Write the route log, which holds no problem text."""
+    from bohm.store.export import export_routes
+
+    emit(export_routes(db, output, study=study), format)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 MAX_CELLS = 500_000_000
 FIELDS = {
-    "problem": ("problem_id", "question_id", "task_id", "sample_id", "doc_id", "id", "question", "task", "item"),
+    "problem": ("problem_id", "question_id", "task_id", "sample_id", "doc_id", "id"),
     "model": ("model_name", "model_id", "tool"),
     "passed": ("pass", "correct", "is_correct", "success", "solved", "outcome", "result", "score"),
     "context": (),
@@ -57,12 +57,29 @@ def read_matrix(
     return pivot(table.connection, "outcomes", table.name, benchmark)
 
 
+def looks_like_matrix(table: InputTable, columns: Mapping[str, str]) -> bool:
+    """Tells a matrix from a route log, which has a `tool`, or an outcome for each row but no `model` and `problem`."""
+
+    def has(field: str, *others: str) -> bool:
+        return bool(columns.get(field, table.find(field, *others)))
+
+    if "model" in columns:
+        return True
+    if has("tool", "tool_name") or has("driver") or has("menu"):
+        return False
+    return not has("passed", *FIELDS["passed"]) or (
+        has("model", *FIELDS["model"]) and has("problem", *FIELDS["problem"])
+    )
+
+
 def load_outcomes(table: InputTable, columns: Mapping[str, str], threshold: float | None) -> None:
     """Make the table `outcomes` beside `data`: row, benchmark, problem, context, model and passed."""
     found = find_fields(table, FIELDS, columns)
     is_long = "model" in found and "passed" in found
     if not is_long and table.columns[0] in ("", "index", "Unnamed: 0"):
         found.setdefault("problem", table.columns[0])
+    if "problem" not in found and "problem" not in columns and (other := table.find("question", "task", "item")):
+        found["problem"] = other
     if is_long and "problem" not in found:
         table.require("problem", advice="Name it with --column problem=NAME.")
     problem = table.names(found["problem"]).sql if "problem" in found else "row::VARCHAR"

@@ -23,6 +23,7 @@ PASSED: tuple[str, ...] = (
 PASSED += ("solved", "✓", "✔", "✅")
 FAILED = ("0", "false", "f", "no", "n", "fail", "failed", "incorrect", "wrong", "failure", "unsolved", "✗", "✘", "❌")
 UNKNOWN = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "unknown", "-", "–", "—", "?")
+NEEDS_THRESHOLD = "a score and not a pass or a fail. Give --threshold, the lowest score that counts as a pass."
 
 _SPACE = literal(" \t\r\n\u00a0\u3000\ufeff")
 _EXPONENT = r"([eE][+-]?\d+)?%?"

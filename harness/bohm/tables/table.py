@@ -58,8 +58,11 @@ class InputTable:
     def require(self, name: str, *others: str, advice: str = "") -> str:
         """Like `find`, but a table with none of these columns is refused."""
         if (found := self.find(name, *others)) is None:
-            raise BohmError(f"{self.name} has no column {name!r}. {suggest(name, self.columns)} {advice}".rstrip())
+            raise BohmError(self.lacks(name, advice))
         return found
+
+    def lacks(self, name: str, advice: str = "") -> str:
+        return f"{self.name} has no column {name!r}. {suggest(name, self.columns)} {advice}".rstrip()
 
     def cell(self, column: str) -> str:
         """The SQL name of a column."""
@@ -106,17 +109,16 @@ class InputTable:
         passed, failed = spelling.is_among(cell, spelling.PASSED), spelling.is_among(cell, spelling.FAILED)
         outcome = f"coalesce({by_score}, CASE WHEN {passed} THEN true WHEN {failed} THEN false END)"
         unread = f"{outcome} IS NULL"
-        advice = "Give --threshold, the lowest score that counts as a pass."
-        self.refuse(column, f"{unread} AND isfinite({number})", f"a score and not a pass or a fail. {advice}")
+        self.refuse(column, f"{unread} AND isfinite({number})", spelling.NEEDS_THRESHOLD)
         advice = "Write 1 or 0, true or false, pass or fail, yes or no, or leave it empty if unknown."
         self._refuse_unread(column, unread, f"which is neither a pass nor a fail. {advice}")
         return Column(self.connection, outcome)
 
-    def times(self, column: str, advice: str = "") -> Column[datetime | None]:
+    def times(self, column: str) -> Column[datetime | None]:
         """Instants in UTC, which is also the zone of a time that names none."""
         time = spelling.time(self.cell(column))
-        complaint = f"which is not a time that can be read one way only. Write it like 2026-01-31 14:05:00. {advice}"
-        self._refuse_unread(column, f"({time}) IS NULL", complaint.rstrip())
+        complaint = "which is not a time that can be read one way only. Write it like 2026-01-31 14:05:00."
+        self._refuse_unread(column, f"({time}) IS NULL", complaint)
         return Column(self.connection, time)
 
     def _refuse_unread(self, column: str, unread: str, complaint: str) -> None:

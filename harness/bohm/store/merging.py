@@ -1,0 +1,97 @@
+"""What a plain union of two trace databases would get wrong. The other one's tables are here as `part_<name>`."""
+
+from bohm.errors import BohmError
+from bohm.store.files import Connection
+
+_CURRENT = """SELECT * FROM {} QUALIFY row_number() OVER (PARTITION BY study, driver, benchmark ORDER BY time DESC, run_id) = 1"""
+_APART = "Keep them in separate files, or `bohm export` one and import that under another --study."
+
+
+def plan_cells(connection: Connection, source: str) -> list[str]:
+    """Work out `merged_cells`: each cell of either side, on the problems of both.
+
+    Two settings of one cell are refused, unless just one side has known both, and so has moved on from the other's.
+    """
+    connection.execute(f"""CREATE OR REPLACE TEMP TABLE sides AS
+        SELECT *, config_id IN (SELECT config_id FROM part_cell_log) AS is_known_to_other
+        FROM ({_CURRENT.format("cell_log")}) WHERE active
+        UNION ALL SELECT *, config_id IN (SELECT config_id FROM cell_log)
+        FROM ({_CURRENT.format("part_cell_log")}) WHERE active""")
+    rivals = """SELECT study, driver, benchmark, count(*) FILTER (is_known_to_other) FROM sides
+                GROUP BY ALL HAVING count(DISTINCT config_id) > 1 ORDER BY ALL"""
+    notes = []
+    for study, driver, benchmark, known in connection.execute(rivals).fetchall():
+        cell = f"{driver!r} on {benchmark!r} in study {study!r}"
+        if known != 1:
+            raise BohmError(f"{source} has {cell} with other settings than this database. {_APART}")
+        notes.append(f"{cell} keeps its later settings; the earlier routes are in route_history")
+    # The newest row of each cell, preferring a configuration that the other side has not left behind.
+    connection.execute("""CREATE OR REPLACE TEMP TABLE merged_cells AS
+        SELECT * EXCLUDE (is_known_to_other, samples) REPLACE (
+            if(sample IS NULL, NULL, list_concat(sample, list_filter(flatten(samples), lambda key: key NOT IN sample))) AS sample)
+        FROM (SELECT *, list(sample) OVER (PARTITION BY config_id) AS samples FROM sides
+              QUALIFY row_number() OVER (PARTITION BY study, driver, benchmark ORDER BY is_known_to_other, time DESC) = 1)""")
+    _refuse_mixtures(connection, source)
+    return notes
+
+
+def _refuse_mixtures(connection: Connection, source: str) -> None:
+    """Within a study's benchmark, a name has to stand for one tool, and an id for one problem."""
+    mixtures = {
+        "a tool {!r} that differs": """SELECT study, benchmark, tool.name
+            FROM (SELECT study, benchmark, unnest(tools) AS tool FROM merged_cells)
+            GROUP BY ALL HAVING count(DISTINCT tool.tool_id) > 1""",
+        "a problem {!r} whose text or grading differs": """SELECT study, c.benchmark, problem
+            FROM (SELECT study, benchmark, unnest(sample) AS problem_key FROM merged_cells) c
+            JOIN (FROM problem_log UNION ALL FROM part_problem_log) USING (problem_key)
+            GROUP BY ALL HAVING count(DISTINCT problem_key) > 1""",
+        "imported outcomes, such as of {!r}, that would mix with a run's": """SELECT study, benchmark, tool
+            FROM (FROM outcome_log UNION ALL FROM part_outcome_log)
+            SEMI JOIN (FROM merged_cells WHERE sample IS NOT NULL) USING (study, benchmark)""",
+    }
+    for what, query in mixtures.items():
+        for study, benchmark, name in connection.execute(f"{query} LIMIT 1").fetchall():
+            raise BohmError(
+                f"Between {source} and this database, {benchmark!r} of study {study!r} has {what.format(name)}. {_APART}"
+            )
+
+
+def restore_cells(connection: Connection) -> None:
+    """After the union the newest row of a cell rules, so add a newer one wherever that is not the planned one."""
+    connection.execute("""INSERT INTO cell_log
+        SELECT * REPLACE ((SELECT max(time) FROM cell_log) + INTERVAL 1 MICROSECOND AS time) FROM merged_cells m
+        ANTI JOIN cell_settings c ON m.config_id = c.config_id AND len(m.sample) IS NOT DISTINCT FROM len(c.sample)""")
+
+
+def keep_both_versions(connection: Connection) -> list[str]:
+    """Both parts may have paid for the same call, and got different answers. The other part's get ids of their own."""
+    _rename(connection, "call", "p.time <> t.time")
+    connection.execute("""UPDATE part_answer_log SET call_id = new FROM renamed WHERE call_id = old""")
+    for table in ("part_route_log", "part_verdict_log"):
+        connection.execute(f"""UPDATE {table} SET call_ids = ids FROM (
+            SELECT place, list(coalesce(new, old) ORDER BY step) AS ids
+            FROM (SELECT rowid AS place, unnest(call_ids) AS old, generate_subscripts(call_ids, 1) AS step FROM {table})
+            LEFT JOIN renamed USING (old) GROUP BY place HAVING count(new) > 0) WHERE rowid = place""")
+    changed = _rename(connection, "answer", "(p.response, p.status) IS DISTINCT FROM (t.response, t.status)")
+    # Under another tool id, the second answer stays out of the view `answers`.
+    connection.execute("""UPDATE part_answer_log SET tool_id = tool_id || '-merged' WHERE answer_id IN (SELECT new FROM renamed);
+        UPDATE part_route_log SET answer_id = new FROM renamed WHERE answer_id = old""")
+    connection.execute("""UPDATE part_route_log p SET sequence = sequence + last + 1
+        FROM (SELECT config_id, max(sequence) AS last FROM route_log WHERE problem_key IS NULL GROUP BY 1) t
+        WHERE p.config_id = t.config_id""")
+    if not changed:
+        return []
+    return [
+        f"{changed:,} answers differ between the parts. Each route keeps the answer that it got, and tool pass rates "
+        "use this database's"
+    ]
+
+
+def _rename(connection: Connection, kind: str, differs: str) -> int:
+    """Make `renamed`. A new id follows from the row, so that merging again adds nothing."""
+    table, key = f"{kind}_log", f"{kind}_id"
+    connection.execute(f"""CREATE OR REPLACE TEMP TABLE renamed AS
+        SELECT DISTINCT {key} AS old, {key} || '-' || left(md5(epoch_us(p.time)::VARCHAR), 8) AS new
+        FROM part_{table} p JOIN {table} t USING ({key}) WHERE {differs}""")
+    [(count,)] = connection.execute(f"UPDATE part_{table} SET {key} = new FROM renamed WHERE {key} = old").fetchall()
+    return int(count)
