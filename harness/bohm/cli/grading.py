@@ -1,3 +1,37 @@
+"""`bohm grade`."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from bohm.cli.output import Format, FormatOption, emit
+from bohm.errors import BohmError
+
 commands = typer.Typer()
+
+
+@commands.command()
+def grade(
+    kind: Annotated[str, typer.Argument(help="The benchmark, such as mmlu, math, mbpp, livecodebench or custom.")],
+    answers: Annotated[Path, typer.Option(help="JSON lines, or any table, of `problem` and `response`.")],
+    problems: Annotated[Path | None, typer.Option(help="A local file of the problems, in place of the hub.")] = None,
+    config: Annotated[str | None, typer.Option(help="The hub's variant, such as release_v6 or full.")] = None,
+    python: Annotated[Path | None, typer.Option(help="The interpreter that has the solutions' libraries.")] = None,
+    seconds: Annotated[float | None, typer.Option(help="CPU time for a run, in place of the benchmark's.")] = None,
+    memory_mb: Annotated[int | None, typer.Option(help="Memory for a run.  [default: 4096]")] = None,
+    grader: Annotated[str | None, typer.Option(help="For custom: exact, number, choice, math or python.")] = None,
+    column: Annotated[list[str] | None, typer.Option(metavar="FIELD=NAME", help="For custom: a column's name.")] = None,
+    cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Grade on this Dask cluster.")] = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Grade a file of answers, running any code in the sandbox."""
+    from bohm.problems.answers import grade
+    from bohm.tables import parse_columns
+
+    given = {"config": config, "python": python, "seconds": seconds, "memory_mb": memory_mb, "grader": grader}
+    settings = {name: value for name, value in given.items() if value is not None}
+    graded = grade(kind, answers, problems=problems, cluster=cluster, columns=parse_columns(column or ()), **settings)
+    emit(graded, format)
+    if unknown := [row for row in graded.rows if row.status == "unknown"]:
+        raise BohmError(f"{len(unknown)} answers have no verdict. {unknown[0].reason} Run the command again.")

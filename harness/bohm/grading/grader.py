@@ -8,6 +8,7 @@ from functools import partial
 from typing import Protocol, Self, TypeVar
 
 from bohm.errors import BohmError
+from bohm.grading.isolation import installed
 from bohm.grading.reasoning import split_reasoning
 from bohm.grading.verdicts import Check, Grade, GraderError, Status
 from bohm.grading.workers import Workers
@@ -21,7 +22,7 @@ class Place(Protocol):
 
     async def run(self, task: Task[T], check: Check) -> T: ...
 
-    def environment(self, check: Check) -> str: ...
+    def installed(self, python: str) -> str: ...
 
     def close(self) -> None: ...
 
@@ -64,7 +65,7 @@ class Grader:
 
     def environment(self, check: Check) -> str:
         """A fingerprint of the interpreter and packages that a screening holds for."""
-        return self._place.environment(check)
+        return "any" if check.python is None else self._place.installed(check.python)
 
     async def _run(self, task: Task[T], check: Check) -> T:
         try:
@@ -94,8 +95,8 @@ class ThisMachine:
     async def run(self, task: Task[T], check: Check) -> T:
         return await asyncio.wrap_future(self._threads.submit(task, check, self.workers))
 
-    def environment(self, check: Check) -> str:
-        return check.environment()
+    def installed(self, python: str) -> str:
+        return installed(python)
 
     def close(self) -> None:
         self.workers.close()

@@ -43,15 +43,18 @@ class Number(Check):
             return Grade(Status.UNPARSED, "the reply holds no number")
         hedge = _HEDGE.match(found.string, found.end())
         other = _NUMBER.match(found.string, hedge.end()) if hedge else None
-        if other and not any(_close(a, b) for a in _values(found) for b in _values(other)):
+        if other and not same_number(found[0], other[0]):
             return Grade(Status.UNPARSED, "the reply gives several answers")
-        key = _NUMBER.fullmatch(_plain(self.key))
-        right = key is not None and any(_close(a, b) for a in _values(found) for b in _values(key))
-        return compared(right, found[0], self.key)
+        return compared(same_number(found[0], self.key), found[0], self.key)
 
 
 def is_number(text: str) -> bool:
     return bool(_NUMBER.fullmatch(_plain(text)))
+
+
+def same_number(given: str, key: str) -> bool:
+    first, second = (_NUMBER.fullmatch(_plain(text)) for text in (given, key))
+    return bool(first and second and any(_close(a, b) for a in _values(first) for b in _values(second)))
 
 
 def _plain(text: str) -> str:

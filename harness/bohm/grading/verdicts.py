@@ -61,9 +61,10 @@ class Check(ABC):
         """Why this machine cannot grade the problem, if it cannot."""
         return None
 
-    def environment(self) -> str:
-        """A fingerprint of what `screen` depends on, besides the problem."""
-        return "any"
+    @property
+    def python(self) -> str | None:
+        """The interpreter that runs the answers: "" for bohm's own, None if they are not run."""
+        return None
 
     def portable(self) -> "Check":
         """The same check with its tests on board, for another machine."""

@@ -123,9 +123,9 @@ class Published:
                 if column not in row and not column.endswith("?"):
                     advice = 'It must have the hub\'s layout; a table of your own is kind = "custom".'
                     raise BohmError(f"{name}, row {number + 1} has no {column!r}, only {', '.join(row)}. {advice}")
-            id = str(row[self.id_column] if self.id_column else number)
+            id = str(row.get((self.id_column or "").removesuffix("?"), number))
             if id in seen:
-                raise BohmError(f"{name} has two problems whose {self.id_column} is {id!r}. Remove one.")
+                raise BohmError(f"{name} has two problems with the id {id!r}. Remove one.")
             seen.add(id)
             context = row.get(self.context_column or "")
             yield id, None if context is None else str(context), _pack(row, self.columns), _pack(row, self.test_columns)

@@ -1,14 +1,20 @@
 """A user's own table, with a row for each problem."""
 
+import ast
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from string import ascii_uppercase
 
 from bohm.errors import BohmError
-from bohm.grading import choice, exact, number
+from bohm.grading import choice, exact, maths, number
+from bohm.grading.execution import INSTRUCTION, Fields, HeldTests
+from bohm.grading.suites import Script
+from bohm.grading.syntax import is_valid
 from bohm.grading.verdicts import Check, Ungradable
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.benchmark import Catalogue
+from bohm.problems.running import execution, given_code
 from bohm.problems.settings import Role
 from bohm.tables import InputTable, read_table
 
@@ -104,7 +110,7 @@ def _usual_grader(entry: Entry) -> str:
         return "choice"
     if number.is_number(entry.answer):
         return "number"
-    return "exact"
+    return "math" if re.search(r"\\(?:[dt]?frac|sqrt|pi|infty|begin)\b", entry.answer) else "exact"
 
 
 def _exact(entry: Entry, settings: BenchmarkSettings) -> tuple[str, Check]:
@@ -127,9 +133,50 @@ def _choice(entry: Entry, settings: BenchmarkSettings) -> tuple[str, Check]:
     return choice.INSTRUCTION, Ungradable(f"its key {key!r} is neither an option's letter nor its text")
 
 
+def _math(entry: Entry, settings: BenchmarkSettings) -> tuple[str, Check]:
+    return maths.INSTRUCTION, maths.Math(entry.answer.strip().strip("$"))
+
+
+def _python(entry: Entry, settings: BenchmarkSettings) -> tuple[str, Check]:
+    name = entry.entry_point.strip()
+    if name and not name.isidentifier():
+        return INSTRUCTION, Ungradable(f"its entry point {name!r} is no name")
+    tests = HeldTests({"tests": entry.tests, "entry": name, "reference": entry.reference, "question": entry.question})
+    return f"Name it `{name}`. {INSTRUCTION}" if name else INSTRUCTION, execution(tests, suite, settings)
+
+
+def suite(row: Fields) -> Script:
+    tests, entry, reference = row["tests"], row["entry"], row["reference"]
+    if re.match(r"""\[\s*["']""", tests):
+        tests = "\n".join(ast.literal_eval(tests))
+    if (
+        entry
+        and re.search(r"^def check\(\w+\)", tests, re.MULTILINE)
+        and not re.search(r"^check\(", tests, re.MULTILINE)
+    ):
+        tests += f"\ncheck({entry})"
+    # A question that is itself code is there to be completed, as in HumanEval.
+    opening = row["question"] if is_valid(row["question"]) and f"def {entry}(" in row["question"] else ""
+    if reference[:1].isspace() and opening and f"def {entry}(" not in reference:
+        reference = f"{opening}\n{reference}"
+    references = [reference] if reference.strip() else []
+    flaw = None if is_valid(tests) else "its tests are not valid Python"
+    return Script(
+        tests=tests,
+        entry=entry,
+        opening=opening,
+        preamble=given_code(opening),
+        references=references,
+        flaw=flaw,
+        seconds=10,
+    )
+
+
 GRADERS: dict[str, Callable[[Entry, BenchmarkSettings], tuple[str, Check]]] = {
     "exact": _exact,
     "number": _number,
     "choice": _choice,
+    "math": _math,
+    "python": _python,
 }
 BENCHMARK = load

@@ -1,0 +1,110 @@
+"""Answers that are programs, judged by running them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from bohm.grading.isolation import Sandbox
+from bohm.grading.programs import extract_program
+from bohm.grading.suites import Exchanges, Outcome, Suite
+from bohm.grading.verdicts import Check, Grade, NotGradable, Status
+from bohm.grading.workers import Workers
+from bohm.identity import digest
+
+INSTRUCTION = "Reply with the complete solution, imports included, in one ```python code block."
+PROGRAM_INSTRUCTION = (
+    "Reply with a complete Python 3 program in one ```python code block. "
+    "It must read from standard input and write to standard output."
+)
+Fields = dict[str, Any]
+
+
+class Tests(Protocol):
+    """A problem's test data, fetched by calling it."""
+
+    @property
+    def digest(self) -> str: ...
+
+    def __call__(self) -> Fields: ...
+
+
+@dataclass(frozen=True)
+class HeldTests:
+    fields: Fields
+
+    @property
+    def digest(self) -> str:
+        return digest(self.fields)
+
+    def __call__(self) -> Fields:
+        return self.fields
+
+
+@dataclass(frozen=True)
+class Execution(Check):
+    tests: Tests
+    build: Callable[[Fields], Suite]
+    """A module's function, so that it can be named to another machine. It raises NotGradable on unusable data."""
+    sandbox: Sandbox
+    seconds: float | None = None
+    """In place of the suite's own limit."""
+
+    def identity(self) -> object:
+        # The interpreter by its environment's name: a study's folder can then move without a regrading.
+        python = self.python.split("/")[-3:]
+        return [self.tests.digest, self.build.__module__, self.seconds, self.sandbox.memory_mb, python]
+
+    @property
+    def python(self) -> str:
+        return self.sandbox.python
+
+    def portable(self) -> "Execution":
+        return replace(self, tests=HeldTests(self.tests()))
+
+    def judge(self, answer: str, workers: Workers) -> Grade:
+        suite = self._suite()
+        program = extract_program(answer, suite.entry, suite.opening, reads_input=_reads_input(suite))
+        if program is None:
+            return Grade(Status.UNPARSED, "the reply holds no code")
+        return Grade(*self._run(suite, program, workers), extracted=program)
+
+    def screen(self, workers: Workers) -> str | None:
+        try:
+            suite = self._suite()
+        except NotGradable as error:
+            return str(error)
+        # Besides finding tests that test nothing, this finds a machine with no sandbox before any money is spent.
+        stub = f"def {suite.entry}(*arguments, **keywords): pass" if suite.entry else ""
+        if self._run(suite, stub, workers)[0] is Status.PASSED:
+            return "its tests pass a solution that does nothing"
+        if suite.flaw:
+            return suite.flaw
+        outcomes = [self._run(suite, reference, workers) for reference in suite.references]
+        # A contest's accepted solution may need PyPy's speed or an older Python, but its output is never wrong.
+        excused = any(status is Status.PASSED for status, _ in outcomes)
+        for status, reason in outcomes:
+            if status is Status.WRONG or not excused:
+                return f"its reference solution fails here ({status}: {reason})"
+        return None
+
+    def _suite(self) -> Suite:
+        try:
+            suite = self.build(self.tests())
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            raise NotGradable(f"its tests are malformed: {type(error).__name__}: {error}") from error
+        if isinstance(suite, Exchanges) and not suite.pairs:
+            raise NotGradable("it has no tests")
+        return suite
+
+    def _run(self, suite: Suite, program: str, workers: Workers) -> Outcome:
+        common = {
+            "code": program,
+            "entry": suite.entry,
+            "preamble": suite.preamble,
+            "seconds": self.seconds or suite.seconds,
+        }
+        return suite.run(lambda job: self.sandbox.run(common | job, workers))
+
+
+def _reads_input(suite: Suite) -> bool:
+    return isinstance(suite, Exchanges) and not suite.entry

@@ -1,0 +1,94 @@
+"""The harness's side of the sandbox."""
+
+import site
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from bohm.errors import BohmError
+from bohm.grading.verdicts import GraderError
+from bohm.grading.workers import Recipe, Workers
+from bohm.identity import digest
+
+_START = (
+    "import sys; sys.path[0] = sys.argv.pop(1); from sandbox.server import main; del sys.path[0]; main(*sys.argv[1:])"
+)
+_DESCRIBE = """
+import os, sys
+del sys.path[0]
+if sys.version_info < (3, 10): sys.exit("it is older than Python 3.10")
+print(sys.version, [sorted(n for n in os.listdir(p) if n != "__pycache__") for p in sys.path if p.endswith("-packages")])
+"""
+_USUAL_IMPORTS = ("bisect", "collections", "copy", "functools", "heapq", "itertools", "math", "re", "string", "typing")
+VARIABLES = {
+    "PATH": "/usr/local/bin:/usr/bin:/bin",
+    "LC_ALL": "C.UTF-8",
+    "TZ": "UTC",
+    "PYTHONHASHSEED": "0",  # the order of a set must not decide a verdict by chance
+    "MPLBACKEND": "agg",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "1",  # each further arena would take 64 MB of the memory limit
+    "PYTHONUSERBASE": site.getuserbase(),
+}
+
+
+class NoIsolation(BohmError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"Model-written code cannot be isolated on this machine ({cause}), so it is not run. The sandbox needs "
+            "Linux 5.13 or later on x86-64 or arm64, with Landlock on (see /sys/kernel/security/lsm). Run bohm in a "
+            "Linux container or virtual machine, or grade on one with --cluster ADDRESS."
+        )
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    python: str = ""
+    """The interpreter; bohm's own by default."""
+    memory_mb: int = 4096
+    preload: tuple[str, ...] = ()
+    """Libraries to import once, instead of in every run."""
+
+    def run(self, job: dict[str, object], workers: Workers) -> tuple[str, str, bytes]:
+        """Do a job of `sandbox.jobs`. Gives its status, the reason and its output."""
+        with workers.borrow(self._recipe()) as server:
+            status, reason, output = server.ask({**job, "memory": self.memory_mb << 20})
+        if status == "unconfined":
+            raise NoIsolation(reason)
+        if status == "fault":
+            raise GraderError(f"No verdict: {reason}.")
+        return status, reason, output
+
+    def _recipe(self) -> Recipe:
+        if sys.platform != "linux":
+            raise NoIsolation(f"it runs {sys.platform}")
+        if self.python:
+            installed(self.python)
+        start = (self.python or sys.executable, "-c", _START, str(Path(__file__).parent), tempfile.gettempdir())
+        return Recipe((*start, *_USUAL_IMPORTS, *self.preload), tuple(VARIABLES.items()))
+
+
+@cache
+def installed(python: str) -> str:
+    """A fingerprint of an interpreter's version and packages."""
+    python = python or sys.executable
+    try:
+        done = subprocess.run(
+            [python, "-c", _DESCRIBE],
+            env=VARIABLES,
+            capture_output=True,
+            text=True,
+            timeout=60,
+            stdin=subprocess.DEVNULL,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise BohmError(
+            f"python = {python!r} cannot be run: {error}. Name the interpreter, such as env/bin/python."
+        ) from None
+    if done.returncode or not done.stdout:
+        raise BohmError(f"python = {python!r} cannot run solutions: {done.stderr.strip()[-200:]}")
+    return digest(done.stdout)

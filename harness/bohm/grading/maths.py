@@ -1,0 +1,95 @@
+"""Answers that are mathematical expressions."""
+
+import re
+import signal
+import sys
+from dataclasses import dataclass
+
+from bohm.grading.number import is_number, same_number
+from bohm.grading.statements import last_line, statements
+from bohm.grading.verdicts import Check, Grade, Status, compared
+from bohm.grading.workers import Recipe, WorkerDied, Workers
+
+INSTRUCTION = "Work it out, then put your final answer in \\boxed{}."
+
+_SECONDS = 5
+_SPAN = re.compile(r"\$\$(.+?)\$\$|(?<!\\)\$((?:[^$\\]|\\.)+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
+_BARE = re.compile(r"(?<![\w.])-?\d[\d,]*(?:\.\d+)?(?:/\d+)?")
+_PROSE = re.compile(r"(?<![\\{a-zA-Z])[a-zA-Z]{2,} [a-zA-Z]{2,}|^[a-zA-Z]{5,}(?=[ .,])")
+_IGNORED = re.compile(r"\\(?:left|right|displaystyle|[!,;: ])(?![a-z]{2})|\\?\$|\\[()\[\]]|\s|\*\*|\^\{?\\circ\}?|°")
+_START = "import sys; sys.path[:] = sys.argv[1:]; from bohm.grading.equivalence import serve; serve()"
+
+
+@dataclass(frozen=True)
+class Math(Check):
+    """The last boxed, or else stated, expression is equivalent to the key."""
+
+    key: str
+
+    def identity(self) -> object:
+        return self.key
+
+    def judge(self, answer: str, workers: Workers) -> Grade:
+        given = final_expression(answer, several="," in self.key)
+        if given is None:
+            return Grade(Status.UNPARSED, "the reply states no answer")
+        if _normal(given) == _normal(self.key):
+            return compared(True, given, self.key)
+        if is_number(given) and is_number(self.key):
+            return compared(same_number(given, self.key), given, self.key)
+        try:
+            with workers.borrow(Recipe((sys.executable, "-c", _START, *sys.path), (("PYTHONHASHSEED", "0"),))) as sympy:
+                return compared(sympy.ask((self.key, _typeset(given), _SECONDS)), given, self.key)
+        except WorkerDied as death:
+            if death.returncode != -signal.SIGPROF:
+                raise
+            return Grade(Status.TIMED_OUT, f"the answer could not be simplified in {_SECONDS} s of CPU", given)
+
+
+def final_expression(reply: str, several: bool = False) -> str | None:
+    """With `several`, a last line that boxes each part of its answer gives them all."""
+    parts = [statement.text for statement in statements(last_line(reply)) if statement.delimited]
+    if several and len(set(parts)) > 1:
+        return ", ".join(reversed(parts))
+    stated = list(statements(reply))
+    if boxed := next((statement.text for statement in stated if statement.delimited), None):
+        return _expression(boxed) or boxed
+    if found := next(filter(None, (_expression(statement.text) for statement in stated)), None):
+        return found
+    tail = reply[-2000:].strip()
+    endings = [*_SPAN.finditer(tail), *_BARE.finditer(tail)]
+    if "\n" not in tail and not _PROSE.search(tail):
+        return _expression(tail)
+    return _content(max(endings, key=lambda match: (match.end(), -match.start()))) if endings else None
+
+
+def _expression(text: str) -> str | None:
+    """The mathematics in a statement that may have words around it."""
+    text = text.strip("* ").removesuffix(".").strip("* ")
+    sentence = re.split(r"\. (?=[A-Z])", text)[0]
+    spans = list(_SPAN.finditer(sentence))
+    if spans and not re.sub(r"[\s,]|and|or", "", _SPAN.sub("", sentence)):
+        return ", ".join(map(_content, spans))
+    if not _PROSE.search(re.sub(r"\\(?:text\w*|mbox)\s*\{[^{}]*\}", "", _SPAN.sub("x", sentence))):
+        return sentence if len(spans) != 1 or _BARE.search(_SPAN.sub("", sentence)) else _content(spans[0])
+    found = spans[0] if spans else _BARE.search(sentence)
+    return _content(found) if found else None
+
+
+def _content(span: re.Match[str]) -> str:
+    return span[span.lastindex or 0].strip().rstrip(".,")
+
+
+def _normal(text: str) -> str:
+    """Without the differences that cannot change the meaning."""
+    text = re.sub(r"\\(?:text|textbf|mathrm|mbox)\s*\{([^{}]*)\}", r"\1", text)
+    text = re.sub(r"\\[dt]frac", r"\\frac", _IGNORED.sub("", text)).removesuffix(".")
+    return text.strip("()").lower() if re.fullmatch(r"\([A-E]\)|[A-E]|[A-Za-z]{3,}", text) else text
+
+
+def _typeset(text: str) -> str:
+    """LaTeX for an answer that was typed as plain text, such as 2√3 or sqrt(5)/pi."""
+    text = re.sub(r"(?:√|(?<![\\a-z])sqrt)\s*(?:\(([^()]*)\)|\{([^{}]*)\}|(\d+|[a-z]))", r"\\sqrt{\1\2\3}", text)
+    text = re.sub(r"π|(?<![\\a-z])pi\b", r"\\pi ", text)
+    text = re.sub(r"∞|(?<![\\a-z])inf(?:inity|ty)?\b", r"\\infty ", text)
+    return re.sub(r"\\[()]", "", text).replace("∪", "\\cup ").replace("−", "-").replace("²", "^2").replace("³", "^3")

@@ -1,0 +1,81 @@
+"""Comparing a contest program's output with the expected one, and knowing when that would be unfair."""
+
+import json
+import re
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Self
+
+_NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?", re.ASCII)
+_TOLERANCE = re.compile(
+    r"(?:(?:absolute|relative) error|answers within)[^.\n]{0,90}?(?:10 ?\^? ?\{? ?|1e)[-−] ?(\d{1,2})", re.IGNORECASE
+)
+_ANY_CASE = re.compile(r"in any (?:letter )?case \(|each (?:letter|character) in any|\byEs\b")
+_INTERACTIVE = re.compile(r"this (?:is an interactive (?:problem|task)|(?:problem|task) is interactive)", re.IGNORECASE)
+_SEVERAL_ANSWERS = re.compile(
+    r"""
+    \b(?:multiple|several|many|more\ than\ one)\b [^.\n]{0,150}
+        (?: \b(?:print|output|return|find|choose)(?:ing)?\ any(?!\ (?:extra|other|leading))\b
+          | \bany(?:\ one)?(?:\ of\ (?:them|those))?\ (?:is|are|will\ be)\ (?:accepted|considered|fine) )
+    | \b(?:print|output|return)\ any\ (?:one|of|such|valid|possible|integer|answer|solution|suitable|correct)\b
+    | \b(?:print|output|return(?:ed)?)\b [^.\n]{0,80} \bin\ (?:any|arbitrary)\ order\b
+    | \bany\ (?:output|answer|solution)\ that\ [^.\n]{0,80} (?:accepted|considered\ correct)
+    | \b(?:do\ not|don't)\ (?:have|need)\ to\ minimi[sz]e\b
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def unfair(statement: str) -> str | None:
+    """Why one stored output cannot judge this problem, going by its own words."""
+    if _INTERACTIVE.search(statement):
+        return "it is interactive"
+    if found := _SEVERAL_ANSWERS.search(statement):
+        return f'it has several valid answers ("…{found[0][-60:]}"), and its tests accept only one'
+    return None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Words must match as text or as numbers. Spacing does not count."""
+
+    keep_lines: bool = False
+    keep_case: bool = False
+    absolute: Decimal = Decimal(0)
+    relative: Decimal = Decimal(0)
+
+    def allowing(self, statement: str) -> Self:
+        """With the error and the freedom of case that the problem itself promises to accept."""
+        error = Decimal(10) ** -int(found[1]) if (found := _TOLERANCE.search(statement)) else Decimal(0)
+        keep_case = self.keep_case and not _ANY_CASE.search(statement)
+        return replace(self, keep_case=keep_case, absolute=max(self.absolute, error), relative=error)
+
+    def texts(self, output: str, expected: str) -> bool:
+        output, expected = (text.strip() if self.keep_case else text.strip().lower() for text in (output, expected))
+        if output == expected:
+            return True
+        if not self.keep_lines:
+            return self._words(output, expected)
+        return output.count("\n") == expected.count("\n") and all(
+            map(self._words, output.split("\n"), expected.split("\n"))
+        )
+
+    def values(self, output: str, expected: str) -> bool:
+        """For a function's result, with both sides in JSON."""
+        wanted = json.loads(expected)
+        try:
+            return json.loads(output) == wanted or (isinstance(wanted, float) and self._numbers(output, repr(wanted)))
+        except (ValueError, RecursionError):
+            return False
+
+    def _words(self, output: str, expected: str) -> bool:
+        wanted = expected.split()
+        given = output.split(maxsplit=len(wanted))
+        return len(given) == len(wanted) and all(
+            a == b or self._numbers(a, b) for a, b in zip(given, wanted, strict=True)
+        )
+
+    def _numbers(self, given: str, wanted: str) -> bool:
+        if not all(len(word) < 10_000 and _NUMBER.fullmatch(word) for word in (given, wanted)):
+            return False
+        return abs(Decimal(given) - Decimal(wanted)) <= max(self.absolute, self.relative * abs(Decimal(wanted)))

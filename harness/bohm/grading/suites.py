@@ -1,0 +1,81 @@
+"""The forms that a program's tests take."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from bohm.grading.verdicts import Status, shortened
+
+Run = Callable[[dict[str, object]], tuple[str, str, bytes]]
+"""Does a job in the sandbox with the solution at hand."""
+Outcome = tuple[Status, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suite(ABC):
+    seconds: float
+    """CPU time for one run."""
+    entry: str = ""
+    """The function that the tests call, if they name one."""
+    opening: str = ""
+    """The code that the problem starts the solution with, up to the body of `entry`."""
+    preamble: str = ""
+    """What is run before every solution."""
+    references: Sequence[str] = ()
+    """Known solutions. One must pass, and none may be judged wrong."""
+    flaw: str | None = None
+    """Why a right answer might fail these tests."""
+
+    @abstractmethod
+    def run(self, run: Run) -> Outcome: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Script(Suite):
+    """Python code that raises if the solution is wrong: asserts, `test_` functions or unittest classes."""
+
+    tests: str
+    one_module: bool = False
+    """Whether the tests must share the solution's globals, as they do when they patch them."""
+
+    def run(self, run: Run) -> Outcome:
+        status, reason, _ = run({"kind": "script", "tests": self.tests, "one_module": self.one_module})
+        return Status(status), reason
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cases(Suite):
+    """Arguments and results, each a list written as a Python literal."""
+
+    inputs: str
+    results: str
+    tolerance: float
+    call_seconds: float
+    support: str
+    """Code that may define `ref_func`, in place of results, and `accepts(result, expected, *arguments)`."""
+
+    def run(self, run: Run) -> Outcome:
+        fields = ("inputs", "results", "tolerance", "call_seconds", "support")
+        status, reason, _ = run({"kind": "cases"} | {name: getattr(self, name) for name in fields})
+        return Status(status), reason
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exchanges(Suite):
+    """An input and an output for each run. They are compared here, so the solution never sees what is expected.
+
+    With an `entry`, the input is its JSON arguments, one a line. Without, the solution is a program that reads it.
+    """
+
+    pairs: Sequence[tuple[str, str]]
+    same: Callable[[str, str], bool]
+
+    def run(self, run: Run) -> Outcome:
+        for number, (given, expected) in enumerate(self.pairs, 1):
+            status, reason, output = run({"kind": "call" if self.entry else "program", "stdin": given.encode()})
+            if status != "ran":
+                return Status(status), f"test {number}: {reason}"
+            if not self.same(text := output.decode(errors="replace"), expected):
+                shown = (shortened(side.strip(), 80) for side in (expected, text))
+                return Status.WRONG, "test {}: expected {!r}, got {!r}".format(number, *shown)
+        return Status.PASSED, ""

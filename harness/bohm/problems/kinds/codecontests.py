@@ -1,0 +1,45 @@
+"""CodeContests: Codeforces problems, solved by a program that reads standard input."""
+
+from decimal import Decimal
+
+from bohm.grading.execution import PROGRAM_INSTRUCTION, Fields
+from bohm.grading.outputs import Comparison, unfair
+from bohm.grading.suites import Exchanges
+from bohm.problems import BenchmarkSettings, Problem
+from bohm.problems.published import Hub, Published, Row
+from bohm.problems.running import execution
+
+_PYTHON_3 = 3
+_GROUPS = ("public_tests", "private_tests", "generated_tests", "tests")
+
+
+def suite(row: Fields) -> Exchanges:
+    groups = [row[name] for name in _GROUPS if row[name]]
+    solutions = row["solutions"] or {"language": [], "solution": []}
+    accepted = zip(solutions["language"], solutions["solution"], strict=True)
+    return Exchanges(
+        pairs=[pair for group in groups for pair in zip(group["input"], group["output"], strict=True)],
+        same=Comparison(absolute=Decimal("1e-5")).allowing(row["description"]).texts,
+        references=[code for language, code in accepted if language == _PYTHON_3][:3],
+        flaw="it reads or writes named files"
+        if row["input_file"] or row["output_file"]
+        else unfair(row["description"]),
+        # The contest's limit was set for compiled code.
+        seconds=max(6, 3 * (row["time_limit"] or {}).get("seconds", 0)),
+    )
+
+
+def pose(row: Row, settings: BenchmarkSettings) -> Problem:
+    return Problem(row.id, row["description"].strip(), PROGRAM_INSTRUCTION, execution(row.tests, suite, settings))
+
+
+BENCHMARK = Published(
+    Hub("deepmind/code_contests", revision="802411c3010cb00d1b05bad57ca77365a3c699d6"),
+    pose,
+    columns=("description",),
+    test_columns=(
+        "description",
+        *(f"{name}?" for name in (*_GROUPS, "solutions", "time_limit", "input_file", "output_file")),
+    ),
+    id_column="name",
+)

@@ -1,0 +1,26 @@
+"""HumanEval+: HumanEval's functions under some eighty times the tests."""
+
+from bohm.grading.execution import INSTRUCTION, Fields
+from bohm.grading.suites import Cases
+from bohm.problems import BenchmarkSettings, Problem
+from bohm.problems.plus import plus_cases
+from bohm.problems.published import Hub, Published, Row
+from bohm.problems.running import completion_task, execution, given_code
+
+
+def suite(row: Fields) -> Cases:
+    reference = row["prompt"] + row["canonical_solution"]
+    return plus_cases(row["test"], row["entry_point"], reference, row["prompt"], given_code(row["prompt"]))
+
+
+def pose(row: Row, settings: BenchmarkSettings) -> Problem:
+    return Problem(row.id, completion_task(row["prompt"]), INSTRUCTION, execution(row.tests, suite, settings))
+
+
+BENCHMARK = Published(
+    Hub("evalplus/humanevalplus"),
+    pose,
+    columns=("prompt",),
+    test_columns=("prompt", "canonical_solution", "entry_point", "test"),
+    id_column="task_id",
+)

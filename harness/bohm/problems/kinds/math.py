@@ -1,0 +1,26 @@
+"""MATH-500: competition mathematics, with an expression for an answer."""
+
+from bohm.grading import maths
+from bohm.problems import BenchmarkSettings, Problem
+from bohm.problems.published import Hub, Published, Row
+
+
+def pose(row: Row, settings: BenchmarkSettings) -> Problem:
+    key = maths.final_expression(row["solution"]) if row["answer"] is None else str(row["answer"])
+    if not key:
+        raise ValueError("it has no key")
+    return Problem(row.id, row["problem"].strip(), maths.INSTRUCTION, maths.Math(key), row.context)
+
+
+BENCHMARK = Published(
+    {
+        "500": Hub("HuggingFaceH4/MATH-500"),
+        "full": Hub(
+            "DigitalLearningGmbH/MATH-lighteval", "default", revision="0530c78699ea5e8eb5530600900e1f328b48acad"
+        ),
+    },
+    pose,
+    columns=("problem", "answer?", "solution?"),
+    id_column="unique_id?",
+    context_column="subject",
+)

@@ -1,0 +1,26 @@
+"""MBPP+: MBPP's sound tasks under some thirty-five times the tests."""
+
+from bohm.grading.execution import INSTRUCTION, Fields
+from bohm.grading.suites import Cases
+from bohm.problems import BenchmarkSettings, Problem
+from bohm.problems.kinds.mbpp import entry_point, statement
+from bohm.problems.plus import plus_cases
+from bohm.problems.published import Hub, Published, Row
+from bohm.problems.running import execution
+
+
+def suite(row: Fields) -> Cases:
+    return plus_cases(row["test"], entry_point(row), row["code"])
+
+
+def pose(row: Row, settings: BenchmarkSettings) -> Problem:
+    return Problem(row.id, statement(row), INSTRUCTION, execution(row.tests, suite, settings))
+
+
+BENCHMARK = Published(
+    Hub("evalplus/mbppplus"),
+    pose,
+    columns=("prompt", "test_list"),
+    test_columns=("code", "test_list", "test"),
+    id_column="task_id",
+)
