@@ -20,6 +20,14 @@ def shared_data():
     return folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_caches(tmp_path_factory):
+    """Tests neither read nor fill the user's caches of problems."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture
 def cli(tmp_path):
     """Run the real command in a scratch folder. It must exit with `code`, and never print a traceback."""

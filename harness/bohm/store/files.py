@@ -10,23 +10,19 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from bohm.errors import BohmError
+from bohm.tables.sql import Connection as Connection
+from bohm.tables.sql import literal as literal
+from bohm.tables.sql import scratch
 
 FORMAT_VERSION = 1
-Connection = duckdb.DuckDBPyConnection
 
 
 class BusyError(BohmError):
     """Another program has the file open, and DuckDB admits one writer or only readers."""
 
 
-def literal(text: object) -> str:
-    """Text as an SQL string, for the statements that take no parameters."""
-    return "'" + str(text).replace("'", "''") + "'"
-
-
 def _attach(path: Path, options: str) -> Connection:
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-    connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+    connection = scratch()
     try:
         connection.execute(f"ATTACH {literal(path.absolute())} AS trace (TYPE duckdb, {options}); USE trace")
     except duckdb.Error as error:

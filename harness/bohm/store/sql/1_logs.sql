@@ -98,6 +98,7 @@ CREATE TABLE answer_log (
 );
 
 -- A route that names an answer takes its outcome from there; any other carries its own.
+-- Only imported routes carry their own verdict and cost.
 CREATE TABLE route_log (
     route_id VARCHAR NOT NULL,
     config_id VARCHAR NOT NULL,
@@ -115,7 +116,9 @@ CREATE TABLE route_log (
     call_ids VARCHAR[],
     prompt_tokens BIGINT,
     completion_tokens BIGINT,
-    latency DOUBLE
+    latency DOUBLE,
+    verdict BOOLEAN,
+    cost DOUBLE
 );
 
 CREATE TABLE verdict_log (

@@ -31,16 +31,18 @@ LEFT JOIN prices m ON m.study = p.study AND m.endpoint = a.endpoint AND m.model 
 UNION ALL BY NAME
 SELECT study, benchmark, problem, context, tool, passed,
        CASE passed WHEN true THEN 'passed' WHEN false THEN 'wrong' ELSE 'unknown' END AS status, time
-FROM outcome_log;
+FROM outcome_log QUALIFY row_number() OVER (PARTITION BY outcome_id ORDER BY passed NULLS LAST) = 1;
 
 CREATE VIEW route_history AS
 SELECT c.study, c.driver, c.benchmark, r.problem, r.kind, r.menu, r.tool, coalesce(r.passed, a.passed) AS passed,
-       coalesce(r.status, a.status, 'unknown') AS status, r.context, r.route_id, r.time, v.verdict,
+       coalesce(r.status, a.status, 'unknown') AS status, r.context, r.route_id, r.time,
+       coalesce(r.verdict, v.verdict) AS verdict,
        r.prompt_tokens, r.completion_tokens,
-       CASE WHEN len(r.call_ids) = 0 THEN 0 ELSE priced(r.prompt_tokens, r.completion_tokens, m.input, m.output) END AS cost,
+       coalesce(r.cost, if(len(r.call_ids) = 0, 0, priced(r.prompt_tokens, r.completion_tokens, m.input, m.output))) AS cost,
        r.latency, c.simulated, r.sequence, r.config_id, r.problem_key, r.answer_id, r.call_ids
 FROM route_log r
-JOIN (FROM cell_log QUALIFY row_number() OVER (PARTITION BY config_id ORDER BY time DESC, run_id) = 1) c USING (config_id)
+JOIN (FROM cell_log WHERE active QUALIFY row_number() OVER (PARTITION BY config_id ORDER BY time DESC, run_id) = 1) c
+USING (config_id)
 LEFT JOIN answer_log a USING (answer_id)
 LEFT JOIN verdict_log v USING (route_id)
 LEFT JOIN prices m ON m.study = c.study AND m.endpoint = c.endpoint AND m.model = c.model;

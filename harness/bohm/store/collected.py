@@ -1,0 +1,153 @@
+"""What a database holds already, as a run needs it in order to do only what is missing."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import orjson
+
+from bohm.store.access import reading
+from bohm.store.files import create
+from bohm.tables.sql import Connection, literal
+
+
+class Answer(NamedTuple):
+    passed: bool
+    call_id: str | None
+
+
+class Routed(NamedTuple):
+    """How far one cell has come on one problem."""
+
+    deployed: int = 0
+    subsets: int = 0
+    deployed_tool: str | None = None
+    judged: bool = False
+    estimated: bool = False
+
+
+class Usage(NamedTuple):
+    """Paid calls. Where a server gave no token counts, the bytes sent and received stand in as an upper bound."""
+
+    role: str
+    actor: str
+    endpoint: str
+    model: str
+    attempts: int
+    prompt_tokens: int
+    completion_tokens: int
+    price: tuple[float, float] | None
+    mean_completion: float | None
+
+
+class ReplyCache:
+    """Stored replies by call id. They are kept in a temporary file, so memory does not grow with the study."""
+
+    def __init__(self) -> None:
+        self._file = sqlite3.connect("")
+        self._file.execute("CREATE TABLE replies (call_id TEXT PRIMARY KEY, raw TEXT, status TEXT, latency REAL)")
+
+    def add(self, rows: Iterable[tuple[Any, ...]]) -> None:
+        self._file.executemany("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?)", rows)
+
+    def get(self, call_id: str) -> Any:
+        return self._file.execute("SELECT raw, status, latency FROM replies WHERE call_id = ?", [call_id]).fetchone()
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _listed(values: Iterable[str]) -> str:
+    return f"""(SELECT unnest(from_json({literal(orjson.dumps(list(values)).decode())}, '["VARCHAR"]')))"""
+
+
+class Collected:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def _rows(self, sql: str) -> list[Any]:
+        return self._connection.execute(sql).fetchall()
+
+    def screens(self) -> dict[tuple[str, str], str | None]:
+        return {(key, where): reason for key, where, reason in self._rows("FROM screen_log")}
+
+    def problem_keys(self) -> set[str]:
+        return {key for (key,) in self._rows("SELECT problem_key FROM problem_log")}
+
+    def answers(self) -> dict[str, Answer]:
+        return {id: Answer(*rest) for id, *rest in self._rows("SELECT answer_id, passed, call_id FROM answer_log")}
+
+    def cells(self, study: str) -> list[tuple[str, str, str, bool]]:
+        """The configuration, driver and benchmark of each current cell, and whether it was imported."""
+        return self._rows(
+            f"SELECT config_id, driver, benchmark, sample ISNULL FROM cell_settings WHERE study = {literal(study)}"
+        )
+
+    def last_run(self, study: str) -> tuple[datetime, dict[str, Any]] | None:
+        rows = self._rows(f"SELECT time, settings FROM runs WHERE study = {literal(study)} ORDER BY time DESC LIMIT 1")
+        return next(((time, orjson.loads(settings)) for time, settings in rows), None)
+
+    def routed(self, configs: Iterable[str]) -> dict[tuple[str, str], Routed]:
+        rows = self._rows(f"""
+            SELECT config_id, problem_key, count(*) FILTER (kind = 'deployed'), count(*) FILTER (kind = 'subset'),
+                   any_value(tool) FILTER (kind = 'deployed'),
+                   bool_or(kind = 'deployed' AND route_id IN (SELECT route_id FROM verdict_log)),
+                   (config_id, problem_key) IN (SELECT (config_id, problem_key) FROM estimate_log)
+            FROM route_log WHERE config_id IN {_listed(configs)} GROUP BY config_id, problem_key""")
+        return {(config, key): Routed(*rest) for config, key, *rest in rows}
+
+    def route_ids(self, places: Iterable[tuple[str, str]]) -> set[str]:
+        """The routes of these pairs of a configuration and a problem key."""
+        wanted = _listed(config + key for config, key in places)
+        return {
+            id for (id,) in self._rows(f"SELECT route_id FROM route_log WHERE config_id || problem_key IN {wanted}")
+        }
+
+    def copy_replies(self, wanted: Iterable[tuple[str, str, str]], cache: ReplyCache) -> None:
+        """The replies of these triples of an actor, a benchmark and a problem."""
+        names = _listed("\n".join(triple) for triple in wanted)
+        self._connection.execute(f"""SELECT call_id, reply, status, latency FROM call_log
+                                     WHERE concat_ws(chr(10), actor, benchmark, problem) IN {names}""")
+        while rows := self._connection.fetchmany(2048):
+            cache.add(rows)
+
+    def usage(self, study: str) -> list[Usage]:
+        # In two parts, so that the long columns are read only where they are needed.
+        rows = self._rows(f"""
+            WITH ours AS NOT MATERIALIZED (FROM call_log WHERE endpoint NOTNULL AND study = {literal(study)}),
+            paid AS (
+                SELECT role, actor, endpoint, model, attempts, prompt_tokens AS sent, completion_tokens AS received,
+                       completion_tokens FROM ours WHERE prompt_tokens NOTNULL AND completion_tokens NOTNULL
+                UNION ALL
+                SELECT role, actor, endpoint, model, attempts, coalesce(prompt_tokens, strlen(request)),
+                       coalesce(completion_tokens, strlen(reply)), NULL
+                FROM ours WHERE prompt_tokens ISNULL OR completion_tokens ISNULL)
+            SELECT role, actor, endpoint, model, sum(attempts), sum(sent), sum(received),
+                   CASE WHEN input NOTNULL THEN (input, output) END, avg(completion_tokens)
+            FROM paid LEFT JOIN (FROM prices WHERE study = {literal(study)}) USING (endpoint, model) GROUP BY ALL""")
+        return [Usage(*row) for row in rows]
+
+    def served_by(self, study: str) -> list[tuple[str, str, str, str | None]]:
+        """Each actor and model that was asked for, with the model and fingerprint that answered."""
+        return self._rows(f"""SELECT DISTINCT actor, model, served_model, fingerprint FROM call_log
+                              WHERE study = {literal(study)} AND served_model NOTNULL""")
+
+    def failed_attempts(self, study: str) -> int:
+        return int(
+            self._rows(f"SELECT coalesce(sum(attempts), 0) FROM failure_log WHERE study = {literal(study)}")[0][0]
+        )
+
+
+@contextmanager
+def collected(database: Path | None) -> Iterator[Collected]:
+    """What the database holds, which is nothing if it is not there yet."""
+    with ExitStack() as stack:
+        if database is None or not database.exists():
+            create(database := Path(stack.enter_context(TemporaryDirectory(prefix="bohm-")), "empty"))
+        connection = stack.enter_context(reading(database))
+        connection.execute("SET threads = 1")  # each thread would hold its own buffers
+        yield Collected(connection)
