@@ -1,0 +1,195 @@
+"""An endpoint as a study uses it: calls that wait their turn, are retried, and stop when that is pointless."""
+
+import asyncio
+import random
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import orjson
+import tenacity
+
+from bohm.endpoints.address import Address
+from bohm.endpoints.budget import BYTES_PER_TOKEN, Budget, Spend
+from bohm.endpoints.faults import Fault, Stopped, UnknownOutcome
+from bohm.endpoints.gate import Gate
+from bohm.endpoints.replies import Reply
+from bohm.endpoints.settings import EndpointSettings, Price
+
+if TYPE_CHECKING:
+    from bohm.endpoints.transport import Transport
+
+FIRST_WAIT, LONGEST_BACKOFF = 0.25, 15.0
+# A model that has never answered is more likely misspelt or switched off than having a bad minute.
+RETRIES_BEFORE_ANY_ANSWER = 5
+# One bad problem should not stop a model, so it must fail on several.
+PROBLEMS_TO_STOP = 3
+# Room for what a server's chat template adds to a prompt.
+TEMPLATE_TOKENS = 128
+
+
+@dataclass(slots=True)
+class Request:
+    model: str
+    body: bytes
+    max_tokens: int
+    price: Price | None
+    priority: int
+    attempts: int = 0
+
+
+@dataclass
+class _Health:
+    answered_at: float = 0.0
+    failing: set[int] = field(default_factory=set)
+    stopped: str | None = None
+
+
+class Endpoint:
+    def __init__(self, name: str, settings: EndpointSettings) -> None:
+        self.name, self.settings = name, settings
+        self.address = Address(name, settings)
+        self.budget: Budget | None = None
+        self.announce: Callable[[str], None] = lambda reason: None
+        self._gate = Gate(settings)
+        self._health: dict[str, _Health] = defaultdict(_Health)
+        self._stopped: str | None = None
+        self._halt = asyncio.Event()
+
+    @cached_property
+    def _transport(self) -> "Transport":
+        from bohm.endpoints.transport import Transport
+
+        return Transport(self.address, self.settings.timeout)
+
+    def encode(self, body: dict[str, Any]) -> bytes:
+        if (name := self.settings.max_tokens_field) != "max_tokens":
+            body = {name if key == "max_tokens" else key: value for key, value in body.items()}
+        return orjson.dumps(body)
+
+    def stopped(self, model: str) -> str | None:
+        """Why calls to this model are no longer made."""
+        return self._stopped or self._health[model].stopped
+
+    def stop(self, reason: str) -> None:
+        """Start no more calls. Those on their way may finish, as they are paid for."""
+        self._stopped = self._stopped or reason
+        self._halt.set()
+        self._gate.lift()
+
+    async def close(self) -> None:
+        if "_transport" in vars(self):
+            await self._transport.close()
+
+    async def complete(self, request: Request) -> Reply:
+        """The call's final outcome. Raises UnknownOutcome where there is none."""
+        try:
+            return await self._attempt(request)
+        except Fault as fault:
+            # Tenacity costs a fifth of a whole call, so it comes in only after the first failure.
+            return await self._retry(request, fault)
+
+    async def _retry(self, request: Request, first: Fault) -> Reply:
+        health, began = self._health[request.model], time.monotonic()
+
+        def enough(state: tenacity.RetryCallState) -> bool:
+            unheard = not health.answered_at and _fault_of(state).kind != "busy"
+            return state.attempt_number > min(self.settings.retries, RETRIES_BEFORE_ANY_ANSWER if unheard else 10**6)
+
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception(lambda e: isinstance(e, Fault) and e.kind in ("busy", "down", "junk")),
+            stop=enough,
+            wait=_backoff,
+            sleep=self._sleep,
+            reraise=True,
+        )
+        try:
+            async for attempt in retrying:
+                with attempt:
+                    if attempt.retry_state.attempt_number == 1:
+                        raise first
+                    reply = await self._attempt(request)
+        except Fault as fault:
+            if (
+                health.answered_at < began
+                and len(health.failing) >= PROBLEMS_TO_STOP
+                and not self.stopped(request.model)
+            ):
+                health.stopped = f"Stopped calling {request.model} at endpoint {self.name!r}. {fault.message}"
+                self.announce(health.stopped)
+            raise UnknownOutcome(fault.message, request.attempts) from None
+        return reply
+
+    async def _sleep(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._halt.wait(), seconds)
+
+    async def _attempt(self, request: Request) -> Reply:
+        health = self._health[request.model]
+        estimate = len(request.body) / BYTES_PER_TOKEN + request.max_tokens
+        await self._gate.enter(request.priority, estimate)
+        try:
+            reply = await (self._send_within(self.budget, request) if self.budget else self._send(request))
+            health.answered_at = time.monotonic()
+            health.failing.clear()
+            self._gate.speed_up((reply.prompt_tokens or 0) + (reply.completion_tokens or 0) - estimate)
+            return reply
+        except Fault as fault:
+            health.failing.add(request.priority)
+            if fault.kind == "busy":
+                self._gate.slow_down(fault.wait)
+            elif fault.kind == "fatal" and not self._stopped:
+                self.stop(reason := f"Stopped endpoint {self.name!r} at a call to {request.model}. {fault.message}")
+                self.announce(reason)
+            raise
+        except Stopped as stop:
+            stop.attempts = request.attempts
+            raise
+        finally:
+            self._gate.leave()
+
+    async def _send_within(self, budget: Budget, request: Request) -> Reply:
+        # No token is shorter than a byte, so bytes bound whatever the server has not counted.
+        most = Spend.on_call(len(request.body) + TEMPLATE_TOKENS, request.max_tokens, request.price)
+        await budget.hold(most)
+        real, before = None, request.attempts
+        try:
+            reply = await self._send(request)
+            completion = reply.completion_tokens if reply.completion_tokens is not None else len(reply.raw.encode())
+            real = Spend.on_call(reply.prompt_tokens or len(request.body), completion, request.price)
+            return reply
+        finally:
+            budget.settle(most, real or Spend(calls=request.attempts - before))
+
+    async def _send(self, request: Request) -> Reply:
+        if reason := self.stopped(request.model):
+            raise Stopped(reason)
+        request.attempts += 1
+        transport = self._transport
+        began = time.monotonic()
+        try:
+            reply = await transport.exchange(request.body, request.max_tokens)
+        except Fault as fault:
+            if fault.kind != "too_long" and fault.kind != "refused":
+                raise
+            reply = Reply(fault.raw, fault.kind, prompt_tokens=0, completion_tokens=0)
+        reply.latency, reply.attempts = time.monotonic() - began, request.attempts
+        return reply
+
+
+def _fault_of(state: tenacity.RetryCallState) -> Fault:
+    fault = state.outcome.exception() if state.outcome else None
+    assert isinstance(fault, Fault)
+    return fault
+
+
+def _backoff(state: tenacity.RetryCallState) -> float:
+    fault = _fault_of(state)
+    # A server that sends junk is up, so waiting long gains nothing.
+    longest = 1.0 if fault.kind == "junk" else LONGEST_BACKOFF
+    doubled = min(FIRST_WAIT * 2.0 ** min(state.attempt_number - 1, 30), longest)
+    return (fault.wait or 0) + doubled * random.uniform(0.5, 1)

@@ -1,0 +1,104 @@
+"""Reading a chat completion, in the dialects that servers speak."""
+
+import json
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+Status = Literal["ok", "truncated", "refused", "too_long"]
+
+
+@dataclass(slots=True)
+class Reply:
+    """A final outcome of one call, worth keeping. Token counts are None where the server gave none."""
+
+    raw: str
+    status: Status = "ok"
+    text: str = ""
+    reasoning: str = ""
+    arguments: tuple[str, ...] = ()
+    served_model: str | None = None
+    fingerprint: str | None = None
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    latency: float | None = None
+    attempts: int = 1
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, list):
+        value = "".join(str(part.get("text", "")) if isinstance(part, dict) else str(part) for part in value)
+    elif not isinstance(value, str):
+        value = "" if value is None else json.dumps(value)
+    # A reply cut inside an emoji ends in half a surrogate pair, which cannot be stored.
+    return str(value.encode(errors="replace").decode())
+
+
+_Text = Annotated[str, BeforeValidator(_as_text)]
+_Count = Annotated[int | None, BeforeValidator(lambda n: n if isinstance(n, int) and 0 <= n < 2**40 else None)]
+
+
+class _Function(BaseModel):
+    arguments: _Text = ""
+
+
+class _ToolCall(BaseModel):
+    function: _Function = _Function()
+
+
+class _Message(BaseModel):
+    content: _Text = ""
+    reasoning: _Text = ""
+    reasoning_content: _Text = ""
+    refusal: _Text = ""
+    tool_calls: list[_ToolCall] | None = None
+
+
+class _Choice(BaseModel):
+    message: _Message | None = None
+    finish_reason: _Text = ""
+    error: None = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: _Count = None
+    completion_tokens: _Count = None
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
+    usage: _Usage | None = None
+    model: _Text = ""
+    system_fingerprint: _Text = ""
+    error: None = None
+
+
+def read_completion(raw: str) -> Reply:
+    """The reply in a body. Raises ValueError if the body is anything but a finished completion."""
+    completion = _Completion.model_validate(json.loads(raw))
+    choice = completion.choices[0]
+    finish = choice.finish_reason
+    if finish in ("abort", "error", "insufficient_system_resource"):
+        raise ValueError(finish)
+    if choice.message is None and finish != "content_filter":
+        raise ValueError("no message")
+    message = choice.message or _Message()
+    status: Status = "ok"
+    if message.refusal or finish in ("content_filter", "refusal"):
+        status = "refused"
+    elif finish in ("length", "max_tokens", "model_length"):
+        status = "truncated"
+    # No prompt is empty, so a count of zero means that the server does not count.
+    usage = completion.usage if completion.usage and completion.usage.prompt_tokens else _Usage()
+    return Reply(
+        raw,
+        status,
+        message.content,
+        message.reasoning or message.reasoning_content,
+        tuple(call.function.arguments for call in message.tool_calls or ()),
+        completion.model or None,
+        completion.system_fingerprint or None,
+        usage.prompt_tokens,
+        usage.completion_tokens,
+    )

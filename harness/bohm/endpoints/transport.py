@@ -1,0 +1,67 @@
+"""One HTTP exchange with an endpoint. Importing this is slow, so it waits for the first call."""
+
+import asyncio
+
+import httpx
+import openai
+from httpx_aiohttp import HttpxAiohttpClient
+
+from bohm.endpoints.address import Address
+from bohm.endpoints.faults import Fault, diagnose
+from bohm.endpoints.replies import Reply, read_completion
+
+
+class _Client(openai.AsyncOpenAI):
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        # The stock headers include OPENAI_* settings from the environment, which are not every server's business.
+        return {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "bohm"}
+
+
+class Transport:
+    def __init__(self, address: Address, timeout: float) -> None:
+        self._address, self._timeout = address, timeout
+        # Idle connections go before a server drops them, which uvicorn does after 5 s.
+        limits = httpx.Limits(max_connections=None, keepalive_expiry=4)
+        self._client = _Client(
+            base_url=address.url,
+            api_key="unused",
+            default_query=address.query,
+            max_retries=0,
+            timeout=None,
+            # httpx's own pool takes time in proportion to its size for every request; aiohttp's does not.
+            http_client=HttpxAiohttpClient(limits=limits),  # type: ignore[arg-type]  # accepted, though not declared
+        )
+        unsent = dict.fromkeys(("Authorization", "X-Stainless-Retry-Count"), openai.omit)
+        self._options: openai.RequestOptions = {"headers": {**unsent, **address.headers}}
+
+    async def exchange(self, body: bytes, max_tokens: int) -> Reply:
+        """A reply, or a Fault. Neither holds a secret."""
+        secrets = self._address.secrets
+        try:
+            # One deadline for the whole call: a server that drips whitespace would never trip a read timeout.
+            async with asyncio.timeout(self._timeout):
+                # `chat.completions.create` would spend longer on checking the body than on sending it.
+                response = await self._client.post(
+                    f"{self._address.url}/chat/completions", cast_to=httpx.Response, content=body, options=self._options
+                )
+        except openai.APIStatusError as error:
+            response = error.response  # type: ignore[assignment]
+        except TimeoutError:
+            raise Fault("busy", f"no reply within {self._timeout:g} s → Raise timeout, or lower concurrency.") from None
+        except Exception as error:  # the transports have no common base for what a broken connection raises
+            cause = error.__cause__ or error
+            message = f"{str(cause) or type(cause).__name__} → Check base_url, and that the server is running."
+            raise Fault("down", secrets.scrub_message(message)) from None
+        raw = secrets.scrub(response.content.decode(errors="replace"))
+        if response.is_success:
+            try:
+                return read_completion(raw)
+            except (ValueError, RecursionError):
+                pass
+        fault = diagnose(response.status_code, raw, response.headers, max_tokens)
+        fault.message = secrets.scrub_message(fault.message)
+        raise fault
+
+    async def close(self) -> None:
+        await self._client.close()
