@@ -1,3 +1,136 @@
+"""The commands that collect: demo, init, plan, check, run and regrade."""
+
+import logging
+import signal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from bohm.cli.output import Format, FormatOption, emit
+from bohm.display import Result, Table
+from bohm.errors import BohmError
+
+if TYPE_CHECKING:
+    from bohm.study.running import Run
+
 commands = typer.Typer()
+log = logging.getLogger(__name__)
+
+StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")]
+DatabaseOption = Annotated[Path | None, typer.Option(help="The trace database. Default: STUDY with .duckdb.")]
+ClusterOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Grade on this Dask scheduler.")]
+
+
+@dataclass(frozen=True, repr=False)
+class _Finished(Result):
+    """A run, and the cells of its study."""
+
+    run: "Run"
+    cells: Result
+    notes: Sequence[str]
+
+    def tables(self) -> list[Table]:
+        return [
+            *self.cells.tables(),
+            *self.run.tables(),
+            *([Table("Try next", (), (), self.notes)] if self.notes else []),
+        ]
+
+    def to_json(self) -> object:
+        cells = self.cells.to_json()
+        assert isinstance(cells, dict)
+        return cells | {"run": self.run.to_json()}
+
+
+def _carry_out(start: Callable[[], "Run"], format: Format, notes: Sequence[str] = ()) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        run = start()
+    except KeyboardInterrupt:
+        log.warning("Interrupted. Every reply so far is kept; the same command carries on.")
+        raise typer.Exit(130) from None
+    from bohm.analysis import replay
+
+    try:
+        cells = replay(run.db, study=run.study)
+    except (BohmError, OSError):
+        if run.complete:
+            raise
+        emit(run, format)  # a full disk, say, may keep the cells from being read
+    else:
+        emit(_Finished(run, cells if format is Format.JSON else cells.overview(), notes), format)
+    if not run.complete:
+        raise BohmError("The study is incomplete. Nothing is lost: mend the cause above, and `bohm run` carries on.")
+
+
+@commands.command()
+def demo(
+    db: Annotated[Path, typer.Option(help="The trace database.")] = Path("demo.duckdb"),
+    full: Annotated[
+        bool, typer.Option("--full", help="The paper's size: 5 drivers × 7 benchmarks × 100 problems.")
+    ] = False,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Run a whole study against a built-in simulated endpoint. Needs no key or network."""
+    from bohm.simulated import demo
+
+    next_steps = {
+        f"bohm replay {db}": "every cell in detail",
+        f"bohm report {db} -o demo.html": "the same as a page, with figures",
+        f"bohm query {db}": "the views that SQL can ask",
+        "bohm init": "a study file for real models",
+    }
+    width = max(map(len, next_steps))
+    _carry_out(lambda: demo(db, full=full), format, [f"  {step:{width}}  {why}" for step, why in next_steps.items()])
+
+
+@commands.command()
+def init(
+    path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("study.toml"),
+    preset: Annotated[str, typer.Option(help="starter, paper (its 35 cells) or local (Ollama).")] = "starter",
+) -> None:
+    """Write a commented study file to start from."""
+    from bohm.study.presets import init
+
+    log.info(f"Wrote {init(path, preset)}. Edit it, then: bohm check {path}, bohm plan {path}, bohm run {path}")
+
+
+@commands.command()
+def plan(study: StudyArgument, db: DatabaseOption = None, format: FormatOption = Format.TABLE) -> None:
+    """Count the calls, tokens and money that a run would still take."""
+    from bohm.study.planning import plan
+
+    emit(plan(study, db), format)
+
+
+@commands.command()
+def check(study: StudyArgument, format: FormatOption = Format.TABLE) -> None:
+    """Try each endpoint, pick mode, token cap and grader with a few calls."""
+    from bohm.study.checking import check
+
+    emit(result := check(study), format)
+    if not result.ok:
+        raise BohmError("Change the settings marked FIX before running.")
+
+
+@commands.command()
+def run(
+    study: StudyArgument, db: DatabaseOption = None, cluster: ClusterOption = None, format: FormatOption = Format.TABLE
+) -> None:
+    """Run what is missing from a study, then print its cells. Safe to stop and repeat."""
+    from bohm.study.running import run
+
+    _carry_out(lambda: run(study, db, cluster=cluster), format)
+
+
+@commands.command()
+def regrade(
+    study: StudyArgument, db: DatabaseOption = None, cluster: ClusterOption = None, format: FormatOption = Format.TABLE
+) -> None:
+    """Grade stored answers again after a grader or limit has changed. Makes no call."""
+    from bohm.study.running import run
+
+    _carry_out(lambda: run(study, db, cluster=cluster, offline=True), format)

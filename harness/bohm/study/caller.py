@@ -1,0 +1,126 @@
+"""The one place where a call is made: looked up first, and journalled as soon as it returns."""
+
+import logging
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from bohm.endpoints.faults import Stopped
+from bohm.endpoints.replies import Reply
+from bohm.routing.actor import Actor
+from bohm.routing.backends import Backend, Body, Call
+from bohm.store.collected import ReplyCache
+from bohm.study.cast import Cast, Member
+from bohm.study.design import Purpose, Task
+from bohm.study.sample import Record
+
+ROLES = {"deployed": "pick", "subset": "pick", "answer": "answer", "read_back": "read_back"}
+# No tokenizer packs this many bytes into a token, over a whole prompt.
+MOST_BYTES_PER_TOKEN = 8
+
+log = logging.getLogger(__name__)
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+@dataclass
+class Tally:
+    """What this run has paid for, and what its replies give cause to warn of."""
+
+    calls: int = 0
+    tokens: int = 0
+    cost: float = 0.0
+    uncounted: int = 0
+    unpriced: int = 0
+    doubts: Counter[tuple[str, str]] = field(default_factory=Counter)
+    served_by: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
+
+    def add(self, name: str, backend: Backend, sent: int, reply: Reply) -> None:
+        self.calls += 1
+        if reply.prompt_tokens is None or reply.completion_tokens is None:
+            self.uncounted += 1
+            self.unpriced += 1
+        else:
+            self.tokens += reply.prompt_tokens + reply.completion_tokens
+            self.cost += backend.price.of(reply.prompt_tokens, reply.completion_tokens) if backend.price else 0
+            self.unpriced += backend.price is None
+            if reply.prompt_tokens > 1000 and sent > MOST_BYTES_PER_TOKEN * reply.prompt_tokens:
+                self.doubts[name, "cut"] += 1
+        if reply.status != "ok":
+            self.doubts[name, reply.status] += 1
+        if reply.served_model:
+            self.served_by[name, backend.model].add(served_by(reply.served_model, reply.fingerprint))
+
+    def warn(self) -> None:
+        advice = {
+            "cut": "seem to have had their prompt cut by the server. Raise its context length",
+            "truncated": "hit the token cap. Raise max_tokens if that is not meant",
+            "too_long": "did not fit the model's context with max_tokens, and count as fails",
+            "refused": "were refused or filtered, and count as fails",
+        }
+        for (name, doubt), count in sorted(self.doubts.items()):
+            log.warning(f"{name}: {count:,} calls {advice[doubt]}.")
+        for (name, model), served in sorted(self.served_by.items()):
+            if len(served) > 1:
+                log.warning(f"{name}: {model} was served by more than one backend: {', '.join(sorted(served)[:5])}.")
+
+
+def served_by(model: str, fingerprint: str | None) -> str:
+    return f"{model} ({fingerprint})" if fingerprint else model
+
+
+def stored_call(replies: ReplyCache, member: Member[Actor], call_id: str) -> Call | None:
+    if not (member.backend and (row := replies.get(call_id))):
+        return None
+    raw, status, latency = row
+    reply = member.backend.read(raw, status)
+    reply.latency = latency
+    return Call(call_id, reply)
+
+
+class Caller:
+    def __init__(self, study: str, cast: Cast, replies: ReplyCache, record: Record, offline: bool) -> None:
+        self._study, self._scrub, self._replies, self._record = study, cast.secrets.scrub, replies, record
+        self._offline = offline
+        self.tally = Tally()
+
+    async def ask(self, member: Member[Actor], task: Task, purpose: Purpose, body: Body) -> Call:
+        call_id, backend = task.call_id(member, purpose, body), member.backend
+        if call := stored_call(self._replies, member, call_id):
+            return call
+        if backend is None or self._offline:
+            raise Stopped("no stored reply")
+        encoded = backend.encode(body)
+        reply = await backend.send(body, encoded, task.priority)
+        if backend.endpoint:
+            self.tally.add(member.name, backend, len(encoded), reply)
+        else:
+            reply.raw = reply.text = self._scrub(reply.raw)
+        self._record(
+            "call_log",
+            {
+                "call_id": call_id,
+                "study": self._study,
+                "role": ROLES[purpose],
+                "actor": member.name,
+                "benchmark": task.benchmark,
+                "problem": task.problem.id,
+                "time": now(),
+                "endpoint": backend.endpoint,
+                "model": backend.model,
+                "request": self._scrub(encoded.decode()),
+                "reply": reply.raw,
+                "status": reply.status,
+                "served_model": reply.served_model,
+                "fingerprint": reply.fingerprint,
+                "prompt_tokens": reply.prompt_tokens,
+                "completion_tokens": reply.completion_tokens,
+                "latency": reply.latency,
+                "attempts": reply.attempts,
+            },
+        )
+        if purpose == "answer":  # a driver may yet read it back
+            self._replies.add([(call_id, reply.raw, reply.status, reply.latency)])
+        return Call(call_id, reply)

@@ -1,0 +1,64 @@
+"""A study's drivers and tools, connected to whatever they call."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from bohm.endpoints.address import Secrets, credentials_in
+from bohm.endpoints.client import Endpoint
+from bohm.errors import BohmError
+from bohm.identity import digest
+from bohm.routing.actor import Actor
+from bohm.routing.backends import Backend
+from bohm.study.settings import Study
+
+_Actor = TypeVar("_Actor", bound=Actor, covariant=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Member(Generic[_Actor]):
+    name: str
+    actor: _Actor
+    backend: Backend | None
+    identity: str  # changes whenever its replies could
+
+
+class Cast:
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        used = dict.fromkeys(model.endpoint for model in study.models.values())
+        self.endpoints = {name: Endpoint(name, study.endpoints[name]) for name in used}
+        self.secrets = Secrets(
+            [secret for endpoint in self.endpoints.values() for secret in endpoint.address.secrets.values]
+            + [secret for model in study.models.values() for secret in credentials_in(model.extra_body)]
+        )
+        for endpoint in self.endpoints.values():
+            endpoint.address.secrets = self.secrets
+        self.drivers = [self._member("drivers", driver) for driver in study.drivers.values()]
+        # By name, so that a menu's bit mask does not depend on the order of the file.
+        self.tools = [self._member("tools", tool) for _, tool in sorted(study.tools.items())]
+
+    def _member(self, section: str, actor: _Actor) -> Member[_Actor]:  # type: ignore[misc]
+        try:
+            backend = actor.backend(self.endpoints)
+        except BohmError as error:
+            raise BohmError(f"{section}.{actor.name}: {self.secrets.scrub_message(str(error))}") from None
+        if backend and backend.endpoint:
+            backend.price = self._study.prices[backend.endpoint, backend.model]
+        return Member(actor.name, actor, backend, digest(actor.name, backend and backend.identity, actor.behaviour()))
+
+    @property
+    def missing_keys(self) -> list[str]:
+        return [problem for endpoint in self.endpoints.values() for problem in endpoint.address.missing]
+
+    def require_keys(self) -> None:
+        if self.missing_keys:
+            raise BohmError("\n".join(self.missing_keys))
+
+    def stop(self, reason: str) -> None:
+        for member in (*self.drivers, *self.tools):
+            if member.backend:
+                member.backend.stop(reason)
+
+    async def close(self) -> None:
+        for endpoint in self.endpoints.values():
+            await endpoint.close()

@@ -1,0 +1,178 @@
+"""`bohm run`: do what a study's database lacks."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from contextlib import AsyncExitStack, closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from bohm.display import Result, Table, progress_bar
+from bohm.endpoints.budget import Budget
+from bohm.endpoints.faults import Stopped
+from bohm.grading import Grader
+from bohm.store.collected import collected
+from bohm.store.journal import Journal
+from bohm.study.backlog import Backlog
+from bohm.study.caller import Caller, Tally, now, served_by
+from bohm.study.cast import Cast
+from bohm.study.file import StudySource, database_for, load_study
+from bohm.study.interrupts import Interrupts
+from bohm.study.jobs import Jobs
+from bohm.study.manifest import record_manifest
+from bohm.study.preparation import budget_of, lay_out
+from bohm.study.scheduler import Failure, Scheduler
+from bohm.study.settings import Study
+
+TICK_SECONDS = 0.1
+PROGRESS_LINE_SECONDS = 30
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, repr=False)
+class Run(Result):
+    """What one run did. `tokens` and `cost` are None unless they are known for every call."""
+
+    study: str
+    db: Path
+    complete: bool
+    calls: int
+    tokens: int | None
+    cost: float | None
+    problems: tuple[str, ...]
+    """Why the study is not complete."""
+
+    def tables(self) -> list[Table]:
+        tokens = "an unknown number of" if self.tokens is None else f"{self.tokens:,}"
+        cost = "unknown" if self.cost is None else f"{self.cost:,.4f}"
+        paid = f"{self.calls:,} calls, {tokens} tokens, cost {cost}" if self.calls else "no calls"
+        state = "complete" if self.complete else "INCOMPLETE"
+        return [Table("", (), (), [f"Study {self.study} is {state} in {self.db}. This run made {paid}."])]
+
+    def to_json(self) -> object:
+        return asdict(self) | {"db": str(self.db)}
+
+
+def run(
+    study: StudySource,
+    db: str | Path | None = None,
+    *,
+    cluster: str | None = None,
+    offline: bool = False,
+    progress: bool = True,
+) -> Run:
+    """Run whatever is missing from a study, given as a file or as a dict of the same settings.
+
+    `db` defaults to the study file's name with .duckdb. `cluster` is a Dask scheduler to grade on. With `offline`
+    no call is made, and stored replies are graded afresh where a grader or limit has changed.
+    Look at `complete` in the result: a spent budget or a dead endpoint raises nothing, and running again carries on.
+    """
+    settings = load_study(study)
+    interrupts = Interrupts()
+    runner = _Runner(settings, database_for(study, settings, db), interrupts, offline, progress)
+    return interrupts.run(runner.run(cluster))
+
+
+class _Runner:
+    def __init__(self, study: Study, db: Path, interrupts: Interrupts, offline: bool, progress: bool) -> None:
+        self._study, self._db, self._interrupts, self._offline, self._progress = (
+            study,
+            db,
+            interrupts,
+            offline,
+            progress,
+        )
+        self._cast = Cast(study)
+        if not offline:
+            self._cast.require_keys()
+        self._journal = Journal(db)
+        self._stops: list[str] = []
+        self._unknown: Counter[str] = Counter()
+
+    async def run(self, cluster: str | None) -> Run:
+        study, cast, record = self._study, self._cast, self._journal.add
+        async with AsyncExitStack() as stack:
+            stack.enter_context(self._journal)
+            stack.push_async_callback(cast.close)
+            grader = await stack.enter_async_context(Grader(cluster))
+            with collected(self._db) as stored:
+                design = await lay_out(study, cast, grader, stored, record, self._progress)
+                backlog = Backlog(design, stored)
+                stack.enter_context(closing(backlog.replies))
+                budget = budget_of(study, stored) if backlog.size else None
+                served = stored.served_by(study.name) if backlog.size else []
+                self._run_id = record_manifest(design, stored, record)
+            for endpoint in cast.endpoints.values():
+                endpoint.budget, endpoint.announce = budget, self._announce
+            caller = Caller(study.name, cast, backlog.replies, record, self._offline)
+            for actor, model, served_model, fingerprint in served:
+                caller.tally.served_by[actor, model].add(served_by(served_model, fingerprint))
+            scheduler = Scheduler(design, backlog, Jobs(design, backlog, caller, grader, record), budget, self._failed)
+            self._interrupts.halt = scheduler.halt
+            watcher = asyncio.create_task(self._watch(scheduler, backlog.size, budget))
+            stack.callback(watcher.cancel)
+            await scheduler.run()
+        self._look_for_stops(budget)
+        return self._summary(caller.tally, backlog.size - scheduler.done)
+
+    def _announce(self, reason: str) -> None:
+        if reason not in self._stops:
+            self._stops.append(reason)
+            log.warning(reason)
+
+    def _look_for_stops(self, budget: Budget | None) -> str | None:
+        if reason := self._journal.fault or (budget.exhausted if budget else None):
+            self._announce(reason)
+        return reason
+
+    def _failed(self, failure: Failure) -> None:
+        stopped, attempts = isinstance(failure.error, Stopped), failure.error.attempts
+        if stopped and not attempts:
+            return
+        reason = self._cast.secrets.scrub_message(str(failure.error).encode(errors="replace").decode())
+        if not stopped:
+            self._unknown[f"{failure.actor}: {reason}"] += 1
+        work = {"work_id": failure.work_id, "role": failure.role, "actor": failure.actor}
+        place = {"study": self._study.name, "benchmark": failure.task.benchmark, "problem": failure.task.problem.id}
+        self._journal.add(
+            "failure_log",
+            work | place | {"run_id": self._run_id, "time": now(), "reason": reason, "attempts": attempts},
+        )
+
+    async def _watch(self, scheduler: Scheduler, total: int, budget: Budget | None) -> None:
+        began = said = time.monotonic()
+        with progress_bar(self._progress) as bar:
+            line = bar.add_task("Answers and routes", total=total)
+            while True:
+                await asyncio.sleep(TICK_SECONDS)
+                if reason := self._look_for_stops(budget):
+                    scheduler.halt(reason)
+                bar.update(line, completed=scheduler.settled)
+                if self._progress and bar.disable and time.monotonic() > said + PROGRESS_LINE_SECONDS:
+                    said = time.monotonic()
+                    minutes = (said - began) / 60 * (total / max(scheduler.settled, 1) - 1)
+                    log.info(f"{scheduler.settled:,} of {total:,} answers and routes, about {minutes:,.1f} min left")
+
+    def _summary(self, tally: Tally, missing: int) -> Run:
+        if tally.calls:
+            tally.warn()
+        unknown = [
+            f"{count:,} × no outcome from {reason}"
+            for reason, count in self._unknown.most_common()
+            if not any(reason.partition(": ")[2] in stop for stop in self._stops)
+        ][:5]
+        if missing and self._offline:
+            unknown.append("Some of the study needs calls that were never made.")
+        for problem in unknown:
+            log.warning(problem)
+        return Run(
+            self._study.name,
+            self._db,
+            complete=not missing and not self._journal.fault,
+            calls=tally.calls,
+            tokens=None if tally.uncounted else tally.tokens,
+            cost=None if tally.unpriced else tally.cost,
+            problems=(*self._stops, *unknown),
+        )
