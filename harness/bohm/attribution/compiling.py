@@ -10,21 +10,20 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Numba notices a change to a kernel's own file only, not to the files of the functions compiled into it.
-_SOURCES = blake2b(
-    b"".join(Path(__file__).with_name(name).read_bytes() for name in ("compiling.py", "vectors.py", "substrate.py")),
-    digest_size=4,
-).hexdigest()
+_SHARED_FILES = ("compiling.py", "draws.py", "layout.py", "substrate.py", "vectors.py")
+_VERSION = blake2b(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SHARED_FILES), digest_size=4)
 
 
-def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It is cached on disk, and runs without the GIL or bounds checks."""
-    function.__qualname__ += f"_{_SOURCES}"  # names the cache file
+def kernel(function: Function, *, nogil: bool = True) -> Function:
+    """Compile a function that Python calls. It is cached on disk, and checks no bounds."""
+    function.__qualname__ += f"_{_VERSION.hexdigest()}"  # names the cache file
     try:
-        return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+        return cast(Function, numba.njit(function, cache=True, nogil=nogil, error_model="numpy"))
     except RuntimeError:  # neither the package's folder nor the user's cache folder can be written
-        return cast(Function, numba.njit(function, nogil=True, error_model="numpy"))
+        return cast(Function, numba.njit(function, nogil=nogil, error_model="numpy"))
 
 
 def inlined(function: Function) -> Function:
     """Compile a function into each kernel that calls it. It cannot allocate, which spares counting references."""
-    return cast(Function, numba.njit(function, forceinline=True, error_model="numpy", _nrt=False))
+    options: dict[str, Any] = {"forceinline": True, "error_model": "numpy", "_nrt": False}
+    return cast(Function, numba.njit(function, **options))

@@ -10,6 +10,9 @@ from bohm.attribution.vectors import WIDTH
 
 Floats = NDArray[np.float64]
 
+# Each update adds this to a weight, which changes none but those about to underflow.
+LEAST_WEIGHT = 1e-200
+
 
 class Layout(NamedTuple):
     """Blocks of eight slots. A block's weights sum to 1, and each slot leads to a leaf or to another block.
@@ -21,58 +24,68 @@ class Layout(NamedTuple):
 
     below: NDArray[np.int32]  # the block that a slot leads to, or ~leaf; 0 if the slot is unused
     above: NDArray[np.uint32]  # the slot that leads to this slot's block
-    inner: NDArray[np.bool_]  # does this slot lead to another block of the same router?
+    # Does this slot lead to another block of the same router? None if no slot does: a leaner kernel is compiled then.
+    inner: NDArray[np.bool_] | None
     even: Floats  # the share of its router's children up to and including this slot's; infinite from a block's last
     start: Floats  # the weights that make every router uniform
+    floor: Floats  # LEAST_WEIGHT in the slots that are used
     leaf_slots: NDArray[np.uint32]
+    picks: int  # the most picks that a round can take
+
+
+class _Slot(NamedTuple):
+    above: int
+    siblings: list[int]  # the children of the slot's router
+    run: range  # those of them that lie under the slot
+    weight: float
+    picks: int
+    is_last: bool
 
 
 def lay_out(hierarchy: Hierarchy) -> Layout:
-    children = hierarchy.children
     leaf_of = {node: leaf for leaf, node in enumerate(hierarchy.leaf_nodes.tolist())}
-    slots = [(0, False, np.inf, 0.0)] * WIDTH  # above, inner, even, start
-    below = [0] * WIDTH
     leaf_slots = np.zeros(len(leaf_of), np.uint32)
-    # Each entry says that a slot leads to this run of siblings.
-    waiting = [(0, [-1], range(1))]
-    for slot, siblings, run in waiting:
-        while len(run) == 1 and siblings[run[0]] in children:
-            siblings = children[siblings[run[0]]]
+    slots, below = _block(0, [-1], range(1), 0), []
+    for place, slot in enumerate(slots):  # the list grows as it is read
+        siblings, run = slot.siblings, slot.run
+        while len(run) == 1 and siblings[run[0]] not in leaf_of:
+            siblings = hierarchy.children[siblings[run[0]]]
             run = range(len(siblings))
-        if len(run) == 1:
-            leaf = leaf_of[siblings[run[0]]]
-            below[slot], leaf_slots[leaf] = ~leaf, slot
-            continue
-        below[slot] = len(slots)
-        parts = _parts(run)
-        for part in parts:
-            waiting.append((len(slots), siblings, part))
-            even = np.inf if part.stop == run.stop else part.stop / len(siblings)
-            slots.append((slot, len(part) > 1, even, len(part) / len(run)))
-        slots += [(slot, False, np.inf, 0.0)] * (WIDTH - len(parts))
-        below += [0] * WIDTH
-    above, inner, shares, start = zip(*slots, strict=True)
+        if len(run) > 1:
+            below.append(len(slots))
+            slots += _block(place, siblings, run, slot.picks + (len(slot.run) == 1))
+        elif run:
+            below.append(~leaf_of[siblings[run[0]]])
+            leaf_slots[~below[-1]] = place
+        else:
+            below.append(0)
+    inner = np.array([len(slot.run) > 1 for slot in slots])
+    start = np.array([slot.weight for slot in slots])
+    even = np.array([np.inf if slot.is_last else slot.run.stop / len(slot.siblings) for slot in slots])
     return Layout(
-        np.array(below, np.int32),
-        np.array(above, np.uint32),
-        np.array(inner),
-        stacked(np.array(shares), 1)[0],
-        np.array(start),
-        leaf_slots,
+        below=np.array(below, np.int32),
+        above=np.array([slot.above for slot in slots], np.uint32),
+        inner=inner if inner.any() else None,
+        even=stacked(even, 1)[0],
+        start=start,
+        floor=stacked(np.where(start > 0, LEAST_WEIGHT, 0.0), 1)[0],
+        leaf_slots=leaf_slots,
+        picks=max(slot.picks for slot in slots),
     )
 
 
 def stacked(slots: Floats, copies: int) -> Floats:
     """Copies of a value per slot, one a row, placed so that each block fills one line of the processor's cache."""
     spare = np.empty(copies * len(slots) + WIDTH)
-    rows = spare[-spare.ctypes.data // spare.itemsize % WIDTH :][: copies * len(slots)].reshape(copies, -1)
+    rows = spare[-spare.ctypes.data // spare.itemsize % WIDTH :][: copies * len(slots)].reshape(copies, len(slots))
     rows[:] = slots
     return rows
 
 
-def _parts(run: range) -> list[range]:
-    """Cut a run into at most eight, of a length that fills the blocks below."""
+def _block(above: int, siblings: list[int], run: range, picks: int) -> list[_Slot]:
+    """Share a run of siblings among eight slots, in lengths that fill the blocks below."""
     length = 1
     while length * WIDTH < len(run):
         length *= WIDTH
-    return [run[first : first + length] for first in range(0, len(run), length)]
+    parts = (run[place * length : (place + 1) * length] for place in range(WIDTH))
+    return [_Slot(above, siblings, part, len(part) / len(run), picks, part.stop == run.stop) for part in parts]

@@ -7,7 +7,7 @@ from bohm.errors import BohmError
 
 TOLERANCE = 1e-12
 # Up to this length it is quicker to compare all pairs than to import SciPy.
-_SHORT = 128
+_SHORT = 1024
 
 
 def dense_ranks(values: ArrayLike) -> NDArray[np.int64]:
@@ -44,10 +44,7 @@ def kendall_taus(x: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
         from scipy.stats import kendalltau
 
         return np.asarray(np.vectorize(lambda a, b: kendalltau(a, b).statistic, signature="(n),(n)->()")(first, second))
-    first, second = _pair_signs(first), _pair_signs(second)
-    untied = np.count_nonzero(first, axis=-1) * np.count_nonzero(second, axis=-1)
-    with np.errstate(invalid="ignore"):
-        return np.asarray((first * second).sum(-1) / np.sqrt(untied))
+    return _by_pairs(first, second)
 
 
 def kendall_tau(x: ArrayLike, y: ArrayLike) -> float | None:
@@ -60,7 +57,13 @@ def kendall_tau(x: ArrayLike, y: ArrayLike) -> float | None:
     return None if np.isnan(tau) else tau
 
 
-def _pair_signs(ranks: NDArray[np.int64]) -> NDArray[np.int8]:
-    left, right = np.triu_indices(ranks.shape[-1], 1)
-    small = ranks.astype(np.int8)
-    return np.sign(small[..., left] - small[..., right])
+def _by_pairs(first: NDArray[np.int64], second: NDArray[np.int64]) -> NDArray[np.float64]:
+    x, y = (np.moveaxis(ranks, -1, 0).astype(np.int16, order="C") for ranks in np.broadcast_arrays(first, second))
+    agreeing, untied_x, untied_y = (np.zeros(x.shape[1:]) for _ in range(3))
+    for item in range(1, len(x)):
+        x_signs, y_signs = np.sign(x[:item] - x[item]), np.sign(y[:item] - y[item])
+        agreeing += (x_signs * y_signs).sum(0, np.int16)
+        untied_x += np.abs(x_signs).sum(0, np.int16)
+        untied_y += np.abs(y_signs).sum(0, np.int16)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(agreeing / np.sqrt(untied_x * untied_y))

@@ -1,16 +1,32 @@
 """The routing substrate (Algorithm 1 of the paper): the one place where children are picked and weights are updated.
 
-A run's whole state is its weights: a float per slot of a `Layout`, starting as a copy of `layout.start`.
+A run's whole state is its weights: a float per slot of a `Layout`, starting as a copy of `layout.start`. Slots are
+unsigned, which spares Numba's test for a negative index.
 """
 
-from bohm.attribution.compiling import inlined
-from bohm.attribution.layout import Floats, Layout
-from bohm.attribution.vectors import WIDTH, first_above, load, maximum, minimum, replaced, running_total, store, total
+import numpy as np
+from numpy.typing import NDArray
 
-# Siblings stop shrinking together at LEAST_SHARE, and so keep their ratios through any run of wins. One that falls
-# behind on its own stops at LEAST_WEIGHT. The product of the two is still a normal float.
+from bohm.attribution.compiling import inlined
+from bohm.attribution.layout import LEAST_WEIGHT, Floats, Layout
+from bohm.attribution.vectors import (
+    WIDTH,
+    first_above,
+    item,
+    load,
+    multiply,
+    multiply_add,
+    replaced,
+    running_total,
+    store,
+    total,
+)
+
+Slot = np.uint32
+
+# A winner's siblings stop shrinking here, together and far above LEAST_WEIGHT, so no run of wins blurs their ratios.
 LEAST_SHARE = 1e-100
-LEAST_WEIGHT = 1e-200
+LEAST_ATTRIBUTION = 1e-300
 
 
 @inlined
@@ -20,37 +36,47 @@ def redistribute(own: float, rest: float, passed: bool, eta: float) -> tuple[flo
     Both sides keep 1 − η of their weight; the child gains η on a pass, and its siblings on a fail. Nothing is
     subtracted, so nothing cancels, and any error in the sum shrinks by 1 − η a round.
     """
-    gain = eta * passed
-    return (1 - eta) * own + gain, max((1 - eta) * rest + (eta - gain), LEAST_SHARE) / rest
+    return (1 - eta) * own + (eta if passed else LEAST_WEIGHT), (1 - eta) + (LEAST_SHARE if passed else eta) / rest
 
 
 @inlined
-def learn(layout: Layout, weights: Floats, leaf: int, passed: bool, eta: float) -> None:
+def learn(layout: Layout, weights: Floats, leaf: int | np.uint32, passed: bool, eta: float) -> None:
     """Hand a leaf's outcome to every router above it."""
-    slot = int(layout.leaf_slots[leaf])
+    slot = layout.leaf_slots[leaf]
     while slot:
-        above = int(layout.above[slot])
-        if layout.inner[above]:
+        above = layout.above[slot]
+        if _is_inner(layout.inner, above):
             above = _learn_across_blocks(layout, weights, slot, passed, eta)
         else:
             own, factor = redistribute(weights[slot], _others(weights, slot), passed, eta)
-            _reweigh(weights, slot, own, factor)
+            _reweigh(layout, weights, slot, own, factor)
         slot = above
 
 
 @inlined
-def pick(layout: Layout, weights: Floats, block: int, draw: float, epsilon: float) -> int:
-    """The slot of the child that the router at this block picks, given a uniform draw from [0, 1)."""
+def pick(layout: Layout, weights: Floats, credit: Floats | None, slot: Slot, draw: float, epsilon: float) -> Slot:
+    """The child that the router below this slot picks. One uniform draw settles both exploring and choosing."""
     share = 1 - epsilon
     while True:
-        reach = running_total(load(weights, block)) * share
-        slot = block + first_above(reach + load(layout.even, block) * epsilon, draw)
-        if not layout.inner[slot]:
-            return int(slot)
-        for earlier in range(block, slot):
-            draw -= share * weights[earlier]
+        block = Slot(layout.below[slot])
+        reach = multiply_add(running_total(load(weights, block)), share, multiply(load(layout.even, block), epsilon))
+        if credit is not None:
+            hand_down(weights, credit, slot, block)
+        slot = Slot(block + first_above(reach, draw))
+        if not _is_inner(layout.inner, slot):
+            return slot
+        draw -= share * (item(running_total(load(weights, block)), slot % WIDTH) - weights[slot])
         share *= weights[slot]
-        block = layout.below[slot]
+
+
+@inlined
+def hand_down(weights: Floats, credit: Floats, slot: Slot, block: Slot) -> None:
+    """Share out the attribution that a slot has gathered since its block's weights last changed.
+
+    Doing this just before each change sums every leaf's attribution over the rounds, at the cost of one path a round.
+    """
+    store(credit, block, multiply_add(load(weights, block), credit[slot], load(credit, block)))
+    credit[slot] = 0
 
 
 @inlined
@@ -61,34 +87,47 @@ def attribute_leaves(layout: Layout, weights: Floats, attribution: Floats) -> No
         while slot:
             product *= weights[slot]
             slot = layout.above[slot]
-        attribution[leaf] = max(product, LEAST_SHARE * LEAST_WEIGHT)
+        attribution[leaf] = max(product, LEAST_ATTRIBUTION)
 
 
 @inlined
-def _others(weights: Floats, slot: int) -> float:
-    return float(total(replaced(load(weights, slot & -WIDTH), slot & (WIDTH - 1), 0.0)))
+def _is_inner(inner: NDArray[np.bool_] | None, slot: Slot) -> bool:
+    if inner is None:
+        return False
+    return bool(inner[slot])
 
 
 @inlined
-def _reweigh(weights: Floats, slot: int, own: float, factor: float) -> None:
-    old = load(weights, slot & -WIDTH)
-    store(weights, slot & -WIDTH, maximum(replaced(old * factor, slot & (WIDTH - 1), own), minimum(old, LEAST_WEIGHT)))
+def _others(weights: Floats, slot: Slot) -> float:
+    return float(total(replaced(load(weights, int(slot) & -WIDTH), slot % WIDTH, 0.0)))
 
 
 @inlined
-def _learn_across_blocks(layout: Layout, weights: Floats, slot: int, passed: bool, eta: float) -> int:
-    """Update a router of several blocks. Returns the slot that leads to it."""
-    own, rest, at = weights[slot], _others(weights, slot), slot
-    while layout.inner[layout.above[at]]:
-        at = int(layout.above[at])
-        own, rest = own * weights[at], rest * weights[at] + _others(weights, at)
+def _reweigh(layout: Layout, weights: Floats, slot: Slot, own: float, factor: float) -> None:
+    block = int(slot) & -WIDTH
+    scaled = multiply_add(load(weights, block), factor, load(layout.floor, block))
+    store(weights, block, replaced(scaled, slot % WIDTH, own))
+
+
+@inlined
+def _learn_across_blocks(layout: Layout, weights: Floats, slot: Slot, passed: bool, eta: float) -> Slot:
+    """Update a router of several blocks, from the child's block upwards. Returns the slot that leads to the router."""
+    own, rest, at = weights[slot], _others(weights, slot), layout.above[slot]
+    while _is_inner(layout.inner, at):
+        own, rest, at = own * weights[at], rest * weights[at] + _others(weights, at), layout.above[at]
     own, factor = redistribute(own, rest, passed, eta)
-    while True:
-        share, at = 1.0, layout.above[slot]
-        while layout.inner[at]:
-            share, at = share * weights[at], layout.above[at]
-        whole = own + factor * share * _others(weights, slot)
-        _reweigh(weights, slot, own / whole, factor * share / whole)
-        own, slot = whole, int(layout.above[slot])
-        if not layout.inner[slot]:
-            return slot
+    while slot != at:
+        growth = factor * _block_share(layout, weights, slot)
+        whole = own + growth * _others(weights, slot)
+        _reweigh(layout, weights, slot, own / whole, growth / whole)
+        own, slot = whole, layout.above[slot]
+    return slot
+
+
+@inlined
+def _block_share(layout: Layout, weights: Floats, slot: Slot) -> float:
+    """How much of its router's weight lies in this slot's block."""
+    share, slot = 1.0, layout.above[slot]
+    while _is_inner(layout.inner, slot):
+        share, slot = share * weights[slot], layout.above[slot]
+    return share

@@ -1,23 +1,20 @@
 """Eight floats that compiled code handles as one value, without a loop or a branch.
 
 Numba does not vectorise loops this short, so these few operations are spelled out in LLVM's portable vector type.
-LLVM maps them to whatever the processor has, and the order of additions is fixed, so results are the same on all.
-A vector supports `+` and `*` with a vector or a float on the right. None of this can be called from Python.
+LLVM maps them to whatever the processor has. None of them can be called from Python.
 """
 
-import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, register_model
 
 WIDTH = 8
 
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
-_ZEROS = ir.Constant(_FLOATS, None)
 
 
 class _VectorType(types.Type):
@@ -73,37 +70,41 @@ def _total(builder: Any, vector: Any) -> Any:
     return builder.extract_element(vector, ir.IntType(32)(0))
 
 
+def _multiply_add(builder: Any, *operands: Any) -> Any:
+    kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f64")
+    return builder.call(function, [_spread(builder, operand) for operand in operands])
+
+
 def _running_total(builder: Any, vector: Any) -> Any:
+    # Each upper half adds the last item of its lower half. Shifting in zeros instead is much slower on AMD Zen.
     for step in (1, 2, 4):
-        shifted = builder.shuffle_vector(_ZEROS, vector, _integers(range(WIDTH - step, 2 * WIDTH - step)))
-        vector = builder.fadd(vector, shifted)
+        lasts = builder.shuffle_vector(vector, vector, _integers((i & -2 * step) + step - 1 for i in range(WIDTH)))
+        vector = _multiply_add(
+            builder, lasts, ir.Constant(_FLOATS, [float(i & step > 0) for i in range(WIDTH)]), vector
+        )
     return vector
 
 
 def _first_above(builder: Any, vector: Any, value: Any) -> Any:
-    bits = builder.bitcast(builder.fcmp_ordered(">", vector, _spread(builder, value)), ir.IntType(WIDTH))
-    return builder.cttz(builder.zext(bits, ir.IntType(64)), cgutils.true_bit)
+    bits = builder.bitcast(builder.fcmp_unordered(">", vector, _spread(builder, value)), ir.IntType(WIDTH))
+    return builder.cttz(builder.zext(bits, ir.IntType(32)), cgutils.true_bit)
 
 
-def _extreme(comparison: str) -> Any:
-    def emit(builder: Any, vector: Any, other: Any) -> Any:
-        other = _spread(builder, other)
-        return builder.select(builder.fcmp_ordered(comparison, vector, other), vector, other)
-
-    return _operation(_VECTOR, emit)
+def _store(builder: Any, array: Any, start: Any, vector: Any) -> None:
+    builder.store(vector, _address(builder, array, start), align=8)
 
 
+# load(array, start) and store(array, start, vector)
 load = _operation(_VECTOR, lambda builder, array, start: builder.load(_address(builder, array, start), align=8))
-store = _operation(
-    types.none, lambda builder, array, start, vector: builder.store(vector, _address(builder, array, start), align=8)
-)
+store = _operation(types.none, _store)
+# multiply(vector, x) and multiply_add(vector, x, y), where x and y are vectors or floats
+multiply = _operation(_VECTOR, lambda builder, vector, other: builder.fmul(vector, _spread(builder, other)))
+multiply_add = _operation(_VECTOR, _multiply_add)
+# replaced(vector, place, float) and item(vector, place)
 replaced = _operation(_VECTOR, _replaced)
+item = _operation(types.float64, lambda builder, vector, place: builder.extract_element(vector, place))
 total = _operation(types.float64, _total)
 running_total = _operation(_VECTOR, _running_total)
-first_above = _operation(types.int64, _first_above)  # there must be one
-minimum, maximum = _extreme("<"), _extreme(">")
-_add = _operation(_VECTOR, lambda builder, vector, other: builder.fadd(vector, _spread(builder, other)))
-_multiply = _operation(_VECTOR, lambda builder, vector, other: builder.fmul(vector, _spread(builder, other)))
-
-overload(operator.add, inline="always")(lambda a, b: (lambda a, b: _add(a, b)) if a == _VECTOR else None)
-overload(operator.mul, inline="always")(lambda a, b: (lambda a, b: _multiply(a, b)) if a == _VECTOR else None)
+# first_above(vector, float) is the place of the first item that is larger or NaN. There must be one.
+first_above = _operation(types.uint32, _first_above)

@@ -1,0 +1,133 @@
+"""The attribution tree (Definitions 1 to 3 of the paper), keyed by name."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bohm.attribution.hierarchy import Hierarchy
+from bohm.display import Result, Table
+from bohm.errors import BohmError
+
+if TYPE_CHECKING:
+    import pandas
+
+SHOWN_NODES = 60
+UNTRIED = "An untried node was never picked: its share is what the others left, and says nothing of its quality."
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Attribution(Result):
+    """How trust is shared out over a hierarchy. Each level sums to 1."""
+
+    hierarchy: Hierarchy
+    shares: NDArray[np.float64]  # one a leaf
+    leaf_picks: NDArray[np.int64]
+    title: str = "BOHM attribution"
+
+    @cached_property
+    def leaves(self) -> dict[str, float]:
+        """Each leaf's attribution, by name."""
+        return dict(zip(self.hierarchy.leaves, self.shares.tolist(), strict=True))
+
+    @cached_property
+    def nodes(self) -> dict[str, float]:
+        """Every group's and leaf's attribution, by path."""
+        return dict(zip(self.hierarchy.keys, self.hierarchy.totals(self.shares).tolist(), strict=True))
+
+    @cached_property
+    def weights(self) -> dict[str, float]:
+        """Every node's share of its parent's attribution, by path."""
+        totals = np.append(self.hierarchy.totals(self.shares), self.shares.sum())  # the root is node -1
+        return dict(zip(self.hierarchy.keys, (totals[:-1] / totals[self.hierarchy.parent]).tolist(), strict=True))
+
+    @cached_property
+    def picks(self) -> dict[str, int]:
+        """How many outcomes each node has learnt from, by path. One with none is untried."""
+        totals = self.hierarchy.totals(self.leaf_picks.astype(np.float64))
+        return dict(zip(self.hierarchy.keys, map(int, totals), strict=True))
+
+    def level(self, depth: int) -> dict[str, float]:
+        """The attribution at one depth, by path; 1 is the top. A leaf that ends higher up is carried down."""
+        if not 1 <= depth <= self.hierarchy.depth.max():
+            raise BohmError(f"This hierarchy has levels 1 to {self.hierarchy.depth.max()}, and no level {depth}.")
+        keys = (self.hierarchy.keys[node] for node in self.hierarchy.level(depth))
+        return {key: self.nodes[key] for key in keys}
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """A row for each node."""
+        import pandas
+
+        table = self.main_table()
+        return pandas.DataFrame(table.rows, columns=table.columns).set_index("node")
+
+    def to_json(self) -> dict[str, Any]:
+        return {"bohm": self.leaves, "nodes": self.nodes, "picks": self.picks}
+
+    def main_table(self) -> Table:
+        rows = [
+            (key, len(path), self.nodes[key], self.weights[key], self.picks[key])
+            for key, path in zip(self.hierarchy.keys, self.hierarchy.paths, strict=True)
+        ]
+        return Table(self.title, ("node", "depth", "attribution", "weight", "picks"), rows)
+
+    def tables(self) -> list[Table]:
+        keys = [self.hierarchy.keys[node] for node in shown_nodes(self.hierarchy, self.shares)]
+        rows = [
+            (
+                key,
+                f"{self.nodes[key]:.3f}",
+                f"{self.weights[key]:.3f}",
+                self.picks[key],
+                "" if self.picks[key] else "untried",
+            )
+            for key in keys
+        ]
+        notes = omission(len(keys), len(self.nodes)) + [UNTRIED] * any(row[-1] for row in rows)
+        return [Table(self.title, ("node", "attribution", "weight", "picks", ""), rows, notes)]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Trajectory(Result):
+    """Attribution over time, as a mean over seeds."""
+
+    hierarchy: Hierarchy
+    rounds: list[int]
+    shares: NDArray[np.float64]  # a row for each of `rounds`, a column for each leaf
+
+    @cached_property
+    def nodes(self) -> dict[str, list[float]]:
+        """Each node's attribution after each of `rounds`, by path."""
+        return dict(zip(self.hierarchy.keys, self.hierarchy.totals(self.shares).T.tolist(), strict=True))
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """A row for each round that was read, and a column for each node."""
+        import pandas
+
+        index = pandas.Index(self.rounds, name="round")
+        return pandas.DataFrame(self.hierarchy.totals(self.shares), index, self.hierarchy.keys)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"rounds": self.rounds, "nodes": self.nodes}
+
+    def tables(self) -> list[Table]:
+        points = np.unique(np.linspace(0, len(self.rounds) - 1, 10).round().astype(int))
+        top = self.hierarchy.level(1)
+        shares = self.hierarchy.totals(self.shares[points]).T
+        rows = [(self.hierarchy.keys[node], *(f"{share:.3f}" for share in shares[node])) for node in top[:SHOWN_NODES]]
+        columns = ("after round", *(f"{self.rounds[point]:,}" for point in points))
+        return [Table("Attribution over time, at the top level", columns, rows, omission(len(rows), len(top)))]
+
+
+def shown_nodes(hierarchy: Hierarchy, shares: NDArray[np.float64]) -> list[int]:
+    """As many whole levels as fit a screen, in the tree's order; of a longer top level, the largest."""
+    if depth := np.searchsorted(np.bincount(hierarchy.depth)[1:].cumsum(), SHOWN_NODES, "right"):
+        return [int(node) for node in np.flatnonzero(hierarchy.depth <= depth)]
+    top = hierarchy.level(1)
+    return [int(node) for node in top[np.argsort(-hierarchy.totals(shares)[top], kind="stable")[:SHOWN_NODES]]]
+
+
+def omission(shown: int, count: int) -> list[str]:
+    return [f"{shown:,} of {count:,} nodes are shown; JSON and data frames hold all."] * (shown < count)
