@@ -1,3 +1,107 @@
+"""`bohm attribute` and `bohm simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
+from typer import Argument, Option
+
+from bohm.cli.output import Format, FormatOption, emit
 
 commands = typer.Typer()
+
+Seeds = Annotated[int, Option(metavar="N", help="Run with the first N primes as seeds; the paper uses 20.")]
+Eta = Annotated[float, Option(metavar="X", help="The learning rate.")]
+Epsilon = Annotated[float, Option(metavar="X", help="The exploration rate.")]
+Points = Annotated[int, Option(metavar="N", help="Also give the attribution at N points in time.", show_default=False)]
+
+
+@commands.command()
+def attribute(
+    matrix: Annotated[
+        Path, Argument(help="A table of problem, model and passed, one with a column per model, or a trace database.")
+    ],
+    hierarchy: Annotated[
+        Path | None, Option(metavar="FILE", help="The models' groups. Without it, quality tiers are built.")
+    ] = None,
+    seeds: Seeds = 2000,
+    context: Annotated[
+        str | None, Option(metavar="COL", help="Also attribute each value of this column apart.")
+    ] = None,
+    eta: Eta = 0.05,
+    epsilon: Epsilon = 0.05,
+    points: Points = 1,
+    column: Annotated[
+        list[str] | None, Option(metavar="FIELD=NAME", help="Which column holds problem, model or passed. Repeatable.")
+    ] = None,
+    threshold: Annotated[float | None, Option(metavar="X", help="The lowest score that counts as a pass.")] = None,
+    benchmark: Annotated[str | None, Option(metavar="NAME", help="Use only this benchmark's problems.")] = None,
+    study: Annotated[str | None, Option(metavar="NAME", help="Which study of a trace database.")] = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """BOHM and exact Shapley values from a pass matrix."""
+    from bohm.experiments.matrix import attribute
+    from bohm.tables import parse_columns
+
+    found = attribute(
+        matrix,
+        hierarchy,
+        seeds=seeds,
+        context=context,
+        eta=eta,
+        epsilon=epsilon,
+        points=points,
+        columns=parse_columns(column or []),
+        threshold=threshold,
+        benchmark=benchmark,
+        study=study,
+    )
+    emit(found, format)
+
+
+@commands.command()
+def simulate(
+    table: Annotated[Path, Argument(help="A row for each leaf; rows of the same leaf are averaged.")],
+    levels: Annotated[str, Option(metavar="A,B,C", help="The hierarchy's columns, from the top down to the leaf's.")],
+    quality: Annotated[str, Option(metavar="COL", help="The column of qualities; higher is better.")],
+    rounds: Annotated[
+        int | None, Option(metavar="N", help="For each seed.  [default: 100 a leaf, at least 50000]")
+    ] = None,
+    seeds: Seeds = 20,
+    normalise: Annotated[
+        bool, Option("--normalise/--raw", help="Turn qualities into pass rates by rank, or take them as pass rates.")
+    ] = True,
+    noise: Annotated[float, Option(metavar="X", help="The chance that an outcome is flipped.")] = 0.0,
+    min_records: Annotated[int, Option(metavar="N", help="Drop leaves with fewer rows.")] = 1,
+    min_children: Annotated[int, Option(metavar="N", help="Drop groups with fewer members; the paper uses 2.")] = 1,
+    max_children: Annotated[
+        int | None, Option(metavar="N", help="Cut larger groups to a random sample; the paper uses 10.")
+    ] = None,
+    eta: Eta = 0.05,
+    epsilon: Epsilon = 0.05,
+    points: Points = 1,
+    threads: Annotated[
+        int | None, Option(metavar="N", help="Results do not depend on it.  [default: all cores]")
+    ] = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Simulate routing on any hierarchy with a quality for each leaf."""
+    from bohm.experiments.simulation import simulate
+
+    found = simulate(
+        table,
+        levels,
+        quality,
+        rounds=rounds,
+        seeds=seeds,
+        normalise=normalise,
+        noise=noise,
+        min_records=min_records,
+        min_children=min_children,
+        max_children=max_children,
+        eta=eta,
+        epsilon=epsilon,
+        points=points,
+        threads=threads,
+    )
+    emit(found, format)

@@ -1,0 +1,1 @@
+"""The paper's offline experiments, on any pass matrix, table of leaves or game."""
