@@ -11,10 +11,9 @@ import duckdb
 from bohm.display import Result, Table, spreadsheet_text
 from bohm.errors import BohmError, suggest
 from bohm.store.access import reading
-from bohm.store.files import Connection
 from bohm.store.outcomes import is_database
 from bohm.tables.reading import file_type
-from bohm.tables.sql import literal
+from bohm.tables.sql import Connection, literal
 
 _FORMATS = {
     "csv": "FORMAT csv",
@@ -29,7 +28,8 @@ _TEXTS = ("study", "driver", "benchmark", "problem", "kind", "menu", "tool", "ro
 # A cell's hierarchy stands on its first row only.
 _ROUTES = """
 SELECT r.study, r.driver, r.benchmark, problem, kind, menu, tool, passed, route_id, r.time, context, status, verdict,
-       prompt_tokens, completion_tokens, cost::DOUBLE AS cost, latency, r.simulated, coalesce(in_order, false) AS in_order,
+       prompt_tokens, completion_tokens, cost::DOUBLE AS cost, latency, r.simulated,
+       coalesce(in_order, false) AS in_order,
        if(row_number() OVER (PARTITION BY config_id ORDER BY {order}) = 1, hierarchy::VARCHAR, NULL) AS hierarchy
 FROM routes r JOIN cell_settings USING (config_id) WHERE {chosen} ORDER BY r.study, r.driver, r.benchmark, {order}
 """

@@ -6,7 +6,7 @@ import orjson
 
 from bohm.errors import BohmError, suggest
 from bohm.identity import digest
-from bohm.store.files import Connection
+from bohm.tables.sql import Connection
 
 if TYPE_CHECKING:
     from bohm.attribution.hierarchy import Hierarchy
@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 def stage_cells(connection: Connection) -> None:
     """Make `log_cells`. A cell that is in the database keeps its id, so that its stored routes are recognised."""
     connection.execute("""CREATE OR REPLACE TEMP TABLE log_cells AS
-        SELECT study, driver, benchmark, coalesce(c.config_id, left(md5(to_json([study, driver, benchmark])), 16)) AS config_id,
-               l.simulated OR coalesce(c.simulated, false) AS simulated, l.in_order OR coalesce(c.in_order, false) AS in_order,
+        SELECT study, driver, benchmark,
+               coalesce(c.config_id, left(md5(to_json([study, driver, benchmark])), 16)) AS config_id,
+               l.simulated OR coalesce(c.simulated, false) AS simulated,
+               l.in_order OR coalesce(c.in_order, false) AS in_order,
                l.hierarchy, c.hierarchy AS stored_hierarchy, c.sample IS NOT NULL AS is_run,
                (c.simulated, c.in_order) AS stored_flags
         FROM (SELECT study, driver, benchmark, coalesce(bool_or(simulated), false) AS simulated,
@@ -39,7 +41,8 @@ def record_cells(connection: Connection, source: str, given: "Hierarchy | None")
         SELECT config_id, ? AS run_id, study, driver, benchmark, true AS active, simulated, in_order, hierarchy,
                (SELECT greatest(now()::TIMESTAMP, max(time) + INTERVAL 1 MICROSECOND) FROM cell_log) AS time
         FROM log_cells
-        WHERE NOT is_run AND (hierarchy IS DISTINCT FROM stored_hierarchy OR (simulated, in_order) IS DISTINCT FROM stored_flags)""",
+        WHERE NOT is_run
+          AND (hierarchy IS DISTINCT FROM stored_hierarchy OR (simulated, in_order) IS DISTINCT FROM stored_flags)""",
         [digest("import", source)],
     )
 

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 from bohm.errors import BohmError
-from bohm.store.files import Connection
 from bohm.store.importers.base import DEFAULT_STUDY, Added, Source, Store, refuse_studies_of_runs, staged
+from bohm.tables.sql import Connection
 
 
 def outcome_store(source: Source, rows: Any, notes: Sequence[str] = ()) -> Store:
@@ -30,7 +30,8 @@ def _store(source: Source, rows: Any, notes: Sequence[str], connection: Connecti
     refuse_changed_outcomes(connection, str(source.path), "outcomes")
     [(new,)] = connection.execute("""INSERT INTO outcome_log BY NAME
         SELECT *, now() AS time FROM outcomes o
-        ANTI JOIN outcome_log l ON o.outcome_id = l.outcome_id AND (o.passed IS NULL OR l.passed IS NOT NULL)""").fetchall()
+        ANTI JOIN outcome_log l
+        ON o.outcome_id = l.outcome_id AND (o.passed IS NULL OR l.passed IS NOT NULL)""").fetchall()
     [(found, known)] = connection.execute("SELECT count(*), count(passed) FROM outcomes").fetchall()
     return Added("outcomes", found, new, found - known, notes)
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from bohm.errors import BohmError
-from bohm.store.files import Connection
 from bohm.store.imported_cells import record_cells, stage_cells
 from bohm.store.importers.base import Added, Options, refuse_studies_of_runs, staged
+from bohm.tables.sql import Connection
 
 _OPENING_ROWS = 100
 _SAME_ROUTE = "i.config_id = r.config_id AND i.route_id = r.route_id"
@@ -41,11 +41,16 @@ def store_routes(log: RouteLog, options: Options, connection: Connection) -> Add
     return Added("routes", log.rows.num_rows, new, unknown, log.notes)
 
 
+# A route without a problem is a problem of its own, which no other driver shares.
 _INSERT = """
 INSERT INTO route_log BY NAME
-SELECT route_id, config_id, coalesce(problem, route_id) AS problem, row + (SELECT coalesce(max(sequence) + 1, 0) FROM route_log SEMI JOIN log_cells USING (config_id)) AS sequence,
-       context, kind, menu, tool, passed, status, time, verdict, prompt_tokens, completion_tokens, cost, latency
-FROM (SELECT * EXCLUDE (route_id) FROM log) JOIN new_rows USING (row)
+SELECT n.route_id, config_id, coalesce(problem, driver || '#' || (row + shift + 1)) AS problem,
+       row + shift AS sequence, context, kind, menu, tool, passed, status, time, verdict,
+       prompt_tokens, completion_tokens, cost, latency
+FROM log JOIN new_rows n USING (row), (
+    SELECT coalesce(max(sequence) + 1, 0) - (SELECT min(row) FROM new_rows) AS shift
+    FROM route_log SEMI JOIN log_cells USING (config_id)
+)
 """
 
 
@@ -60,7 +65,7 @@ def _keep_ids(connection: Connection, log: RouteLog) -> None:
     for route, row in connection.execute(repeats).fetchall():
         raise BohmError(f"{log.where(row)}: an earlier row has the route_id {route!r} too. {advice}")
     changed = f"""SELECT i.route_id, row FROM row_ids i JOIN route_history r ON {_SAME_ROUTE} JOIN log l USING (row)
-        WHERE (l.tool, l.passed, l.kind, coalesce(l.problem, r.problem)) IS DISTINCT FROM (r.tool, r.passed, r.kind, r.problem)
+        WHERE (l.tool, l.passed, l.kind) IS DISTINCT FROM (r.tool, r.passed, r.kind) OR l.problem <> r.problem
         ORDER BY row LIMIT 1"""
     for route, row in connection.execute(changed).fetchall():
         raise BohmError(

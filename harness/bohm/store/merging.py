@@ -1,9 +1,9 @@
 """What a plain union of two trace databases would get wrong. The other one's tables are here as `part_<name>`."""
 
 from bohm.errors import BohmError
-from bohm.store.files import Connection
+from bohm.tables.sql import Connection
 
-_CURRENT = """SELECT * FROM {} QUALIFY row_number() OVER (PARTITION BY study, driver, benchmark ORDER BY time DESC, run_id) = 1"""
+_CURRENT = "FROM {} QUALIFY row_number() OVER (PARTITION BY study, driver, benchmark ORDER BY time DESC, run_id) = 1"
 _APART = "Keep them in separate files, or `bohm export` one and import that under another --study."
 
 
@@ -25,12 +25,16 @@ def plan_cells(connection: Connection, source: str) -> list[str]:
         if known != 1:
             raise BohmError(f"{source} has {cell} with other settings than this database. {_APART}")
         notes.append(f"{cell} keeps its later settings; the earlier routes are in route_history")
-    # The newest row of each cell, preferring a configuration that the other side has not left behind.
+    # The newest row of each cell, unless the other side has left its configuration behind.
     connection.execute("""CREATE OR REPLACE TEMP TABLE merged_cells AS
-        SELECT * EXCLUDE (is_known_to_other, samples) REPLACE (
-            if(sample IS NULL, NULL, list_concat(sample, list_filter(flatten(samples), lambda key: key NOT IN sample))) AS sample)
-        FROM (SELECT *, list(sample) OVER (PARTITION BY config_id) AS samples FROM sides
-              QUALIFY row_number() OVER (PARTITION BY study, driver, benchmark ORDER BY is_known_to_other, time DESC) = 1)""")
+        WITH chosen AS (FROM sides QUALIFY
+            row_number() OVER (PARTITION BY study, driver, benchmark ORDER BY is_known_to_other, time DESC) = 1)
+        SELECT * EXCLUDE (is_known_to_other, keys) REPLACE (
+            CASE WHEN sample NOTNULL THEN sample || coalesce(list_sort(keys), []) END AS sample)
+        FROM chosen LEFT JOIN (
+            SELECT config_id, list(key) AS keys FROM (SELECT config_id, unnest(sample) AS key FROM sides)
+            ANTI JOIN (SELECT config_id, unnest(sample) AS key FROM chosen) USING (config_id, key) GROUP BY 1
+        ) USING (config_id)""")
     _refuse_mixtures(connection, source)
     return notes
 
@@ -38,22 +42,20 @@ def plan_cells(connection: Connection, source: str) -> list[str]:
 def _refuse_mixtures(connection: Connection, source: str) -> None:
     """Within a study's benchmark, a name has to stand for one tool, and an id for one problem."""
     mixtures = {
-        "a tool {!r} that differs": """SELECT study, benchmark, tool.name
+        "two tools named {!r}": """SELECT study, benchmark, tool.name
             FROM (SELECT study, benchmark, unnest(tools) AS tool FROM merged_cells)
             GROUP BY ALL HAVING count(DISTINCT tool.tool_id) > 1""",
-        "a problem {!r} whose text or grading differs": """SELECT study, c.benchmark, problem
+        "two problems with the id {!r}": """SELECT study, c.benchmark, problem
             FROM (SELECT study, benchmark, unnest(sample) AS problem_key FROM merged_cells) c
             JOIN (FROM problem_log UNION ALL FROM part_problem_log) USING (problem_key)
             GROUP BY ALL HAVING count(DISTINCT problem_key) > 1""",
-        "imported outcomes, such as of {!r}, that would mix with a run's": """SELECT study, benchmark, tool
+        "imported outcomes of {!r} among a run's": """SELECT study, benchmark, tool
             FROM (FROM outcome_log UNION ALL FROM part_outcome_log)
             SEMI JOIN (FROM merged_cells WHERE sample IS NOT NULL) USING (study, benchmark)""",
     }
     for what, query in mixtures.items():
         for study, benchmark, name in connection.execute(f"{query} LIMIT 1").fetchall():
-            raise BohmError(
-                f"Between {source} and this database, {benchmark!r} of study {study!r} has {what.format(name)}. {_APART}"
-            )
+            raise BohmError(f"With {source}, {benchmark!r} of study {study!r} would have {what.format(name)}. {_APART}")
 
 
 def restore_cells(connection: Connection) -> None:
@@ -74,7 +76,8 @@ def keep_both_versions(connection: Connection) -> list[str]:
             LEFT JOIN renamed USING (old) GROUP BY place HAVING count(new) > 0) WHERE rowid = place""")
     changed = _rename(connection, "answer", "(p.response, p.status) IS DISTINCT FROM (t.response, t.status)")
     # Under another tool id, the second answer stays out of the view `answers`.
-    connection.execute("""UPDATE part_answer_log SET tool_id = tool_id || '-merged' WHERE answer_id IN (SELECT new FROM renamed);
+    connection.execute("""UPDATE part_answer_log SET tool_id = tool_id || '-merged'
+        WHERE answer_id IN (SELECT new FROM renamed);
         UPDATE part_route_log SET answer_id = new FROM renamed WHERE answer_id = old""")
     connection.execute("""UPDATE part_route_log p SET sequence = sequence + last + 1
         FROM (SELECT config_id, max(sequence) AS last FROM route_log WHERE problem_key IS NULL GROUP BY 1) t

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from bohm.errors import BohmError, suggest
 from bohm.store.access import reading
-from bohm.store.files import Connection
 from bohm.tables import PassMatrix, TableSource, matrix
-from bohm.tables.sql import literal
+from bohm.tables.sql import Connection, literal
 
 
 def is_database(path: Path) -> bool:

@@ -14,7 +14,7 @@ import orjson
 from bohm.display import Result, Table
 from bohm.errors import BohmError
 from bohm.store.access import reading
-from bohm.store.files import Connection
+from bohm.tables.sql import Connection
 
 if TYPE_CHECKING:
     import pandas

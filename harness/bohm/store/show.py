@@ -9,9 +9,8 @@ from typing import Any
 from bohm.display import Result, Table
 from bohm.errors import BohmError, suggest
 from bohm.store.access import reading
-from bohm.store.files import Connection
 from bohm.store.query import QueryResult
-from bohm.tables.sql import literal
+from bohm.tables.sql import Connection, literal
 
 Row = Mapping[str, Any]
 

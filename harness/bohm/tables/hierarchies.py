@@ -2,10 +2,11 @@
 
 import json
 import logging
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -31,7 +32,7 @@ def read_hierarchy(source: object, levels: Sequence[str] = ()) -> "Hierarchy":
     """
     from bohm.attribution.hierarchy import Hierarchy, as_hierarchy
 
-    path = Path(source) if isinstance(source, str | PathLike) else None
+    path = Path(source).expanduser() if isinstance(source, str | PathLike) else None
     if path is None and not hasattr(source, "__arrow_c_stream__"):
         return as_hierarchy(source)
     nested = _read_nested(path) if path and path.is_file() and file_type(path) in ("json", "toml") else None
@@ -86,16 +87,25 @@ def _leaf_paths(table: InputTable, levels: Sequence[str]) -> list[tuple[str, ...
     if not levels and path and not leaf:
         return [_split(text) for text in table.names(path)]
     levels = levels or _levels(table, leaf or table.columns[-1])
-    # A blank level is skipped, so that leaves can stand at different depths.
-    groups = [
-        [_split(name) if level in (path, group) else (name,) for name in (n or "" for n in table.optional_names(level))]
-        for level in levels[:-1]
-    ]
-    leaves = table.names(levels[-1]) if levels[-1] == leaf else table.optional_names(levels[-1])
-    return [
-        tuple(name for names in (*above, (last,)) for name in names if name)
-        for *above, last in zip(*groups, leaves, strict=True)
-    ]
+    levels = [table.require(level) for level in levels]
+    columns = []
+    for level in levels:
+        names = list(table.names(level) if level == leaf else table.optional_names(level))
+        if level != levels[-1]:
+            _refuse_merged_cells(table, level, names)
+        # A blank level is skipped, so that leaves can stand at different depths.
+        columns.append([() if not name else _split(name) if level in (path, group) else (name,) for name in names])
+    return [tuple(chain(*parts)) for parts in zip(*columns, strict=True)]
+
+
+def _refuse_merged_cells(table: InputTable, level: str, names: Sequence[str | None]) -> None:
+    """Where each group is named once, a blank below it may well mean "the same as above"."""
+    named = [name for name in names if name]
+    if names[0] and len(names) > len(named) == len(set(named)):
+        raise BohmError(
+            f"{table.where(names.index(None))}: {level} is empty, which could mean no group or the one above. "
+            "Repeat the group's name on each of its rows, or write the hierarchy as JSON."
+        )
 
 
 def _split(path: str) -> tuple[str, ...]:
@@ -103,10 +113,14 @@ def _split(path: str) -> tuple[str, ...]:
 
 
 def _levels(table: InputTable, leaf: str) -> list[str]:
-    """The columns before the leaf's, or else those after it. They may run from the top down or from the bottom up."""
+    """The columns before the leaf's, with any after it that are named like levels; or else all those after it.
+
+    They may run from the top down or from the bottom up.
+    """
     columns = [column for column in table.columns if column]
     place = columns.index(leaf)
-    levels = [*(columns[:place] or columns[place + 1 :]), leaf]
+    named = [column for column in columns[place + 1 :] if re.search("group|tier|level|path", column, re.IGNORECASE)]
+    levels = [*([*columns[:place], *named] or columns[place + 1 :]), leaf]
     if len(levels) > 1 and table.find(*_LEAF_NAMES) is None and _runs_upward(table, levels):
         levels.reverse()
     elif len(levels) > 2 and _runs_upward(table, levels[:-1]):

@@ -76,16 +76,18 @@ def load_outcomes(table: InputTable, columns: Mapping[str, str], threshold: floa
     """Make the table `outcomes` beside `data`: row, benchmark, problem, context, model and passed."""
     found = find_fields(table, FIELDS, columns)
     is_long = "model" in found and "passed" in found
-    if not is_long and table.columns[0] in ("", "index", "Unnamed: 0"):
-        found.setdefault("problem", table.columns[0])
-    if "problem" not in found and "problem" not in columns and (other := table.find("question", "task", "item")):
-        found["problem"] = other
+    if "problem" not in found and "problem" not in columns:
+        if other := table.find("question", "task", "item"):
+            found["problem"] = other
+        elif not is_long and table.columns[0] not in found.values() and _holds_ids(table):
+            found["problem"] = table.columns[0]
     if is_long and "problem" not in found:
         table.require("problem", advice="Name it with --column problem=NAME.")
     problem = table.names(found["problem"]).sql if "problem" in found else "row::VARCHAR"
     context = table.optional_names(found["context"]).sql if "context" in found else "NULL::VARCHAR"
     benchmark = table.names(found["benchmark"]).sql if "benchmark" in found else "NULL::VARCHAR"
     if is_long:
+        table.refuse_lookalikes(found["model"])
         pairs = {table.names(found["model"]).sql: table.outcomes(found["passed"], threshold).sql}
     else:
         pairs = _model_columns(table, found, threshold)
@@ -99,6 +101,13 @@ def load_outcomes(table: InputTable, columns: Mapping[str, str], threshold: floa
             f"{table.where(passing)} says that {model!r} passed problem {problem!r}, and {table.locate(failing)} that "
             "it failed. Keep one outcome for each, or give each attempt its own problem id."
         )
+
+
+def _holds_ids(table: InputTable) -> bool:
+    """Whether the first column has no name, or else a different whole number or word in each of several rows."""
+    is_score = "contains(c0, '.') AND try_cast(c0 AS DOUBLE) IS NOT NULL"
+    [(differ, scores)] = table.select(f"SELECT count(DISTINCT c0) = count(*), bool_or({is_score}) FROM data")
+    return table.columns[0] in ("", "index", "Unnamed: 0") or (differ and not scores and len(table) > 2)
 
 
 def _model_columns(table: InputTable, found: Mapping[str, str], threshold: float | None) -> dict[str, str]:

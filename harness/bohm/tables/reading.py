@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import duckdb
 
@@ -35,20 +35,25 @@ def read_table(source: TableSource, expect: Collection[str] = ()) -> InputTable:
     """Read delimited text or JSON (either may be gzipped), Parquet, an xlsx workbook or a data frame.
 
     `expect` holds names that the header may have. They tell it from title rows, and its sheet from other sheets.
+    A name with dots, such as "result.ok", reaches into a column of objects.
     """
     connection = scratch()
     name = str(source) if isinstance(source, str | PathLike) else "the data frame"
     try:
         if isinstance(source, str | PathLike):
-            columns, locate = _load_file(connection, Path(source), expect)
-        else:
+            columns, locate = _load_file(connection, Path(source).expanduser(), expect)
+        elif hasattr(source, "__arrow_c_stream__"):
             columns, locate = _load_frame(connection, source), _by_number
+        else:
+            raise BohmError(f"A table is a file's path or a data frame, and not a {type(source).__name__}.")
     except UnicodeDecodeError:
         raise BohmError(f"{name} is not UTF-8 text. Save it as CSV UTF-8, or as xlsx.") from None
     except (duckdb.Error, gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise BohmError(f"{name} cannot be read as a table: {str(error).splitlines()[0]}") from None
-    table = InputTable(name, [spelling.tidy(column) for column in columns], connection, locate)
+    columns = list(map(spelling.tidy, columns))
+    columns += _add_nested(connection, columns, expect)
     _number_rows(connection, len(columns))
+    table = InputTable(name, columns, connection, locate)
     if not len(table):
         raise BohmError(f"{name} has no rows below its header ({', '.join(columns)[:200]}).")
     return table
@@ -58,11 +63,11 @@ def _by_number(row: int) -> str:
     return f"row {row + 1}"
 
 
-def _load_frame(connection: Connection, frame: DataFrame) -> list[str]:
-    # The labels of a pandas frame's rows are data too, unless they only count.
-    index = getattr(frame, "index", None)
-    if hasattr(frame, "reset_index") and type(index).__name__ != "RangeIndex":
-        frame = frame.reset_index(allow_duplicates=True, drop=index.names == [None] and index.dtype.kind == "i")  # type: ignore[union-attr]
+def _load_frame(connection: Connection, frame: Any) -> list[str]:
+    if hasattr(frame, "reset_index"):
+        # The labels of a pandas frame's rows are data too, unless they only count.
+        only_count = frame.index.names == [None] and frame.index.dtype.kind == "i"
+        frame = frame.reset_index(allow_duplicates=True, drop=only_count)
     connection.register("frame", frame)
     return records.load_query(connection, "frame")
 
@@ -84,6 +89,20 @@ def _load_file(connection: Connection, path: Path, expect: Collection[str]) -> L
         case _:
             grid = grids.load_delimited(connection, path, expect)
             return grid.header, lambda row: f"line {grid.locate(row)}"
+
+
+def _add_nested(connection: Connection, columns: list[str], expect: Collection[str]) -> list[str]:
+    """An expected name such as "result.ok" becomes a column, if `result` holds objects with that key."""
+    added: list[str] = []
+    for name in dict.fromkeys(expect):
+        outer, _, inner = name.partition(".")
+        if inner and outer in columns and name not in columns:
+            value = f"try(json_extract_string(c{columns.index(outer)}, {records.pointer(*inner.split('.'))}))"
+            if connection.execute(f"FROM cells WHERE {value} IS NOT NULL LIMIT 1").fetchall():
+                cell = f"c{len(columns) + len(added)}"
+                connection.execute(f"CREATE OR REPLACE TABLE cells AS SELECT *, {value} AS {cell} FROM cells")
+                added.append(name)
+    return added
 
 
 def _number_rows(connection: Connection, width: int) -> None:

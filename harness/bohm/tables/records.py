@@ -53,6 +53,11 @@ def _refuse_bad_json(path: Path) -> None:
             raise BohmError(f"{path}, line {first + error.lineno - 1}: not valid JSON ({error.msg}).") from None
 
 
+def pointer(*keys: str) -> str:
+    """The SQL for a JSON pointer, in which a key may hold any character."""
+    return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys))
+
+
 def load_json(connection: Connection, path: Path) -> list[str]:
     """Keys come from every record, and values are never guessed into dates or numbers."""
     compression = "gzip" if path.suffix.lower() == ".gz" else "uncompressed"
@@ -71,7 +76,7 @@ def load_json(connection: Connection, path: Path) -> list[str]:
     columns = list(dict.fromkeys(key for keys, _ in shapes for key in keys))
     if len(columns) > MAX_KEYS:
         raise BohmError(f"{path} has more than {MAX_KEYS:,} different keys. Write one object for each row.")
-    pointers = ", ".join(literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in columns)
+    pointers = ", ".join(map(pointer, columns))
     cells = ", ".join(f"found[{index + 1}] AS c{index}" for index in range(len(columns)))
     found = f"SELECT json_extract_string(json, [{pointers}]) AS found FROM records"
     connection.execute(f"CREATE TABLE cells AS SELECT {cells} FROM ({found}); DROP TABLE records")

@@ -32,9 +32,13 @@ POINT_STYLE = literal(rf"[+-]?(([1-9]\d{{0,2}}(,\d{{3}})+|\d+)(\.\d*)?|\.\d+){_E
 COMMA_STYLE = literal(rf"[+-]?(([1-9]\d{{0,2}}(\.\d{{3}})+|\d+)(,\d*)?|,\d+){_EXPONENT}")
 
 
+def caseless(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def folded(name: str) -> str:
     """A column name without its case, spacing and punctuation."""
-    return re.sub(r"[\s_\-]+", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_\-]+", "", caseless(name))
 
 
 def tidy(name: str) -> str:
@@ -44,7 +48,8 @@ def tidy(name: str) -> str:
 
 def name(text: str) -> str:
     """Without the spaces around it, with accents in one form, and NULL when blank."""
-    return f"nullif(nfc_normalize(trim({text}, {_SPACE})), '')"
+    is_tidy = f"strlen({text}) = length({text}) AND unicode({text}) > 32 AND unicode(right({text}, 1)) > 32"
+    return f"if({is_tidy}, {text}, nullif(nfc_normalize(trim({text}, {_SPACE})), ''))"
 
 
 def is_among(text: str, words: Iterable[str]) -> str:
@@ -68,6 +73,7 @@ def number(text: str, *, decimal_comma: bool) -> str:
 def items(text: str) -> str:
     """A JSON list, a list as Python prints one, or values joined by `|`."""
     return f"""CASE WHEN {name(text)} IS NULL THEN NULL
+        WHEN NOT contains({text}, '[') THEN string_split({text}, '|')
         WHEN NOT (starts_with({name(text)}, '[') AND ends_with({name(text)}, ']')) THEN string_split({text}, '|')
         WHEN json_valid({text}) THEN json_extract_string({text}, '$[*]')
         ELSE coalesce(try_cast({text} AS VARCHAR[]), string_split({text}, '|')) END"""
@@ -75,11 +81,11 @@ def items(text: str) -> str:
 
 def time(text: str) -> str:
     """UTC, from a date that starts with its year, or from seconds, milli-, micro- or nanoseconds since 1970."""
-    text = name(text)
+    raw, text = text, name(text)
     scale = f"pow(1000, 2 - (length(split_part({text}, '.', 1)) - 9) // 3)"
     # Only a time with an offset takes the slow way through the calendar library.
-    return rf"""CASE WHEN regexp_matches({text}, '^\d{{4}}[-/]\d\d?[-/]\d\d?([ T][\d:.]+(Z|\+00(:00)?)?)?$')
-            THEN try_cast({text} AS TIMESTAMP)
+    return rf"""CASE WHEN regexp_matches({raw}, '^\d{{4}}[-/]\d\d?[-/]\d\d?([ T][\d:.]+(Z|\+00(:00)?)?)?$')
+            THEN try_cast({raw} AS TIMESTAMP)
         WHEN regexp_matches({text}, '^\d{{4}}[-/]')
             THEN make_timestamp(epoch_us(try_cast({text} AS TIMESTAMPTZ)))
         WHEN regexp_full_match({text}, '(\d{{9,10}}|\d{{13}}|\d{{16}}|\d{{19}})(\.\d+)?')

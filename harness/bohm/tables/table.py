@@ -7,9 +7,10 @@ from typing import Any, Generic, TypeVar
 
 from bohm.errors import BohmError, suggest
 from bohm.tables import spelling
-from bohm.tables.sql import Connection
+from bohm.tables.sql import Connection, literal
 
 T = TypeVar("T")
+_FEW = 32
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,18 @@ class InputTable:
             more = f" ({count:,} rows are like it.)" if count > 1 else ""
             raise BohmError(f"{self.where(row)}: {self.require(column)} is {shown}, {complaint}{more}")
 
+    def refuse_lookalikes(self, column: str) -> None:
+        """Refuse labels that differ only as typing does. One tool would silently count as two."""
+        counted = f"SELECT {self.cell(column)} AS text, count(*) AS uses, min(row) AS first FROM data GROUP BY 1"
+        labels = f"SELECT {spelling.name('text')}, min(first) FROM ({counted}) GROUP BY 1 ORDER BY sum(uses) DESC, 2"
+        usual: dict[str, str] = {}
+        for label, row in self.select(labels):
+            if label and (other := usual.setdefault(spelling.caseless(label).rstrip("."), label)) != label:
+                raise BohmError(
+                    f"{self.where(row)}: {column} is {label!r}, but {other!r} in other rows. "
+                    "Spell it one way, or give them names that differ more."
+                )
+
     def texts(self, column: str) -> Column[str | None]:
         """Cells exactly as written; None where empty. A list or an object is its JSON text."""
         return Column(self.connection, f"nullif({self.cell(column)}, '')")
@@ -108,6 +121,14 @@ class InputTable:
             by_score = f"if(isfinite({number}), {number} >= {float(threshold)!r}::DOUBLE, NULL)"
         passed, failed = spelling.is_among(cell, spelling.PASSED), spelling.is_among(cell, spelling.FAILED)
         outcome = f"coalesce({by_score}, CASE WHEN {passed} THEN true WHEN {failed} THEN false END)"
+        # Most columns have a handful of spellings, and each needs reading only once.
+        spellings = self.select(f"""SELECT {cell}, {outcome}, {spelling.is_among(cell, spelling.UNKNOWN)}
+            FROM (SELECT DISTINCT {cell} FROM data LIMIT {_FEW})""")
+        if len(spellings) < _FEW and all(meaning is not None or is_unknown for _, meaning, is_unknown in spellings):
+            cases = " ".join(
+                f"WHEN {literal(text)} THEN {meaning}" for text, meaning, _ in spellings if meaning is not None
+            )
+            return Column(self.connection, f"CASE {cell} {cases} END" if cases else "NULL::BOOLEAN")
         unread = f"{outcome} IS NULL"
         self.refuse(column, f"{unread} AND isfinite({number})", spelling.NEEDS_THRESHOLD)
         advice = "Write 1 or 0, true or false, pass or fail, yes or no, or leave it empty if unknown."

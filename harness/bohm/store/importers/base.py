@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bohm.errors import BohmError
-from bohm.store.files import Connection
 from bohm.tables import InputTable, TableSource, read_table
 from bohm.tables.reading import file_type
+from bohm.tables.sql import Connection
 
 if TYPE_CHECKING:
     from bohm.attribution.hierarchy import Hierarchy

@@ -4,11 +4,11 @@ from functools import partial
 
 from bohm.errors import BohmError
 from bohm.store.access import reading
-from bohm.store.files import Connection
 from bohm.store.imported_outcomes import refuse_changed_outcomes
 from bohm.store.importers.base import Added, Format, Options, Source, Store, staged
 from bohm.store.merging import keep_both_versions, plan_cells, restore_cells
 from bohm.store.outcomes import is_database
+from bohm.tables.sql import Connection
 
 # What tells rows apart. Rows of any other table are the same only if they are equal throughout.
 _KEYS = {

@@ -13,11 +13,12 @@ from bohm.store.importers.base import Format, Source, Store
 from bohm.store.importers.samples import Sample, store_samples
 
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}  # correct, partial, incorrect, no answer
-_OPENING = re.compile(rb'\{\s*"version"\s*:\s*\d+\s*,\s*"status"\s*:\s*"\w+"\s*,\s*"eval"\s*:')
+_OPENING = re.compile(rb'\{.*"eval"\s*:\s*\{.*"(run_id|task_id|dataset)"\s*:', re.DOTALL)
 
 
 def _recognises(source: Source) -> bool:
-    return source.path.suffix.lower() == ".eval" or bool(_OPENING.match(source.json_opening))
+    ending = source.path.suffix.lower()
+    return ending == ".eval" or (ending == ".json" and bool(_OPENING.match(source.json_opening)))
 
 
 def _read(source: Source) -> Store:

@@ -1,4 +1,4 @@
-"""Logs of lm-evaluation-harness: `samples_TASK_TIME.jsonl` files, beside the `results_TIME.json` that names the model."""
+"""Logs of lm-eval: `samples_TASK_TIME.jsonl` files, beside the `results_TIME.json` that names the model."""
 
 import json
 import re

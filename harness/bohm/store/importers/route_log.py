@@ -40,6 +40,9 @@ def _read(source: Source) -> Store:
     columns = ", ".join(f"{sql} AS {field}" for field, sql in values.items())
     table.connection.execute(f"CREATE TABLE log AS SELECT row, {columns} FROM data")
     _check(table, found)
+    if "route_id" not in found:  # A log with ids was written by a program, which means its names as they are.
+        for field in found.keys() & {*CELL, "tool"}:
+            table.refuse_lookalikes(found[field])
     if "hierarchy" in found:
         table.refuse(found["hierarchy"], f"NOT json_valid({values['hierarchy']})", "which is not a hierarchy in JSON.")
     log = RouteLog(
@@ -94,7 +97,7 @@ def _value(table: InputTable, field: str, column: str, threshold: float | None) 
         case "problem" | "route_id":
             return table.names(column).sql
         case "menu":
-            return f"list_transform({table.lists(column).sql}, lambda item: {spelling.name('item')})"
+            return _menus(table, column)
         case "time":
             return table.times(column).sql
         case "kind":
@@ -111,12 +114,24 @@ def _value(table: InputTable, field: str, column: str, threshold: float | None) 
             return table.optional_names(column).sql
 
 
+def _menus(table: InputTable, column: str) -> str:
+    """A log has far fewer menus than rows, so they are checked, and tidied only if need be, as a set."""
+    cell, written = table.cell(column), table.lists(column).sql
+    tidied = f"list_transform({written}, lambda item: {spelling.name('item')})"
+    is_faulty = f"len({tidied}) = 0 OR list_unique({tidied}) < len({tidied})"
+    [(has_fault, is_tidy)] = table.select(
+        f"SELECT bool_or({is_faulty}), bool_and({tidied} = {written}) FROM (SELECT DISTINCT {cell} FROM data)"
+    )
+    if has_fault:
+        table.refuse(column, is_faulty, "a menu with a blank name or with one name twice.")
+    return written if is_tidy else tidied
+
+
 def _check(table: InputTable, found: dict[str, str]) -> None:
     """Refuse the rows that contradict themselves."""
     faults = {
         "kind = 'subset' AND menu IS NULL": "a subset route needs the menu that was shown.",
-        "kind = 'subset' AND problem IS NULL": "a subset route needs a problem. Name its column with --column problem=NAME.",
-        "len(menu) = 0 OR list_unique(menu) < len(menu)": "the menu has a blank name or one name twice.",
+        "kind = 'subset' AND problem IS NULL": "a subset route needs a problem. Give --column problem=NAME.",
         "NOT list_contains(menu, tool)": "the tool is not on the menu. Join the menu's names with |, as in a|b|c.",
         "kind = 'deployed' AND tool IS NULL AND passed": "the route passed, but names no tool.",
         "tool IS NOT NULL AND status IN ('invalid', 'skipped')": (
@@ -134,7 +149,8 @@ def _check(table: InputTable, found: dict[str, str]) -> None:
 # Without a status, a failed subset route with no tool was skipped if its log skips and no tool on its menu passed.
 _ROWS = """
 WITH skipping AS (
-    SELECT study, driver, benchmark, problem, coalesce(list(DISTINCT tool) FILTER (passed AND tool NOTNULL), []) AS solvers
+    SELECT study, driver, benchmark, problem,
+           coalesce(list(DISTINCT tool) FILTER (passed AND tool NOTNULL), []) AS solvers
     FROM log SEMI JOIN (FROM log WHERE tool IS NULL AND passed AND status IS NULL) USING (study, driver, benchmark)
     GROUP BY ALL
 ), skipped AS (
