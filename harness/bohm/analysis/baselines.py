@@ -1,0 +1,73 @@
+"""The driver against other ways to pick a tool, and against itself with a shorter menu."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bohm.analysis.evidence import Evidence, means
+from bohm.analysis.gaps import Contrast, Question, best_of, contrast, pooled
+from bohm.analysis.resampling import Resamples
+from bohm.analysis.results import Gap, Menus, Routing, Verdict
+
+
+@dataclass(frozen=True)
+class Baselines:
+    """What goes into `Routing`, in a form that can be pooled over cells."""
+
+    rates: tuple[float, ...]  # driver, best tool, uniform, oracle
+    lost: Contrast
+    over_uniform: Contrast
+
+
+def baselines(evidence: Evidence, resamples: Resamples) -> Baselines | None:
+    outcomes, deployed = evidence.outcomes, evidence.deployed
+    if outcomes is None or not len(deployed):
+        return None
+    driver = means(deployed.problem, deployed.passed, len(outcomes))
+    best, lost = best_of(outcomes - driver[:, None], resamples)
+    uniform = outcomes.mean(1)
+    chance_variance = float((uniform * (1 - uniform) / np.bincount(deployed.problem)).sum())
+    rates = tuple(float(passed.mean()) for passed in (driver, outcomes[:, best], uniform, outcomes.max(1)))
+    return Baselines(rates, lost, contrast(driver - uniform, resamples, chance_variance))
+
+
+def routing(cells: Sequence[Baselines], comparisons: int) -> Routing | None:
+    """Judge one cell, or the mean of several."""
+    if not cells:
+        return None
+    driver, best_tool, uniform, oracle = np.mean([cell.rates for cell in cells], axis=0).tolist()
+    lost = pooled([cell.lost for cell in cells]).judged(Question.BEST_TOOL, comparisons)
+    over_uniform = pooled([cell.over_uniform for cell in cells]).judged(Question.UNIFORM, comparisons)
+    return Routing(driver, best_tool, uniform, oracle, lost, over_uniform, _verdict(lost, over_uniform))
+
+
+def _verdict(lost: Gap, over_uniform: Gap) -> Verdict:
+    if lost.real and lost.points < 0:
+        return Verdict.BEATS_BEST
+    if not over_uniform.real:
+        return Verdict.WEAK if lost.real else Verdict.UNCLEAR
+    if over_uniform.points < 0:
+        return Verdict.HARMFUL
+    return Verdict.MIXED if lost.real else Verdict.GOOD
+
+
+def menus(evidence: Evidence, resamples: Resamples, comparisons: int) -> Menus | None:
+    lattice, tools = evidence.lattice, evidence.tools
+    if lattice is None or len(tools) < 2:
+        return None
+    full = lattice.shape[1] - 1
+    gains = lattice - lattice[:, full:]
+    # Smaller menus come first, to win ties. The full menu is a candidate too: it may be the best.
+    candidates = np.argsort(np.bitwise_count(np.arange(full + 1)), kind="stable")[1:]
+    best, gain = best_of(gains[:, candidates], resamples)
+    without = {
+        name: contrast(gains[:, full ^ 1 << tool], resamples).judged(Question.DROPPING, comparisons * len(tools))
+        for tool, name in enumerate(tools)
+    }
+    return Menus(
+        full=float(lattice[:, full].mean()),
+        best=tuple(name for tool, name in enumerate(tools) if candidates[best] >> tool & 1),
+        gain=gain.judged(Question.BEST_MENU, comparisons),
+        without=without,
+    )

@@ -1,0 +1,140 @@
+"""Everything about each cell of one benchmark."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bohm.analysis import wording
+from bohm.analysis.baselines import Baselines, baselines, menus, routing
+from bohm.analysis.credit import Fields, Replayer, credit, named
+from bohm.analysis.evidence import Evidence, distinct, gather
+from bohm.analysis.habits import habits, route_spending, tool_records
+from bohm.analysis.resampling import Resamples
+from bohm.analysis.results import Cell
+from bohm.analysis.traces import Flags, Floats, Ints, Trace
+from bohm.analysis.trees import Tree
+from bohm.attribution.ranking import dense_ranks
+
+
+@dataclass(frozen=True)
+class Analysed:
+    """A cell, with what the summaries need of its resamples."""
+
+    cell: Cell
+    baselines: Baselines | None
+    taus: Floats | None
+    top_is_best: Floats | None  # 1, 0 or NaN
+
+
+def analyse(
+    traces: Sequence[Trace], wanted: Sequence[bool], replayer: Replayer, comparisons: int
+) -> Iterator[Analysed]:
+    """The wanted cells, out of all that share a benchmark and so its resamples."""
+    cells, first = [gather(trace) for trace in traces], traces[0]
+    problems = distinct(np.sort(np.concatenate([cell.problems for cell in cells])))
+    resamples, pooled_rates = Resamples.of(problems, first.benchmark, first.context), _pooled_rates(cells)
+    for evidence, is_wanted in zip(cells, wanted, strict=True):
+        if is_wanted:
+            yield _analysed(evidence, resamples.only(evidence.problems), replayer, pooled_rates, comparisons)
+
+
+def _analysed(
+    evidence: Evidence, resamples: Resamples, replayer: Replayer, pooled_rates: Mapping[str, float], comparisons: int
+) -> Analysed:
+    trace, tree = evidence.trace, evidence.trace.tree
+    credited, taus = credit(evidence, resamples, replayer)
+    against = baselines(evidence, resamples)
+    spending, driver_spending = route_spending(evidence)
+    cell = Cell(
+        **{name: getattr(trace, name) for name in _COPIED},
+        **_coverage(evidence),
+        **_picks(evidence, pooled_rates),
+        **credited,
+        hierarchy=tree.hierarchy.to_nested() if tree.tools else None,
+        leaves={tool: "/".join(path) for tool, path in tree.paths.items()},
+        tools=tool_records(evidence),
+        routing=routing([against], comparisons) if against else None,
+        menus=menus(evidence, resamples, comparisons),
+        habits=habits(evidence, resamples, comparisons),
+        spending=spending,
+        driver_spending=driver_spending,
+    )
+    notes = (*tree.notes, *wording.notes(cell, replayer.settings, not trace.routes.deployed.all()))
+    cell = replace(cell, sentence=wording.cell_sentence(cell), notes=notes)
+    return Analysed(cell, against, taus, None if taus is None else _resampled_top_is_best(evidence, resamples))
+
+
+_COPIED = ("study", "driver", "benchmark", "context", "config_id", "simulated", "coalitions", "left_out")
+
+
+def _coverage(evidence: Evidence) -> Fields:
+    sample, stored, deployed = evidence.trace.sample, evidence.trace.routes, evidence.deployed
+    return {
+        "problems": len(evidence.problems),
+        "planned": len(distinct(stored.problem)) if sample is None else sum(sample.values()),
+        "unknown_routes": int(np.isnan(stored.passed).sum()),
+        "routes": len(deployed),
+        "pass_rate": float(deployed.passed.mean()) if len(deployed) else None,
+    }
+
+
+def _picks(evidence: Evidence, pooled_rates: Mapping[str, float]) -> Fields:
+    trace, tools, picks, outcomes = evidence.trace, evidence.tools, evidence.picks, evidence.outcomes
+    fields = _counted_picks(trace.tree, picks)
+    if outcomes is not None:
+        fields["best_tools"] = tuple(tools[tool] for tool in np.flatnonzero(_highest(outcomes.sum(0))))
+    if not picks.any():
+        return fields
+    top = tools[picks.argmax()]
+    fields |= {"top_pick": top, "top_share": int(picks.max()) / len(evidence.deployed)}
+    if trace.family and trace.families.get(top):
+        fields["same_family"] = trace.family == trace.families[top]
+    if outcomes is not None:
+        for name, rates in ("top_is_best", outcomes.sum(0)), ("top_is_pooled_best", [pooled_rates[t] for t in tools]):
+            answer = _top_is_best(picks.astype(np.float64), np.asarray(rates))
+            fields[name] = None if np.isnan(answer) else bool(answer)
+    return fields
+
+
+def _counted_picks(tree: Tree, picks: Ints) -> Fields:
+    if not tree.tools:
+        return {"picks": {}, "node_picks": {}, "untried": ()}
+    by_node = tree.hierarchy.totals(picks[tree.tool].astype(np.float64)).astype(np.int64)
+    return {
+        "picks": named(tree, picks.tolist()),
+        "node_picks": dict(zip(tree.hierarchy.keys, by_node.tolist(), strict=True)),
+        "untried": tuple(tree.tools[tool] for tool in tree.tool if not picks[tool]),
+    }
+
+
+def _highest(values: Floats) -> Flags:
+    ranks = dense_ranks(values)
+    return np.asarray(ranks == ranks.max(-1, keepdims=True))
+
+
+def _top_is_best(picks: Floats, rates: Floats) -> Floats:
+    """1 or 0 along the last axis, or NaN where tied top picks disagree."""
+    top = _highest(picks)
+    share = (top & _highest(rates)).sum(-1) / top.sum(-1)
+    return np.where(share % 1 == 0, share, np.nan)
+
+
+def _resampled_top_is_best(evidence: Evidence, resamples: Resamples) -> Floats | None:
+    if evidence.outcomes is None:
+        return None
+    picks = resamples.counts(evidence.picked.problem, evidence.picked.tool, len(evidence.tools))
+    return _top_is_best(picks, resamples.means(evidence.outcomes))
+
+
+def _pooled_rates(cells: Sequence[Evidence]) -> dict[str, float]:
+    """Each tool's pass rate over the cells that graded all their tools."""
+    passed: dict[str, float] = {}
+    graded: Counter[str] = Counter()
+    for cell in cells:
+        if cell.outcomes is not None:
+            for tool, total in zip(cell.tools, cell.outcomes.sum(0).tolist(), strict=True):
+                passed[tool] = passed.get(tool, 0) + total
+                graded[tool] += len(cell.outcomes)
+    return {tool: passed[tool] / graded[tool] for tool in graded}

@@ -1,0 +1,129 @@
+"""One cell in full."""
+
+from collections.abc import Iterator
+
+from bohm.analysis.results import Cell, Interval, Spending
+from bohm.analysis.views import REAL, UNTRIED, by_path, gap_text, shortened, shown_paths, table_of, titled
+from bohm.analysis.wording import counted, other_findings, percent, signed, span
+from bohm.display import Table
+
+
+def cell_tables(cell: Cell) -> Iterator[Table]:
+    name = f"{cell.driver} on {cell.column}"
+    if cell.problems:
+        yield table_of(titled(f"{name}: attribution, with 95% intervals", [cell]), _nodes(cell), _node_notes(cell))
+        yield table_of(titled(f"{name}: each tool alone", [cell]), _tools(cell), _tool_notes(cell))
+    lines = [*_routing(cell), *_agreement(cell), *_habits(cell), *_spending(cell)]
+    findings = [f"{cell.driver} {found}." for found in other_findings(cell)]
+    yield Table(titled(f"{name}: the driver", [cell]), (), (), [*findings, *lines, *cell.notes])
+
+
+def _with_interval(value: float | None, interval: Interval | None, style: str) -> str | None:
+    if value is None:
+        return None
+    return f"{value:{style}}" + (f" ({span(interval, style)})" if interval else "")
+
+
+def _nodes(cell: Cell) -> list[dict[str, object]]:
+    nodes, spans = cell.nodes or {}, cell.node_interval or {}
+    shapley = by_path(cell, cell.shapley, cell.group_shapley)
+    shapley_spans = by_path(cell, cell.shapley_interval, cell.group_shapley_interval)
+    return [
+        {
+            "node": path,
+            "picks": f"{cell.node_picks[path]:,}" if cell.node_picks[path] else "0, untried",
+            "BOHM": _with_interval(nodes.get(path), spans.get(path), ".3f"),
+            f"Shapley ({cell.shapley_kind})": _with_interval(shapley.get(path), shapley_spans.get(path), "+z.3f"),
+        }
+        for path in shown_paths(cell)
+    ]
+
+
+def _node_notes(cell: Cell) -> list[str]:
+    notes = [UNTRIED] * bool(cell.untried) + shortened([cell])
+    if cell.bohm_seed_error:
+        error = max(cell.bohm_seed_error.values())
+        notes.append(f"BOHM is the mean of {counted(cell.seeds, 'seed')}; their standard error is up to {error:.4f}.")
+    return notes
+
+
+def _money(amount: float | None) -> str | None:
+    return None if amount is None else f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.6f}"
+
+
+def _seconds(seconds: float | None) -> str | None:
+    return None if seconds is None else f"{seconds:,.2f} s"
+
+
+def _tools(cell: Cell) -> list[dict[str, object]]:
+    shown = set(shown_paths(cell))
+    return [
+        {
+            "tool": tool,
+            "passes": percent(record.pass_rate),
+            "of": f"{record.graded:,}",
+            "cost per pass": _money(record.spending.cost_per_pass),
+            "time per pass": _seconds(record.spending.latency_per_pass),
+            "points if dropped": gap_text(cell.menus.without[tool] if cell.menus else None),
+            "fails": ", ".join(f"{count:,} {status}" for status, count in record.failures.items()) or None,
+        }
+        for tool, path in cell.leaves.items()
+        if path in shown and (record := cell.tools[tool])
+    ]
+
+
+def _tool_notes(cell: Cell) -> list[str]:
+    if not cell.best_tools:
+        return ["The tools were graded on different problems, so their pass rates do not rank them."]
+    return [f"Best on these problems: {', '.join(cell.best_tools)}."] + [REAL] * bool(cell.menus)
+
+
+def _routing(cell: Cell) -> Iterator[str]:
+    if found := cell.routing:
+        yield (
+            f"Passes {percent(found.driver)}; the best tool {percent(found.best_tool)}, a uniform pick "
+            f"{percent(found.uniform)}, and an oracle {percent(found.oracle)}."
+        )
+    if cell.menus:
+        gain = cell.menus.gain
+        doubt = "" if gain.real else ", which may be luck"
+        yield f"Best menu on these problems: {', '.join(cell.menus.best)}, at {gap_text(gain)} points{doubt}."
+
+
+def _agreement(cell: Cell) -> Iterator[str]:
+    if cell.tau is None:
+        return
+    seeds = f"; other seeds would give {span(cell.tau_seed_interval)}" if cell.tau_seed_interval else ""
+    yield f"τ = {_with_interval(cell.tau, cell.tau_interval, '+z.2f')}{seeds}."
+    others = {f"within {group}": tau for group, tau in cell.tau_siblings.items() if group}
+    others |= {
+        "among the top level's tools": cell.tau_siblings.get("") if cell.group_shapley else None,
+        "flat": cell.tau_flat,
+        "by its own verdicts": cell.tau_by_verdict,
+        "for always the best tool": cell.tau_best_pick,
+        "for a uniform pick": cell.tau_uniform,
+    }
+    yield "τ " + ", ".join(f"{name} {signed(tau)}" for name, tau in others.items() if tau is not None) + "."
+
+
+def _habits(cell: Cell) -> Iterator[str]:
+    habits = cell.habits
+    if habits.first_place and habits.positions:
+        places = " ".join(str(percent(share)) for share in habits.positions[:10]) + " …" * (len(habits.positions) > 10)
+        yield f"Picks by place on a full menu: {places}. First, over chance: {gap_text(habits.first_place)} points."
+    if habits.asked_twice:
+        yield f"Asked twice, it picks the same tool for {percent(habits.self_consistency)} of {habits.asked_twice:,}."
+    if habits.read_back:
+        yield (
+            f"Its read-back agrees with the grader on {percent(habits.read_back_agreement)} of {habits.read_back:,}: "
+            f"it accepted {habits.false_passes:,} wrong answers and rejected {habits.false_fails:,} right ones."
+        )
+
+
+def _spending(cell: Cell) -> Iterator[str]:
+    def per_pass(spending: Spending) -> str:
+        cost, time = _money(spending.cost_per_pass), _seconds(spending.latency_per_pass)
+        return f"{cost or 'unknown cost'} and {time or 'unknown time'}"
+
+    if cell.pass_rate and cell.driver_spending != Spending():
+        yield f"Per pass: {per_pass(cell.spending)} in all; the driver's part is {per_pass(cell.driver_spending)}."

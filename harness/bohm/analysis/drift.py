@@ -1,0 +1,84 @@
+"""How BOHM moves when the problems are resampled, free of the noise of seeds.
+
+Replaying every resample under thousands of seeds would take minutes, and under a few would pass their noise off as
+the problems'. Instead each router follows its expected update, which is exact for a router of two children and close
+for wider ones. That only gives the change from resample to resample: the value itself is always the replay's.
+"""
+
+import numpy as np
+
+from bohm.analysis.traces import Floats, Ints
+from bohm.attribution.compiling import inlined, kernel
+from bohm.attribution.hierarchy import Hierarchy
+
+_STEP = 0.15  # rounds are taken together until they move this much weight
+_SETTLED = 1e-4
+_WORK = 2e8  # steps times children, after which the remaining resamples are left out
+_LEAST_RESAMPLES = 100
+
+
+def moved(hierarchy: Hierarchy, bohm: Floats, counts: Floats, resampled: Floats, eta: float) -> Floats:
+    """BOHM per leaf for each row of resampled event counts, or NaN for a row that was left out."""
+    expected = expected_attribution(hierarchy, np.vstack([counts, resampled]), eta)
+    original, others = expected[0], expected[1:]
+    if np.isfinite(others[:, 0]).sum() < _LEAST_RESAMPLES:
+        return np.full_like(others, np.nan)
+    # Where the replay found less weight than expected the change is scaled down too, so that none turns negative.
+    shifted = np.where(bohm < original, bohm * (others / original), others + (bohm - original))
+    return np.asarray(shifted / shifted.sum(1, keepdims=True))
+
+
+def expected_attribution(hierarchy: Hierarchy, counts: Floats, eta: float) -> Floats:
+    """Shape (rows, 2 × leaves) gives (rows, leaves)."""
+    routers = list(hierarchy.children.values())
+    members = np.concatenate(routers)
+    starts = np.cumsum([0, *map(len, routers)])
+    fails, passes = (np.ascontiguousarray(hierarchy.totals(counts[:, passed::2])[:, members]) for passed in (0, 1))
+    local = np.full_like(fails, np.nan)
+    _follow_all(starts, passes, fails, -np.log1p(-eta), local)
+    weights = local[:, np.argsort(members)]
+    for depth in range(2, hierarchy.depth.max() + 1):
+        nodes = hierarchy.depth == depth
+        weights[:, nodes] *= weights[:, hierarchy.parent[nodes]]
+    return np.asarray(np.maximum(weights[:, hierarchy.leaf_nodes], 1e-300))
+
+
+@kernel
+def _follow_all(starts: Ints, passes: Floats, fails: Floats, rate: float, weights: Floats) -> None:
+    work, handed = 0, np.empty(weights.shape[1])
+    for row in range(len(weights)):
+        for router in range(len(starts) - 1):
+            children = slice(starts[router], starts[router + 1])
+            work += _follow(passes[row, children], fails[row, children], rate, weights[row, children], handed)
+        if work > _WORK:
+            return
+
+
+@inlined
+def _follow(passes: Floats, fails: Floats, rate: float, weights: Floats, handed: Floats) -> int:
+    """Take one router through its visits. Returns the work done."""
+    width, passed, visits = len(weights), 0.0, 0.0
+    for child in range(width):
+        weights[child] = 1 / width
+        passed += passes[child]
+        visits += passes[child] + fails[child]
+    if width == 1 or visits == 0:
+        return width
+    steps = int(np.ceil(visits * rate / _STEP))
+    stride = -np.expm1(-visits * rate / steps) / visits
+    for step in range(steps):
+        # A child that fails hands its siblings weight in proportion to their own.
+        all_handed = total = largest = 0.0
+        for child in range(width):
+            handed[child] = fails[child] * weights[child] / max(1 - weights[child], 1e-12)
+            all_handed += handed[child]
+        for child in range(width):
+            change = stride * (passes[child] + weights[child] * (all_handed - handed[child] - passed - fails[child]))
+            weights[child] = max(weights[child] + change, 1e-100)
+            total += weights[child]
+            largest = max(largest, abs(change))
+        for child in range(width):
+            weights[child] *= 1 / total
+        if largest * (steps - step) < _SETTLED:
+            break
+    return width * (step + 1)

@@ -1,0 +1,99 @@
+"""Differences between rates on the same problems, and when to call one real."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from math import erfc, sqrt
+
+import numpy as np
+
+from bohm.analysis.resampling import Resamples, interval
+from bohm.analysis.results import Gap
+from bohm.analysis.traces import Floats
+
+ALPHA = 0.05
+
+
+class Question(Enum):
+    """What is asked of every cell. The risk of any false finding in a study is shared among these."""
+
+    BEST_TOOL = "best tool", 0.45
+    UNIFORM = "uniform pick", 0.25
+    BEST_MENU = "best menu", 0.1
+    DROPPING = "dropping a tool", 0.1
+    POSITION = "position bias", 0.1
+
+    @property
+    def share(self) -> float:
+        return self.value[1]
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A mean difference, before it is judged."""
+
+    observed: float
+    optimism: float  # how much of it comes of choosing the best candidate on the problems that score it
+    resampled: Floats
+    variance: float  # if there were no difference
+    z: float
+    candidates: int
+    units: int
+
+    def judged(self, question: Question, comparisons: int) -> Gap:
+        """Bonferroni's correction: any candidate could have come out ahead, or all of them behind."""
+        p = min(1.0, erfc(abs(self.z) / sqrt(2)) / 2 * (self.candidates + 1) * comparisons / question.share)
+        found = interval(self.observed, self.resampled, self.units)
+        return Gap(
+            points=100 * self.observed,
+            interval=found and (100 * (found[0] - self.optimism), 100 * found[1]),
+            held_out=100 * (self.observed - self.optimism),
+            p=p,
+            real=p <= ALPHA,
+        )
+
+
+def best_of(differences: Floats, resamples: Resamples, chance_variance: float = 0) -> tuple[int, Contrast]:
+    """The first of the columns with the highest mean over the problems, and its contrast with zero.
+
+    The test is McNemar's, extended to fractions. Where the differences are lopsided their squares can understate
+    the variance of their sum, so pass what it would be by chance.
+    """
+    problems, candidates = differences.shape
+    observed = differences.mean(0).round(12) + 0.0
+    variances = np.maximum(np.square(differences).sum(0), chance_variance) / problems**2
+    scores = observed / np.sqrt(np.where(variances > 0, variances, 1))
+    best = int(observed.argmax())
+    resampled = resamples.means(differences)
+    optimism = 0.0
+    if candidates > 1:
+        held_out = resamples.means(differences, left_out=True)
+        regret = held_out[:, best] - held_out[np.arange(len(held_out)), resampled.argmax(1)]
+        if np.isfinite(regret).any():
+            optimism = max(0.0, float(np.nanmean(regret)))
+    z = scores[best] if observed[best] > 0 else scores.max()
+    return best, Contrast(
+        float(observed[best]), optimism, resampled[:, best], float(variances[best]), z, candidates, resamples.units
+    )
+
+
+def contrast(differences: Floats, resamples: Resamples, chance_variance: float = 0) -> Contrast:
+    return best_of(differences[:, None], resamples, chance_variance)[1]
+
+
+def pooled(parts: Sequence[Contrast]) -> Contrast:
+    """The mean of contrasts on different problems. Each one's optimism is taken off, since it does not average out."""
+    if len(parts) == 1:
+        return parts[0]
+    observed, optimism, variance = np.mean([(p.observed, p.optimism, p.variance) for p in parts], axis=0).tolist()
+    variance /= len(parts)
+    supported = max(observed - optimism, 0) if observed > 0 else observed
+    return Contrast(
+        observed,
+        optimism,
+        np.mean([part.resampled for part in parts], axis=0),
+        variance,
+        supported / sqrt(variance) if variance else 0,
+        max(part.candidates for part in parts),
+        sum(part.units for part in parts),
+    )

@@ -1,0 +1,101 @@
+"""Results as flat, unrounded rows, for CSV, data frames and saving."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from bohm.analysis.results import Cell, Driver, Gap, Interval, Routing
+from bohm.analysis.views import by_path
+
+Row = dict[str, object]
+
+
+def _fields(source: object, names: str, prefix: str = "") -> Row:
+    return {prefix + name: None if source is None else getattr(source, name) for name in names.split()}
+
+
+def _ends(name: str, interval: Interval | None) -> Row:
+    return dict(zip((f"{name}_low", f"{name}_high"), interval or (None, None), strict=True))
+
+
+def _gap(name: str, gap: Gap | None) -> Row:
+    return {name: gap and gap.points, **_ends(name, gap.interval if gap else None), f"{name}_real": gap and gap.real}
+
+
+def _routing(routing: Routing | None) -> Row:
+    return {
+        **_fields(routing, "best_tool uniform oracle", "pass_rate_"),
+        **_gap("points_lost", routing.lost if routing else None),
+        **_gap("points_over_uniform", routing.over_uniform if routing else None),
+        "verdict": routing and routing.verdict.value,
+    }
+
+
+def _identity(cell: Cell) -> Row:
+    return _fields(cell, "study driver benchmark context simulated")
+
+
+def _of(values: Mapping[str, Any] | None, key: str) -> Any:
+    return values.get(key) if values else None
+
+
+def cell_rows(cells: Iterable[Cell]) -> Iterator[Row]:
+    for cell in cells:
+        yield {
+            **_identity(cell),
+            **_fields(cell, "problems planned pass_rate top_pick top_share top_is_best"),
+            "best_tools": "|".join(cell.best_tools) or None,
+            **_fields(cell, "shapley_kind tau"),
+            **_ends("tau", cell.tau_interval),
+            **_fields(cell, "tau_best_pick tau_uniform tau_flat tau_by_verdict"),
+            **_routing(cell.routing),
+            **_fields(cell.spending, "cost_per_pass latency_per_pass"),
+            **_fields(cell.habits, "invalid self_consistency read_back_agreement"),
+            "sentence": cell.sentence,
+        }
+
+
+def tool_rows(cells: Iterable[Cell]) -> Iterator[Row]:
+    for cell in cells:
+        for tool, path in cell.leaves.items():
+            yield {
+                **_identity(cell),
+                "tool": tool,
+                "path": path,
+                "picks": cell.picks[tool],
+                "untried": not cell.picks[tool],
+                "bohm": _of(cell.bohm, tool),
+                **_ends("bohm", _of(cell.bohm_interval, tool)),
+                "shapley": _of(cell.shapley, tool),
+                **_ends("shapley", _of(cell.shapley_interval, tool)),
+                "shapley_kind": cell.shapley_kind,
+                **_fields(cell.tools[tool], "pass_rate graded"),
+                **_fields(cell.tools[tool].spending, "cost_per_pass latency_per_pass"),
+                **_gap("points_if_dropped", cell.menus.without[tool] if cell.menus else None),
+            }
+
+
+def node_rows(cells: Iterable[Cell]) -> Iterator[Row]:
+    for cell in cells:
+        shapley = by_path(cell, cell.shapley, cell.group_shapley)
+        spans = by_path(cell, cell.shapley_interval, cell.group_shapley_interval)
+        for path, picks in cell.node_picks.items():
+            yield {
+                **_identity(cell),
+                "path": path,
+                "picks": picks,
+                "untried": not picks,
+                "bohm": _of(cell.nodes, path),
+                **_ends("bohm", _of(cell.node_interval, path)),
+                "shapley": shapley.get(path),
+                **_ends("shapley", spans.get(path)),
+            }
+
+
+def driver_rows(drivers: Iterable[Driver]) -> Iterator[Row]:
+    for driver in drivers:
+        yield {
+            **_fields(driver, "study driver simulated cells mean_tau"),
+            "pass_rate": driver.routing and driver.routing.driver,
+            **_routing(driver.routing),
+            "sentence": driver.sentence,
+        }

@@ -1,0 +1,115 @@
+"""Numbers and findings in plain words. A gap is stated only if it is real."""
+
+from collections.abc import Iterator
+
+from bohm.analysis.results import Cell, Gap, Interval, Routing, Settings, Summary
+
+
+def percent(share: float | None) -> str | None:
+    """Rounding never turns some into none, or most into all."""
+    if share is None:
+        return None
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def signed(value: float | None) -> str | None:
+    return None if value is None else f"{value:+z.2f}"
+
+
+def span(interval: Interval | None, style: str = "+z.2f") -> str | None:
+    return interval and f"{interval[0]:{style}} to {interval[1]:{style}}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def points(gap: Gap, between: str = "") -> str:
+    """The size of a gap, such as "30 points more (19 to 41)"."""
+    style = "z.0f" if abs(gap.points) >= 3 else "z.1f"
+    interval = gap.interval and (gap.interval if gap.points > 0 else (-gap.interval[1], -gap.interval[0]))
+    return f"{abs(gap.points):{style}} points{between}" + (f" ({span(interval, style)})" if interval else "")
+
+
+def cell_sentence(cell: Cell) -> str:
+    """Goes after the driver's name."""
+    if not cell.routes:
+        return "has no deployed routes" if cell.problems else "has no complete problem yet"
+    if cell.top_pick is None:
+        return "made no valid pick"
+    unit = "problems" if cell.routes == cell.problems else "routes"
+    habit = f"sends {percent(cell.top_share)} of {unit} to {cell.top_pick}"
+    if cell.routing is None or len(cell.tools) < 2:
+        passes = f"{habit} and passes {percent(cell.pass_rate)}"
+        return passes + ("; the tools were not all graded on the same problems" if len(cell.tools) > 1 else "")
+    return "; ".join([habit, *_claims(cell.routing, f"always using {min(cell.best_tools)}")])
+
+
+def driver_sentence(routing: Routing | None) -> str:
+    if routing is None:
+        return "cannot be judged until all its tools are graded on the same problems"
+    return "; ".join([f"passes {percent(routing.driver)}", *_claims(routing, "each benchmark's best tool")])
+
+
+def _claims(routing: Routing, best_tool: str) -> Iterator[str]:
+    lost, over_uniform = routing.lost, routing.over_uniform
+    if lost.real and lost.points < 0:
+        yield f"beats {best_tool} by {points(lost)}"
+    elif lost.real:
+        yield f"{best_tool} would pass {points(lost, ' more')}"
+        if over_uniform.real and over_uniform.points < 0:
+            yield f"even a uniform pick {points(over_uniform, ' more')}"
+    elif not over_uniform.real:
+        yield "the data cannot tell it from the best tool or a uniform pick"
+    elif over_uniform.points < 0:
+        yield f"a uniform pick would pass {points(over_uniform, ' more')}"
+    else:
+        yield f"beats a uniform pick by {points(over_uniform)}, and no tool is shown to do better"
+
+
+def other_findings(cell: Cell) -> Iterator[str]:
+    """What else the data supports, each to go after the driver's name."""
+    if cell.menus and cell.menus.gain.real and cell.menus.best not in [(tool,) for tool in cell.best_tools]:
+        yield f"would pass {points(cell.menus.gain, ' more')} with a menu of only {', '.join(cell.menus.best)}"
+    elif cell.menus:
+        tool, gap = max(cell.menus.without.items(), key=lambda item: item[1].points)
+        if gap.real and gap.points > 0:
+            yield f"would pass {points(gap, ' more')} without {tool} on the menu"
+    if (first := cell.habits.first_place) and first.real:
+        yield f"takes the menu's first entry {points(first, ' more' if first.points > 0 else ' less')} than chance"
+
+
+def delta_sentence(summary: Summary) -> str:
+    if summary.delta is None:
+        if not summary.cells_top_is_best + summary.cells_top_is_not_best:
+            return "Δ is undefined: no cell has both a τ and a known best tool."
+        return (
+            f"Δ is undefined: the top pick is the best tool in {'every' if summary.cells_top_is_best else 'no'} cell."
+        )
+    interval = f"{span(summary.delta_interval)}; " if summary.delta_interval else ""
+    finding = "τ is higher" if summary.real else "the data does not show that τ is higher"
+    return (
+        f"Δ = {signed(summary.delta)} ({interval}p = {summary.p:.2g}): {finding} where the top pick is the best tool."
+    )
+
+
+def notes(cell: Cell, settings: Settings, has_subset_routes: bool) -> Iterator[str]:
+    """What limits the cell's numbers."""
+    if cell.problems < cell.planned:
+        yield f"Incomplete: computed on {cell.problems:,} of {counted(cell.planned, 'problem')}."
+    if cell.unknown_routes:
+        yield f"{counted(cell.unknown_routes, 'route')} of unknown outcome: left out, not counted as failed."
+    if cell.left_out:
+        yield f"{counted(len(cell.left_out), 'problem')} could not be graded, and never entered the sample."
+    if cell.habits.invalid:
+        yield f"{cell.habits.invalid:,} of {counted(cell.habits.asked, 'pick')} invalid: a fail, with no BOHM update."
+    if cell.shapley_kind == "estimate":
+        yield "Shapley values are estimates from sampled menus. Their intervals include the sampling error."
+    if cell.shapley_kind == "approximate":
+        yield "Shapley values are approximate: skipped menus assume a valid pick, and some picks were invalid."
+    if cell.shapley is None and cell.problems and has_subset_routes and cell.coalitions != "none":
+        yield "No Shapley values: no problem has a known outcome for every menu."
+    if cell.bohm and not cell.seeds:
+        yield "BOHM is one replay in logged order, so it has no interval over problems."
+    if settings.signal == "verdict" and cell.problems:
+        yield f"BOHM follows the driver's verdicts, on {cell.habits.read_back:,} of {counted(cell.routes, 'route')}."

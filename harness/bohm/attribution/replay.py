@@ -1,0 +1,163 @@
+"""Logged picks and outcomes, fed to the substrate.
+
+An event is one route: twice its leaf's position in the hierarchy, plus one if it passed.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bohm.attribution.compiling import inlined, kernel
+from bohm.attribution.draws import uniform
+from bohm.attribution.layout import Floats, Layout, stacked
+from bohm.attribution.settings import first_primes
+from bohm.attribution.substrate import attribute_leaves, learn
+
+Ints = NDArray[np.int64]
+Places = NDArray[np.uint32]
+
+SEEDS = 2000
+BATCHES = 20
+_LANES = 8  # seeds that advance together, since one alone leaves the processor waiting
+_CHUNK = 1 << 22  # rounds in one call of the kernel, which cannot be interrupted
+_SHORTEST_WINDOW = 512
+_FORGOTTEN = 1e-4
+_LEAST_SEEDS = 64
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """Attribution per leaf, along the last axis, averaged over the seeds."""
+
+    seeds: int
+    marks: Ints  # rounds, from 0 to the number replayed
+    path: Floats  # at each mark
+    batches: Floats  # at the end, for disjoint sets of seeds
+
+    @property
+    def final(self) -> Floats:
+        return np.asarray(self.path[-1])
+
+
+def replay_in_order(layout: Layout, events: Ints, eta: float, steps: int = 1) -> Replayed:
+    """Apply the events once, as they are."""
+    marks = _marks(len(events), steps)
+    path, batches = _sums(layout, len(marks)), _sums(layout, 1)
+    order = np.arange(len(events), dtype=np.uint32)[None]
+    _play(layout, stacked(layout.start, 1), events.astype(np.uint32), order, 0, marks, eta, path, batches)
+    return Replayed(0, marks, path, batches)
+
+
+def replay_shuffled(
+    layout: Layout, events: Ints, eta: float, seeds: int | None = None, steps: int = 1, rounds: int | None = None
+) -> Replayed:
+    """Apply the events, or `rounds` of them, in an order shuffled by each seed.
+
+    Without `seeds` there are SEEDS, or fewer for a long log whose early routes still matter at the end.
+    """
+    urn = events.astype(np.uint32)
+    rounds = len(events) if rounds is None else rounds
+    window = _window(layout, urn, rounds, eta)
+    if seeds is None:
+        affordable = max(SEEDS * 4 * _SHORTEST_WINDOW, _LEAST_SEEDS * rounds) // max(window, 1)
+        seeds = min(SEEDS, affordable)
+    return _shuffled(layout, urn, _marks(window, steps), eta, seeds)
+
+
+def _window(layout: Layout, events: Places, rounds: int, eta: float) -> int:
+    """How many of the last rounds decide the final weights.
+
+    That is a few hundred if the picks are spread, but the whole log where rare picks settle how rare tools compare.
+    So it is measured: a few seeds replay everything, and the window is twice the shortest that ends as they do.
+    """
+    if rounds <= 2 * _SHORTEST_WINDOW:
+        return rounds
+    whole = _shuffled(layout, events, _marks(rounds, 1), eta, _LANES).batches
+    window = _SHORTEST_WINDOW
+    while 2 * window < rounds:
+        if np.abs(_shuffled(layout, events, _marks(window, 1), eta, _LANES).batches - whole).max() < _FORGOTTEN:
+            break
+        window *= 2
+    return min(2 * window, rounds)
+
+
+def _shuffled(layout: Layout, events: Places, marks: Ints, eta: float, seeds: int) -> Replayed:
+    rounds, primes = int(marks[-1]), _primes(seeds)
+    path, batches = _sums(layout, len(marks)), _sums(layout, min(seeds, BATCHES))
+    step = max(_LANES, _CHUNK // max(rounds, 1))
+    for first in range(0, seeds, step):
+        chunk = primes[first : first + step]
+        orders = np.empty((len(chunk), rounds), np.uint32)
+        _draw(chunk, np.arange(len(events), dtype=np.uint32), orders)
+        _play(layout, stacked(layout.start, _LANES), events, orders, first, marks, eta, path, batches)
+    return Replayed(seeds, marks, path / seeds, batches / np.bincount(np.arange(seeds) % BATCHES)[:, None])
+
+
+@lru_cache(maxsize=8)
+def _primes(count: int) -> Ints:
+    return np.array(first_primes(count))
+
+
+def _marks(rounds: int, steps: int) -> Ints:
+    return np.linspace(0, rounds, min(steps, rounds) + 1).round().astype(np.int64)
+
+
+def _sums(layout: Layout, rows: int) -> Floats:
+    return np.zeros((rows, len(layout.leaf_slots)))
+
+
+@kernel
+def _draw(seeds: Ints, urn: Places, orders: Places) -> None:
+    """Fill each seed's row from the end, so that a longer row ends as a shorter one does (Fisher–Yates)."""
+    rounds = orders.shape[1]
+    for row in range(len(seeds)):
+        for drawn in range(rounds):
+            place = drawn + int(uniform(seeds[row], drawn) * (len(urn) - drawn))
+            orders[row, rounds - 1 - drawn], urn[place] = urn[place], urn[drawn]
+        # Only the first places, and the places of what was drawn, can have changed.
+        for drawn in range(rounds):
+            urn[drawn], urn[orders[row, drawn]] = drawn, orders[row, drawn]
+
+
+@kernel
+def _play(
+    layout: Layout,
+    weights: Floats,
+    events: Places,
+    orders: Places,
+    first_seed: int,
+    marks: Ints,
+    eta: float,
+    path: Floats,
+    batches: Floats,
+) -> None:
+    """Add each order's attribution to `path` at every mark, and to its batch at the end."""
+    attribution = np.empty(path.shape[1])
+    for row in range(0, len(orders), len(weights)):
+        lanes = orders[row : row + len(weights)]
+        for lane in range(len(lanes)):
+            for slot in range(len(layout.start)):
+                weights[lane, slot] = layout.start[slot]
+        for mark in range(len(marks)):
+            _advance(layout, weights, events, lanes, marks[max(mark - 1, 0)], marks[mark], eta)
+            for lane in range(len(lanes)):
+                _add_attribution(layout, weights[lane], attribution, path[mark])
+        for lane in range(len(lanes)):
+            _add_attribution(layout, weights[lane], attribution, batches[(first_seed + row + lane) % len(batches)])
+
+
+@inlined
+def _advance(layout: Layout, weights: Floats, events: Places, lanes: Places, start: int, stop: int, eta: float) -> None:
+    for turn in range(start, stop):
+        for lane in range(len(lanes)):
+            event = events[lanes[lane, turn]]
+            learn(layout, weights[lane], event >> 1, event & 1 == 1, eta)
+
+
+@inlined
+def _add_attribution(layout: Layout, weights: Floats, attribution: Floats, total: Floats) -> None:
+    attribute_leaves(layout, weights, attribution)
+    for leaf in range(len(total)):
+        total[leaf] += attribution[leaf]
