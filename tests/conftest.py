@@ -40,3 +40,33 @@ def cli(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture
+def server():
+    """A scripted endpoint on loopback."""
+    from bohm.simulated.server import serving
+    from scripted import Server
+
+    server = Server()
+    with serving(server.handle) as server.url:
+        yield server
+
+
+@pytest.fixture
+def study(tmp_path, server):
+    """Makes a study's settings, for the scripted endpoint."""
+    from scripted import make_study
+
+    return lambda **settings: make_study(tmp_path, server.url, **settings)
+
+
+@pytest.fixture
+def db(tmp_path):
+    return tmp_path / "trace.duckdb"
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("bohm.endpoints.client.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("bohm.endpoints.client.LONGEST_BACKOFF", 0.01)

@@ -1,5 +1,6 @@
 """Reading and writing a trace database while a study may be running on it."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -26,7 +27,7 @@ def reading(path: str | Path) -> Iterator[Connection]:
         raise BohmError(f"There is no trace database at {path}. `bohm run`, `bohm import` or `bohm demo` makes one.")
     with ExitStack() as stack:
         connection = None
-        if not pending(path):
+        if not pending(path) and not _is_open_here(path):
             with suppress(BusyError):
                 connection = stack.enter_context(opened(path, write=False))
         if connection is None:
@@ -45,6 +46,16 @@ def writing(path: str | Path) -> Iterator[Connection]:
         connection.begin()
         yield connection
         connection.commit()
+
+
+def _is_open_here(path: Path) -> bool:
+    """Closing a file drops every lock that the process holds on it, such as that of a notebook's own connection."""
+    target = path.stat()
+    for descriptor in Path("/dev/fd").glob("*"):
+        with suppress(OSError):
+            if os.path.samestat(os.fstat(int(descriptor.name)), target):
+                return True
+    return False
 
 
 def _snapshot(path: Path, folder: Path) -> Path:
@@ -78,7 +89,7 @@ def _copy_when_still(path: Path, copy: Path) -> None:
         for target in targets.values():
             target.unlink(missing_ok=True)
         before = state()
-        # In a child, because closing a file drops every lock that this process (a notebook, say) holds on it.
+        # In a child, which leaves this process's locks on the file alone.
         pairs = [name for source in before for name in (source, targets[source])]
         child = subprocess.run([sys.executable, "-IS", "-c", _COPY, *pairs], capture_output=True, text=True)
         if state() == before:

@@ -118,11 +118,8 @@ class _Probes:
         return (await self._asking(actor, lambda ask: ask(body))).reply
 
     async def _grading(self, benchmark: str) -> str:
+        """Drawing the sample has run its reference solutions already."""
         sample = self._design.samples[benchmark]
-        if len(sample.recorded) < len(self._design.names):
-            problem = next(iter(sample.problems.values()))
-            if (await self._grader.grade(problem.check, "")).passed:
-                raise BohmError(f"an empty reply passes problem {problem.id}. Check its key or tests.")
         return f"{len(sample.problems)} problems can be graded, {len(sample.left_out)} left out"
 
     async def _cap(self, model: ModelSettings) -> str:

@@ -143,7 +143,7 @@ class Jobs:
         assert isinstance(cell.driver.actor, RouterDriver)
         router = Router(design.study.hierarchy, epsilon=cell.driver.actor.epsilon, seed=design.study.seed)
         for task in (task for task in design.tasks if task.benchmark == cell.benchmark):
-            tool = router.choose()
+            tool = router.choose().leaf
             if (answer := self._backlog.answers.get(task.answer_ids[self._place[tool]])) is None:
                 break
             router.report(tool, answer.passed)

@@ -14,6 +14,7 @@ from bohm.routing.actor import Actor
 from bohm.routing.backends import Body
 from bohm.routing.choices import Choice
 from bohm.routing.drivers import ModelDriver
+from bohm.routing.tools import Tool
 from bohm.store.collected import Collected, collected
 from bohm.study.backlog import Backlog, CellWork, needs_a_call
 from bohm.study.caller import ROLES, stored_call
@@ -75,13 +76,14 @@ class Plan(Result):
         ]
         rows.append(("total", "", "", self.calls, self.tokens, money(self.cost)))
         notes = [f"{'' if self.exact else 'At most '}{self.calls:,} calls to make, apart from retries and re-asks."]
-        if self.cost is None:
-            known = sum(line.cost or 0 for line in self.lines)
-            notes.append(f"Some models have no price, so the cost is unknown; the priced ones come to {known:.4f}.")
+        if unpriced := sorted({line.model for line in self.lines if line.cost is None}):
+            notes.append(f"The cost is unknown without a price for: {', '.join(unpriced)}.")
         if self.decisive_saves:
             fewest, most = self.decisive_saves
-            saving = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,} (by how often the tools agree)"
+            saving = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
             notes.append(f'coalitions = "decisive" would save {saving} of these calls, for the same Shapley values.')
+            if fewest < most:
+                notes.append('It depends on how often the tools agree. After a run with "none", the figure is exact.')
         columns = ("role", "name", "model", "calls", "tokens (estimate)", "cost (estimate)")
         return [Table(f"Still to run in study {self.study}", columns, rows, [*notes, *self.notes])]
 
@@ -142,23 +144,31 @@ class _Count:
             if self._add_unless_stored(cell.driver, task, kind, body) and kind == "subset" and cell.coalitions == "all":
                 self._saves[0] += not is_decisive(menu, passing)
                 self._saves[1] += known is None or not is_decisive(menu, passing)
-        if work.estimate and is_decisive(self._design.full_menu, passing):
+        passers = passing.bit_count()
+        decisive_menus = (2**passers - 1) * (2 ** (len(self._design.names) - passers) - 1)
+        if work.estimate and decisive_menus:
             body = cell.driver.actor.request(task.problem.statement, self._design.shown(task, self._design.full_menu))
-            self._add(cell.driver, "pick", body, calls=work.estimate)
+            self._add(cell.driver, "pick", body, calls=min(work.estimate, decisive_menus))
 
     def _count_read_back(self, work: CellWork, driver: ModelDriver) -> None:
-        task, member, tools = work.task, work.cell.driver, self._design.cast.tools
-        picked = work.deployed_tool or self._stored_pick(work, driver)
-        candidates = [tool for tool in tools if picked in (None, tool.name)]
-        if not (work.read_back and any(tool.backend for tool in candidates)):
+        if not work.read_back:
             return
-        self._exact &= all(tool.backend for tool in candidates)
-        request = candidates[0].actor.request(task.problem) if picked else None
-        call = request and stored_call(
-            self._backlog.replies, candidates[0], task.call_id(candidates[0], "answer", request)
-        )
+        picked = work.deployed_tool or self._stored_pick(work, driver)
+        # Until the pick is in, any tool's answer may be the one to read.
+        tools = [tool for tool in self._design.cast.tools if picked in (None, tool.name)]
+        unjudged = [body for tool in tools if (body := self._unpaid_read_back(work, driver, tool))]
+        if unjudged:
+            self._exact &= len(unjudged) == len(tools)
+            self._add(work.cell.driver, "read_back", unjudged[0])
+
+    def _unpaid_read_back(self, work: CellWork, driver: ModelDriver, tool: Member[Tool]) -> Body | None:
+        if not tool.backend:
+            return None
+        task, replies = work.task, self._backlog.replies
+        call = stored_call(replies, tool, task.call_id(tool, "answer", tool.actor.request(task.problem)))
         answer = call.reply.text if call else "." * USUAL_REPLY_TOKENS["answer"] * BYTES_PER_TOKEN
-        self._add_unless_stored(member, task, "read_back", driver.read_back_request(task.problem.statement, answer))
+        body = driver.read_back_request(task.problem.statement, answer)
+        return None if replies.get(task.call_id(work.cell.driver, "read_back", body)) else body
 
     def _stored_pick(self, work: CellWork, driver: ModelDriver) -> str | None:
         """The deployed pick, where it was paid for under an earlier configuration."""

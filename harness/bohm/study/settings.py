@@ -107,7 +107,7 @@ class Study(Settings):
 
     @property
     def calls_per_estimate(self) -> int:
-        return self.sampled_calls or max(31, 3 * len(self.tools))
+        return self.sampled_calls or max(31, 31 * len(self.tools) ** 2 // 100)
 
     @cached_property
     def hierarchy(self) -> Hierarchy:

@@ -1,0 +1,177 @@
+"""CPU per driver call, throughput, memory and resume time of `bohm run`, beside its peers.
+
+    python benchmarks/speed_calls.py PEERS_FOLDER --peer-python VENV/bin/python [cpu] [decisive] [latency] [scale]
+
+PEERS_FOLDER holds mock_server.py, measure.py and the drive_*.py scripts; VENV has inspect-ai and lm-eval[api].
+Every figure is for the whole command, with each reply parsed, graded, stored and replayed. The replies are a mock's.
+"""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+TOOLS = [f"tool_{letter}" for letter in "abcde"]
+# The same mock, but with a pick that is on the menu, so that no call is a re-ask.
+PICKING_MOCK = """
+import argparse, asyncio, collections, re, sys
+sys.path.insert(0, sys.argv[1])
+import mock_server as mock
+class Picking(mock.Mock):
+    def data_received(self, data):
+        if found := re.search(rb'"enum":\\["(tool_.)', data):
+            self.pick = found[1]
+        super().data_received(data)
+    def reply(self):
+        fixed, mock.REPLY = mock.REPLY, mock.REPLY.replace(b"tool_a", getattr(self, "pick", b"tool_a"))
+        super().reply()
+        mock.REPLY = fixed
+mock.Mock = Picking
+asyncio.run(mock.serve(argparse.Namespace(port=0, latency_ms=float(sys.argv[2]), lifetime=3000)))
+"""
+
+
+@contextmanager
+def mock(peers, latency_ms=0):
+    command = [sys.executable, "-B", "-c", PICKING_MOCK, peers, str(latency_ms)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.terminate()
+
+
+def write_study(folder, url, *, drivers, benchmarks, problems, coalitions="all", concurrency=64, matrix=None):
+    """Problems of 600 bytes, like the peers' prompts. With `matrix`, tools have real outcomes, as `decisive` needs."""
+    lines = [f'problems = {problems}\ncoalitions = "{coalitions}"']
+    lines.append(f'[endpoints.mock]\nbase_url = "{url}"\nconcurrency = {concurrency}\nsimulated = true')
+    lines += [f'[drivers.driver_{n}]\nendpoint = "mock"\nmodel = "mock"' for n in range(drivers)]
+    ids = list(range(problems))
+    if matrix:
+        from bohm.store.outcomes import read_matrix
+
+        outcomes = read_matrix(matrix)
+        ids, models = outcomes.problems, random.Random(0).sample(outcomes.models, len(TOOLS))
+        sources = ", ".join(f'set_{n} = "{matrix}"' for n in range(benchmarks))
+    for place, tool in enumerate(TOOLS):
+        source = (
+            f'recorded = {{ {sources} }}\nmodel = "{models[place]}"' if matrix else 'endpoint = "mock"\nmodel = "mock"'
+        )
+        lines.append(f'[tools.{tool}]\n{source}\ngroup = "{"moe" if place < 3 else "dense"}"')
+    for n in range(benchmarks):
+        words = random.Random(n)
+        rows = (
+            {
+                "id": id,
+                "question": " ".join(f"w{words.randrange(10**4):04}" for _ in range(100)),
+                "answer": f"tool_{'ab'[i % 2]}",
+            }
+            for i, id in enumerate(ids)
+        )
+        (folder / f"{n}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+        lines.append(f'[benchmarks.set_{n}]\nkind = "custom"\ngrader = "exact"\npath = "{n}.jsonl"')
+    (folder / "study.toml").write_text("\n".join(lines))
+    return folder / "study.toml"
+
+
+def timed(*arguments):
+    began = time.perf_counter()
+    child = subprocess.Popen(
+        [sys.executable, "-m", "bohm", *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, f"bohm {arguments} failed"
+    return SimpleNamespace(
+        wall=time.perf_counter() - began, cpu=usage.ru_utime + usage.ru_stime, mb=usage.ru_maxrss / 1024
+    )
+
+
+def run_study(url, resume=False, **study):
+    with tempfile.TemporaryDirectory() as folder:
+        path = write_study(Path(folder), url, **study)
+        result = timed("run", path)
+        result.mock = json.load(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url))
+        result.calls, result.file_mb = result.mock["requests"], path.with_suffix(".duckdb").stat().st_size / 2**20
+        result.resume = timed("run", path).wall if resume else None
+        return result
+
+
+def peer_ms(args, script, requests, *options):
+    command = [
+        sys.executable,
+        "-B",
+        "measure.py",
+        "-n",
+        str(requests),
+        "--timeout",
+        "300",
+        "--",
+        args.peer_python,
+        "-B",
+        script,
+        *options,
+    ]
+    done = subprocess.run(command, cwd=args.peers, capture_output=True, text=True, check=True)
+    return json.loads(done.stdout.splitlines()[-1])["cpu_ms"]
+
+
+def cpu(args):
+    with mock(args.peers) as url:
+        run_study(url, drivers=1, benchmarks=1, problems=2)  # fills the compiler's cache
+        few, many = (run_study(url, drivers=2, benchmarks=2, problems=problems) for problems in (2, 200))
+    ours = 1000 * (many.cpu - few.cpu) / (many.calls - few.calls)
+    print(f"CPU per call: bohm {ours:.3f} ms")
+    for name, theirs in {
+        "plain openai loop": peer_ms(args, "drive_openai.py", 20_000),
+        "Inspect AI": peer_ms(args, "drive_inspect.py", 2000, "--tuned"),
+    }.items():
+        print(f"  {name} {theirs:.3f} ms; bohm takes {ours / theirs:.3f} of that")
+
+
+def decisive(args):
+    matrix = args.peers.parent / "data" / "matrices" / "livecodebench_v5.csv.gz"
+    with mock(args.peers) as url:
+        ours = run_study(url, drivers=5, benchmarks=7, problems=100, coalitions="decisive", matrix=matrix)
+    theirs = 112 * peer_ms(args, "drive_lm_eval.py", 20_000)
+    print(
+        f"The paper's table, decisive: {ours.calls:,} calls, {ours.cpu:.1f} s of CPU; lm-eval's 112,000 calls {theirs:.1f} s"
+    )
+
+
+def latency(args):
+    with mock(args.peers, 1000) as url:
+        ours = run_study(url, drivers=5, benchmarks=2, problems=60, concurrency=512)
+    rate = ours.calls / (ours.mock["last"] - ours.mock["first"])
+    print(
+        f"At 1 s of latency and 512 in flight: {rate:.0f} calls a second ({rate / 512:.1%}), over {ours.calls:,} calls"
+    )
+
+
+def scale(args):
+    with mock(args.peers) as url:
+        usual, large = (run_study(url, resume=True, drivers=5, benchmarks=7, problems=n) for n in (100, 1000))
+    for name, r in (("The paper's size", usual), ("Ten times that", large)):
+        print(
+            f"{name}: {r.calls:,} calls, {r.wall:.0f} s, {r.mb:.0f} MB, file {r.file_mb:.0f} MB, resumed in {r.resume:.1f} s"
+        )
+    print(f"  time {large.wall / usual.wall:.1f}×, memory {large.mb / usual.mb:.2f}×")
+    print(f"bohm --help: {min(timed('--help').wall for _ in range(5)):.2f} s")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (cpu, decisive, latency, scale)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("peers", type=lambda text: Path(text).resolve())
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
+    parser.add_argument("--peer-python", default=sys.executable)
+    arguments = parser.parse_intermixed_args()
+    for chosen in arguments.parts or parts:
+        parts[chosen](arguments)

@@ -1,0 +1,66 @@
+import os
+
+import pytest
+
+from bohm.study.running import run
+from scripted import error, number_of, rows, says, write_toml
+
+KEY = "sk-canary-77"
+
+
+def everything_in(db):
+    tables = rows(db, "SELECT table_name FROM duckdb_tables() WHERE database_name = current_database()")
+    return repr([rows(db, f"FROM {table}") for (table,) in tables])
+
+
+@pytest.mark.parametrize(
+    "placed",
+    [
+        lambda url: {"api_key_env": "CANARY_KEY"},
+        lambda url: {"headers": {"api-key": "${CANARY_KEY}"}},
+        lambda url: {"headers": {"X-Pass-Through": KEY, "X-Other": KEY}},
+        lambda url: {"base_url": f"{url}?key={KEY}"},
+        lambda url: {"base_url": f"{url}/{KEY}"},
+        lambda url: {"base_url": url.replace("//", f"//user:{KEY}@")},
+    ],
+)
+def test_key_that_a_server_echoes_is_stored_and_shown_nowhere(study, server, db, monkeypatch, caplog, placed):
+    monkeypatch.setenv("CANARY_KEY", KEY)
+
+    def echo(body, request):
+        seen = f"{KEY} {request.url} {dict(request.headers)}"
+        return says(seen) if len(server.bodies) < 6 else error(401, seen)
+
+    server.script = echo
+    outcome = run(study(endpoint=placed(server.url) | {"concurrency": 1}), db)
+    sent = server.requests[0]
+    assert KEY in f"{sent.url} {dict(sent.headers)}" or sent.headers["Authorization"].startswith("Basic")
+    shown = everything_in(db) + caplog.text + str(outcome.to_json())
+    assert "[hidden]" in shown and "canary" not in shown and "dXNlcjpzay1j" not in shown
+
+
+def test_new_key_resumes_without_paying_again_and_the_terminal_shows_none(study, server, cli, tmp_path):
+    path = write_toml(tmp_path / "study.toml", study(endpoint={"api_key_env": "CANARY_KEY", "concurrency": 1}))
+    server.script = lambda _, request: (
+        error(401, f"\x1b[2J{request.headers['Authorization']}") if len(server.bodies) == 9 else None
+    )
+    failed = cli("run", path, code=1, env=os.environ | {"CANARY_KEY": KEY + "\n"})
+    shown = failed.stderr + failed.stdout
+    assert "incomplete" in shown and "canary" not in shown and "\x1b" not in shown
+    cli("run", path, env=os.environ | {"CANARY_KEY": "sk-another-one"})
+    assert len(server.bodies) == 4 * 8 + 1
+
+
+def test_openai_settings_in_the_environment_reach_no_server(study, server, db, monkeypatch):
+    for name in ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
+        monkeypatch.setenv(name, KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Secret: {KEY}")
+    run(study(tools="a", problems=1), db)
+    assert KEY not in str(dict(server.requests[0].headers)) and "Authorization" not in server.requests[0].headers
+
+
+def test_placeholder_key_does_not_spoil_answers(study, server, db, monkeypatch):
+    monkeypatch.setenv("SOME_KEY", "Answer")
+    server.script = lambda body, _: f"Answer: {number_of(body)}"
+    run(study(tools="a", problems=1, endpoint={"api_key_env": "SOME_KEY"}), db)
+    assert rows(db, "SELECT passed, response LIKE 'Answer: %' FROM answers") == [(True, True)]

@@ -1,0 +1,267 @@
+"""How real servers behave, each played by a server on loopback."""
+
+import asyncio
+import json
+import random
+import time
+from collections import Counter
+from email.utils import formatdate
+from itertools import pairwise
+
+import pytest
+from aiohttp import web
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bohm.endpoints.faults import LONGEST_WAIT, diagnose, waiting_hint
+from bohm.endpoints.replies import read_completion
+from bohm.simulated.server import serving
+from bohm.study.running import run
+from scripted import Server, error, menu_of, number_of, results, rows, says, usual_text
+
+pytestmark = pytest.mark.usefixtures("quick_retries")
+
+
+def reset(body, request):
+    request.transport.abort()
+    return web.Response()
+
+
+async def drip(body, request):
+    response = web.StreamResponse()
+    await response.prepare(request)
+    for _ in range(200):
+        await response.write(b"\n")
+        await asyncio.sleep(0.05)
+    return response
+
+
+PASSING_FAULTS = {
+    "429": lambda *_: error(429, "You exceeded your quota of requests per minute"),
+    "429 in ms": lambda *_: error(429, headers={"retry-after-ms": "5"}),
+    "429 with junk": lambda *_: error(429, headers={"Retry-After": "soon"}),
+    "429 with a past date": lambda *_: error(429, headers={"Retry-After": formatdate(0, usegmt=True)}),
+    "402 with a hint": lambda *_: error(402, headers={"Retry-After": "0.01"}),
+    "500": lambda *_: error(500),
+    "502 in HTML": lambda *_: web.Response(status=502, text="<html>Bad gateway</html>"),
+    "503": lambda *_: web.json_response({"message": "queue full"}, status=503),
+    "error in a 200": lambda *_: error(200, code=502),
+    "error in a choice": lambda *_: web.json_response(
+        {"choices": [{"message": {"content": "1"}, "error": {"code": 500}}]}
+    ),
+    "empty choices": lambda *_: web.json_response({"choices": []}),
+    "no choices": lambda *_: web.json_response({}),
+    "aborted": lambda *_: says("Answer: -5", "abort"),
+    "whitespace": lambda *_: web.Response(text="\n\n  "),
+    "bytes": lambda *_: web.Response(body=b"\xff\x00{"),
+    "bad gzip": lambda *_: web.Response(body=b"{}", headers={"Content-Encoding": "gzip"}),
+    "reset": reset,
+}
+
+
+@pytest.fixture
+def one_call(study):
+    return lambda **endpoint: study(tools="a", problems=1, endpoint=endpoint)
+
+
+@pytest.mark.parametrize("fault", [*PASSING_FAULTS.values(), drip], ids=[*PASSING_FAULTS, "endless drip"])
+def test_passing_fault_is_retried_by_one_layer(one_call, server, db, fault):
+    server.script = lambda *sent: fault(*sent) if len(server.bodies) == 1 else None
+    assert run(one_call(timeout=2), db).complete
+    assert rows(db, "SELECT attempts, status FROM calls") == [(2, "ok")] and len(server.bodies) == 2
+
+
+def test_with_a_fifth_of_calls_failing_results_equal_a_clean_runs(study, server, db, tmp_path):
+    settings, dice = study(tools="abcde", problems=12, read_back=True), random.Random(1)
+    clean = run(settings, tmp_path / "clean.duckdb")
+    server.take()
+    server.script = lambda *sent: dice.choice([*PASSING_FAULTS.values()])(*sent) if dice.random() < 0.2 else None
+    flaky = run(settings, db)
+    assert flaky.complete and flaky.calls == clean.calls < 0.9 * len(server.bodies)
+    assert results(db) == results(tmp_path / "clean.duckdb")
+
+
+@pytest.mark.parametrize("hint", [{"retry-after-ms": "300"}, {"Retry-After": "0.3"}, "date"])
+def test_waiting_hint_is_obeyed(one_call, server, db, hint):
+    def script(*_):
+        headers = {"Retry-After": formatdate(time.time() + 2, usegmt=True)} if hint == "date" else hint
+        return error(429, headers=headers) if len(server.bodies) == 1 else None
+
+    server.script = script
+    run(one_call(), db)
+    assert server.times[1] - server.times[0] >= 0.3
+
+
+@pytest.mark.parametrize(
+    ("response", "advice"),
+    [
+        (lambda: error(401, "Incorrect API key"), "api_key_env"),
+        (lambda: error(404, "model 'a' not found"), "model's name"),
+        (lambda: error(400, "model 'a' not found"), "model's name"),
+        (lambda: web.Response(status=404, text="404 page not found"), "base_url"),
+        (lambda: web.Response(status=307, headers={"Location": "/elsewhere"}), "base_url"),
+        (lambda: error(429, code="insufficient_quota"), "credit"),
+        (lambda: error(402), "credit"),
+        (lambda: error(200, code=402), "credit"),
+        (lambda: error(422, type="budget_exceeded"), "credit"),
+        (lambda: error(400, "Thinking mode does not support this tool_choice"), "pick"),
+        (lambda: error(400, "Use 'max_completion_tokens' instead."), "max_tokens_field"),
+        (lambda: error(400, "This model's maximum context length is 1024 tokens"), "Lower max_tokens"),
+    ],
+)
+def test_hopeless_fault_stops_the_endpoint_at_once_with_one_message(study, server, db, caplog, response, advice):
+    server.script = lambda *_: response()
+    outcome = run(study(problems=20, endpoint={"concurrency": 2}), db)
+    assert not outcome.complete and len(server.bodies) <= 2
+    assert len(outcome.problems) == 1 and advice in outcome.problems[0] and caplog.text.count(advice) == 1
+    assert rows(db, "SELECT count(passed) FROM routes") == [(0,)]
+
+
+@pytest.mark.parametrize(
+    ("response", "status"),
+    [
+        (lambda: error(400, code="context_length_exceeded"), "too_long"),
+        (lambda: web.json_response({"message": "maximum context length is 8192 tokens"}, status=400), "too_long"),
+        (lambda: error(400, "request exceeds the limit", type="exceed_context_size_error"), "too_long"),
+        (lambda: error(400, code="content_filter"), "refused"),
+        (lambda: error(403, "Your input was flagged by moderation"), "refused"),
+        (lambda: says("Answer", "content_filter"), "refused"),
+        (lambda: says(None, refusal="I cannot help with that."), "refused"),
+        (lambda: says(None), "unparsed"),
+        (lambda: says("", "length", reasoning_content="Answer: 1"), "truncated"),
+        (lambda: says("<think>Perhaps Answer: 1, but", "length"), "truncated"),
+    ],
+)
+def test_outcome_of_the_problem_itself_is_a_fail_under_its_own_status_and_is_kept(
+    one_call, server, db, response, status
+):
+    server.script = lambda *_: response()
+    assert run(one_call(), db).complete and run(one_call(), db).complete and len(server.bodies) == 1
+    assert rows(db, "SELECT DISTINCT passed, status FROM routes") == [(False, status)]
+
+
+@pytest.mark.parametrize(
+    "dialect",
+    [
+        lambda key: says(key, reasoning="Answer: -3"),
+        lambda key: says(key, reasoning_content="Answer: -3"),
+        lambda key: says(f"Answer: -3</think>{key}", "eos"),
+        lambda key: web.Response(text="\n\n " + json.dumps({"choices": [{"message": {"content": [{"type": "text", "text": f"\ud83d {key}"}], "reasoning": "Answer: -3"}, "finish_reason": "new"}]})),
+    ],
+)  # fmt: skip
+def test_reasoning_is_stored_apart_and_never_graded(one_call, server, db, dialect):
+    server.script = lambda body, _: dialect(f"Answer: {number_of(body)}")
+    run(one_call(), db)
+    assert rows(db, "SELECT passed, reasoning FROM answers") == [(True, "Answer: -3")]
+
+
+def test_token_counts_of_zero_are_unknown(one_call, server, db):
+    server.script = lambda *_: says("1", usage=(0, 0))
+    run(one_call(), db)
+    assert rows(db, "SELECT prompt_tokens, completion_tokens FROM calls") == [(None, None)]
+
+
+def test_failure_is_unknown_bounded_never_cached_and_tried_again(study, server, db):
+    settings = study(tools="a", endpoint={"retries": 3})
+    server.script = lambda body, _: (
+        web.json_response({"choices": []}) if number_of(body) == number_of(server.bodies[0]) else None
+    )
+    assert not run(settings, db).complete and len(server.take()) == 3 + 4
+    assert rows(db, "SELECT count(*), count(passed) FROM routes WHERE kind = 'deployed'") == [(4, 3)]
+    server.script = None
+    assert run(settings, db).complete and len(server.bodies) == 1
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_model_that_always_fails_is_given_up_on_while_others_go_on(study, server, db, status):
+    server.script = lambda body, _: error(status) if body["model"] == "two" else None
+    outcome = run(study(tools="abcde", problems=40, drivers=("one", "two")), db)
+    assert len(outcome.problems) == 1 and "Stopped calling two" in outcome.problems[0]
+    assert Counter(body["model"] for body in server.bodies)["two"] < 40 * 27
+    assert rows(db, "SELECT count(passed) FROM routes WHERE driver = 'one'") == [(40 * 32,)]
+
+
+def test_stalled_endpoint_holds_up_no_other(study, server, db):
+    settings, slow = study(problems=40, drivers=("one", "two")), Server()
+
+    async def wait_for_the_other(*_):
+        while sum(body["model"] == "one" for body in server.bodies) < 40 * 5:
+            await asyncio.sleep(0.01)
+
+    slow.script = wait_for_the_other
+    with serving(slow.handle) as url:
+        settings["endpoints"]["slow"] = {"base_url": url, "timeout": 60, "retries": 0}
+        settings["drivers"]["two"]["endpoint"] = settings["tools"]["a"]["endpoint"] = "slow"
+        assert run(settings, db).complete
+
+
+def test_concurrency_keeps_to_its_ceiling_and_adapts_to_the_servers(study, server, db):
+    refused = []
+
+    async def script(*_):
+        if server.in_flight > 4:
+            refused.append(True)
+            return error(429)
+        return await asyncio.sleep(0.02)
+
+    server.script = script
+    outcome = run(study(problems=40, endpoint={"concurrency": 32}), db)
+    assert outcome.complete and server.peak <= 32 and 0 < len(refused) < 0.5 * outcome.calls
+
+
+@pytest.mark.parametrize("limit", [{"requests_per_minute": 600}, {"tokens_per_minute": 600 * 4096}])
+def test_rate_limit_spaces_calls_out(study, server, db, limit):
+    run(study(tools="a", problems=8, endpoint=limit), db)
+    # By when each was sent, since the first also waits for the client to load.
+    sent = rows(db, "SELECT epoch(time) - latency FROM calls ORDER BY 1")
+    assert sum(later - earlier for (earlier,), (later,) in pairwise(sent[1:])) >= 0.5
+
+
+def test_settings_pass_through_with_their_types_and_unset_ones_are_left_out(one_call, server, db, monkeypatch):
+    monkeypatch.setenv("TEAM", "blue")
+    settings = one_call(
+        max_tokens_field="max_completion_tokens", headers={"X-Team": "${TEAM}"}, query={"api-version": "1"}
+    )
+    extra = {"chat_template_kwargs": {"enable_thinking": False}}
+    settings["tools"]["a"] |= {"temperature": "omit", "top_p": 0.5, "max_tokens": 99, "extra_body": extra}
+    run(settings, db)
+    [body], [request] = server.bodies, server.requests
+    assert body == {"model": "a", "messages": body["messages"], "max_completion_tokens": 99, "top_p": 0.5, **extra}
+    assert (request.path_qs, request.headers["X-Team"]) == ("/v1/chat/completions?api-version=1", "blue")
+    assert json.loads(rows(db, "SELECT request FROM calls")[0][0]) == body
+
+
+def test_changed_backend_and_cut_prompt_are_warned_of(study, server, db, caplog):
+    def script(body, _):
+        reply = json.loads(says(usual_text(body), usage=(2048, 5)).body)
+        return web.json_response(reply | {"system_fingerprint": str(number_of(body) % 2)})
+
+    server.script = script
+    settings = study(problems=8)
+    settings["tools"]["a"]["prompt"] = "{problem}" + " padding" * 5000
+    run(settings, db)
+    assert "a: 8 calls seem to have had their prompt cut" in caplog.text and "more than one backend" in caplog.text
+
+
+def test_driver_prompt_that_is_too_long_is_an_invalid_pick(study, server, db):
+    server.script = lambda body, _: error(400, code="context_length_exceeded") if menu_of(body) else None
+    assert run(study(coalitions="none"), db).complete
+    assert rows(db, "SELECT DISTINCT tool, passed, status, len(call_ids) FROM routes") == [(None, False, "invalid", 1)]
+
+
+keys = st.sampled_from(
+    ["choices", "message", "content", "error", "code", "usage", "prompt_tokens", "tool_calls", "function"]
+)
+bodies = st.recursive(
+    st.none() | st.integers() | st.floats() | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(keys, inner, max_size=3),
+).map(json.dumps)
+
+
+@given(bodies | st.text(), st.integers(200, 599), st.text())
+def test_any_body_is_a_reply_or_a_fault(body, status, hint):
+    try:
+        assert isinstance(read_completion(body).text, str)
+    except ValueError:
+        assert f"HTTP {status}" in diagnose(status, body, {}, 100).message or status < 300
+    assert 0 <= (waiting_hint({"retry-after": hint}) or 0) <= LONGEST_WAIT

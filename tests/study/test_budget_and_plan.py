@@ -1,0 +1,126 @@
+import pytest
+
+from bohm.errors import BohmError
+from bohm.study.checking import check
+from bohm.study.planning import plan
+from bohm.study.running import run
+from scripted import error, menu_of, results, rows, says
+
+PRICE = {"input": 1000.0, "output": 2000.0}  # 0.12 for each scripted call
+
+
+def priced(settings):
+    for actor in (*settings["drivers"].values(), *settings["tools"].values()):
+        actor.update(price=PRICE, max_tokens=20)
+    return settings
+
+
+@pytest.mark.parametrize(
+    ("unit", "limit", "per_call"), [("calls", 90, 1), ("tokens", 10_000, 110), ("money", 11, 0.12)]
+)
+def test_budget_is_never_passed_and_leaves_whole_problems_in_every_cell(
+    study, server, db, tmp_path, unit, limit, per_call
+):
+    settings = priced(study(problems=12, drivers=("one", "two"), endpoint={"concurrency": 64}))
+    settings["benchmarks"]["more"] = settings["benchmarks"]["numbers"]
+    for _ in range(2):  # the second run knows what the first has spent
+        outcome = run(settings | {"budget": {unit: limit}}, db)
+        assert not outcome.complete and f"budget.{unit}" in outcome.problems[0]
+        assert 0.85 * limit <= len(server.bodies) * per_call <= limit
+    whole = "SELECT driver, benchmark FROM routes GROUP BY driver, benchmark, problem HAVING count(passed) = 8"
+    assert [count >= 3 for (count,) in rows(db, f"SELECT count(*) FROM ({whole}) GROUP BY driver, benchmark")] == [
+        True
+    ] * 4
+    assert run(settings, db).complete and len(server.bodies) == 24 * 13
+    run(settings, tmp_path / "unbroken.duckdb")
+    assert results(db) == results(tmp_path / "unbroken.duckdb")
+
+
+def test_retries_count_against_a_budget_of_calls(study, server, db, quick_retries):
+    server.script = lambda *_: error(500) if len(server.bodies) % 2 else None
+    for _ in range(2):
+        run(study(budget={"calls": 21}), db)
+        assert len(server.bodies) == 21
+
+
+def test_budget_holds_when_the_server_counts_no_tokens(study, server, db):
+    server.script = lambda *_: says("a", usage=None)
+    outcome = run(priced(study(budget={"tokens": 3000})), db)
+    assert not outcome.complete and outcome.tokens is None and outcome.cost is None
+    assert rows(db, "SELECT DISTINCT prompt_tokens, cost FROM calls") == [(None, None)]
+
+
+def test_model_without_a_price_is_unknown_not_free(study, db):
+    settings = priced(study())
+    del settings["tools"]["c"]["price"]
+    assert plan(settings, db).cost is None and run(settings, db).cost is None
+    assert rows(db, "SELECT tool, round(sum(cost), 2) FROM answers GROUP BY 1 ORDER BY 1") == [
+        ("a", 0.48),
+        ("b", 0.48),
+        ("c", None),
+    ]
+    with pytest.raises(BohmError, match=r"tools\.c\.price"):
+        run(settings | {"budget": {"money": 5}}, db)
+
+
+def test_plan_counts_exactly_the_calls_that_the_run_then_makes(study, server, db):
+    steps = [
+        {"coalitions": "none"},
+        {"coalitions": "decisive"},
+        {"read_back": True},
+        {"tools": "abcd"},
+        {"tools": "abcd", "read_back": True},
+    ]
+    for step in [*steps, {"tools": "abcd", "problems": 6, "drivers": ("one", "two"), "read_back": True}]:
+        planned = plan(settings := priced(study(**step)), db)
+        assert planned.exact and not server.bodies and planned.cost > 0
+        assert run(settings, db).calls == planned.calls == len(server.take())
+        assert plan(settings, db).calls == 0
+
+
+def test_plan_bounds_what_decisive_saves_and_knows_it_once_answers_are_in(study, db):
+    fewest, most = plan(study(tools="abcde"), db).decisive_saves
+    assert not db.exists() and not plan(study(tools="abcde", coalitions="decisive"), db).exact
+    run(study(tools="abcde", coalitions="none"), db)
+    known = plan(study(tools="abcde"), db)
+    saved = known.calls - run(study(tools="abcde", coalitions="decisive"), db).calls
+    assert known.decisive_saves == (saved, saved) and (fewest, most) == (4 * 5, 4 * 26)
+
+
+def findings(settings):
+    return {found.subject: found.detail for found in check(settings).findings if not found.ok}
+
+
+def counts_to_its_cap(body, _):
+    return says("one two", "length") if "1 to 100" in body["messages"][0]["content"] else None
+
+
+def test_check_passes_a_sound_study_with_few_calls(study, server):
+    server.script = counts_to_its_cap
+    assert findings(study()) == {} and len(server.bodies) == 8
+
+
+@pytest.mark.parametrize(
+    ("script", "subject", "advice"),
+    [
+        (
+            lambda b: error(400, "json_schema is unavailable") if "response_format" in b else None,
+            "drivers.one",
+            'pick = "text"',
+        ),
+        (lambda b: says("", "length") if menu_of(b) else None, "drivers.one", "Raise max_tokens"),
+        (lambda b: says("<think>", "length") if b["model"] == "b" else None, "tools.b", "Raise max_tokens"),
+        (
+            lambda b: says("x", usage=(9, 300)) if b["max_tokens"] == 16 else None,
+            "endpoints.main: a",
+            "max_completion_tokens",
+        ),
+        (lambda b: error(404, "model 'c' not found") if b["model"] == "c" else None, "tools.c", "model's name"),
+        (lambda b: error(400, "'temperature' does not support 0"), "tools.a", 'temperature = "omit"'),
+    ],
+)
+def test_check_names_the_setting_to_change(study, server, script, subject, advice):
+    server.script = lambda body, request: next(
+        (r for r in (script(body), counts_to_its_cap(body, request)) if r is not None), None
+    )
+    assert advice in findings(study())[subject]
