@@ -119,7 +119,7 @@ class Router:
             state = orjson.loads(saved)
             if state["format"] != _FORMAT:
                 raise ValueError(f"its format is {state['format']!r}, and this version reads {_FORMAT!r}")
-            router = cls(state["hierarchy"], eta=state["eta"], epsilon=state["epsilon"], seed=int(state["seed"]))
+            router = cls(state["hierarchy"], eta=state["eta"], epsilon=state["epsilon"], seed=int(state["seed"], 10))
             router._adopt(state["choices"], state["picks"], state["weights"])
         except (KeyError, OverflowError, TypeError, ValueError) as error:
             raise BohmError(f"This is not a saved router ({error}). Pass the text that Router.save() gave.") from None

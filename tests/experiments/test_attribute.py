@@ -1,0 +1,125 @@
+import csv
+import io
+import json
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bohm.errors import BohmError
+from bohm.experiments.matrix import attribute
+
+WIDE = pd.DataFrame(
+    {
+        "problem": ["p1", "p2", "p3", "p4", "p5"],
+        "a": [1, 1, 1, 0, 0],
+        "b": [1, 1, 0, 0, 0],
+        "c": [1, 0, 0, 0, 0],
+        "d": [0, 0, 0, 1, 0],
+    }
+)
+GROUPS = {"g": ["a", "b"], "h": ["c", "d"]}
+
+
+def long(wide):
+    return wide.melt([name for name in wide if name in ("problem", "topic")], var_name="model", value_name="passed")
+
+
+def drawn(rates, problems, seed=0):
+    passed = np.random.default_rng(seed).random((problems, len(rates))) < rates
+    return pd.DataFrame(passed, columns=[f"m{model}" for model in range(len(rates))])
+
+
+def test_a_small_matrix_gives_the_values_worked_out_by_hand():
+    found = attribute(WIDE, GROUPS)
+    assert found.shapley == pytest.approx({"a": 11 / 30, "b": 5 / 30, "c": 2 / 30, "d": 6 / 30})
+    assert found.pass_rates == {"a": 0.6, "b": 0.4, "c": 0.2, "d": 0.2}
+    assert found.baselines["flat_win_rate"] == pytest.approx({"a": 3 / 7, "b": 2 / 7, "c": 1 / 7, "d": 1 / 7})
+    assert found.baselines["uniform_within_tier"] == pytest.approx({"a": 5 / 14, "b": 5 / 14, "c": 1 / 7, "d": 1 / 7})
+    assert found.nodes["g"] == pytest.approx(found.bohm["a"] + found.bohm["b"])
+    assert sum(found.picks.values()) == 5 * 2000
+    assert found.agreement["or"].tau == pytest.approx(3 / 30**0.5)
+
+
+def test_the_hierarchical_win_rate_normalises_within_each_group():
+    found = attribute(WIDE, ["a", {"rest": ["b", "c", "d"]}]).baselines["hierarchical_win_rate"]
+    assert found == pytest.approx({"a": 9 / 13, "b": 2 / 13, "c": 1 / 13, "d": 1 / 13})
+
+
+def test_the_online_win_rate_sees_only_what_was_picked():
+    found = attribute(pd.DataFrame({"a": [1], "b": [1]}), seeds=1)
+    picked, other = sorted("ab", key=found.picks.get, reverse=True)
+    assert found.baselines["online_win_rate"] == pytest.approx({picked: 4 / 7, other: 3 / 7})
+    assert "untried" in repr(found)
+
+
+def test_pruning_curves_count_the_problems_that_stay_solved():
+    pruning = attribute(WIDE, GROUPS).pruning
+    assert (pruning["shapley"].removed, pruning["shapley"].coverage) == (["c", "b", "d", "a"], [0.8, 0.8, 0.8, 0.6])
+    assert pruning["shapley"].area == pytest.approx(2.3 / 3)
+    assert pruning["inverse_bohm"].removed == pruning["bohm"].removed[::-1]
+    every_order = [[WIDE[list(order[gone:])].any(axis=1).mean() for gone in range(4)] for order in permutations("abcd")]
+    assert pruning["random"].coverage == pytest.approx(np.mean(every_order, axis=0))
+
+
+def test_the_layout_and_order_of_the_table_change_no_number():
+    assert attribute(long(WIDE).sample(frac=1, random_state=1)).to_json() == attribute(WIDE).to_json()
+
+
+def test_without_a_hierarchy_it_builds_tiers_says_so_and_recovers_the_ranking():
+    found = attribute(drawn(np.linspace(0.1, 0.8, 18), 880), seeds=200)
+    assert list(found.final.level(1)) == ["tier A", "tier B", "tier C"]
+    assert "quality tiers" in found.notes[0]
+    assert found.agreement["bohm"].tau > 0.85
+    assert found.agreement["bohm_averaged"].tau_per_seed > found.agreement["bohm"].tau_per_seed + 0.05
+
+
+def test_each_context_is_attributed_as_if_it_were_the_whole_matrix():
+    parts = {"code": drawn([0.9, 0.2], 200), "text": drawn([0.2, 0.9], 100)}
+    table = pd.concat(part.assign(topic=name) for name, part in parts.items()).assign(problem=range(300))
+    found = attribute(long(table), context="topic", seeds=50)
+    assert found.contexts["code"].bohm["m0"] > 0.8 < found.contexts["text"].bohm["m1"]
+    assert found.contexts["code"].to_json() == attribute(parts["code"], seeds=50).to_json()
+    assert found.to_frame()["context"].tolist() == ["code", "code", "text", "text"]
+
+
+def test_a_missing_outcome_is_never_a_fail():
+    found = attribute(long(WIDE).drop(index=4), GROUPS)
+    assert (found.problems, found.pass_rates["a"]) == (4, 0.75)
+    assert "4 of 5 problems" in repr(found)
+    with pytest.raises(BohmError, match="'d' lacks the most"):
+        attribute(WIDE.assign(d=np.nan))
+
+
+def test_a_hierarchy_may_choose_among_the_models_but_not_invent_or_repeat_one():
+    assert "2 model(s) (c, d)" in attribute(WIDE, ["a", "b"]).notes[0]
+    with pytest.raises(BohmError, match=r"names 'A', which is not in the matrix.* Did you mean 'a'"):
+        attribute(WIDE, ["A", "b"])
+    with pytest.raises(BohmError, match="'a' more than once"):
+        attribute(WIDE, {"g": ["a"], "h": ["a", "b"]})
+
+
+@pytest.mark.parametrize("table", [{"a": [0, 0], "b": [0, 0]}, {"a": [1, 1], "b": [1, 1]}, {"a": [1, 0]}])
+def test_a_matrix_with_no_ranking_has_no_tau_and_no_nan(table):
+    found = attribute(pd.DataFrame(table), seeds=3)
+    assert found.tau is found.agreement["bohm"].tau is None
+    assert "nan" not in (json.dumps(found.to_json()) + repr(found) + found._repr_html_()).lower()
+
+
+def test_the_command_gives_what_the_function_gives(cli, tmp_path):
+    long(WIDE).to_csv(tmp_path / "matrix.csv", index=False)
+    (tmp_path / "groups.json").write_text(json.dumps(GROUPS))
+    printed = cli("attribute", "matrix.csv", "--hierarchy", "groups.json", "--points", 5, "--format", "json").stdout
+    assert json.loads(printed) == attribute(WIDE, GROUPS, points=5).to_json()
+    rows = list(csv.DictReader(io.StringIO(cli("attribute", "matrix.csv", "--format", "csv").stdout)))
+    assert (rows[0]["model"], float(rows[0]["shapley"])) == ("a", pytest.approx(11 / 30))
+
+
+def test_on_real_matrices_the_averaged_read_out_gains_a_tenth_in_tau_per_seed(shared_data):
+    found = [
+        attribute(shared_data / "matrices" / f"{name}.csv.gz", seeds=100)
+        for name in ("livecodebench_v5", "math_level5", "mmlu_pro")
+    ]
+    gains = [one.agreement["bohm_averaged"].tau_per_seed - one.agreement["bohm"].tau_per_seed for one in found]
+    assert np.mean(gains) >= 0.1
