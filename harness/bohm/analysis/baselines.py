@@ -46,10 +46,11 @@ def _verdict(lost: Gap, over_uniform: Gap) -> Verdict:
     if lost.real and lost.points < 0:
         return Verdict.BEATS_BEST
     if not over_uniform.real:
-        return Verdict.WEAK if lost.real else Verdict.UNCLEAR
+        return Verdict.WEAK if lost.real else Verdict.UNDECIDED
     if over_uniform.points < 0:
         return Verdict.HARMFUL
-    return Verdict.MIXED if lost.real else Verdict.GOOD
+    # With enough problems any loss is real, so a small one does not count against the driver.
+    return Verdict.MIXED if lost.real and lost.points > over_uniform.points / 3 else Verdict.GOOD
 
 
 def menus(evidence: Evidence, resamples: Resamples, comparisons: int) -> Menus | None:

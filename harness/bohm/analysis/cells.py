@@ -45,16 +45,18 @@ def _analysed(
 ) -> Analysed:
     trace, tree = evidence.trace, evidence.trace.tree
     credited, taus = credit(evidence, resamples, replayer)
-    against = baselines(evidence, resamples)
+    compared = evidence.compared()
+    against = baselines(compared, resamples.only(compared.problems))
     spending, driver_spending = route_spending(evidence)
     cell = Cell(
         **{name: getattr(trace, name) for name in _COPIED},
         **_coverage(evidence),
-        **_picks(evidence, pooled_rates),
+        **_picks(evidence, compared.outcomes, pooled_rates),
         **credited,
         hierarchy=tree.hierarchy.to_nested() if tree.tools else None,
         leaves={tool: "/".join(path) for tool, path in tree.paths.items()},
-        tools=tool_records(evidence),
+        tools=tool_records(compared),
+        compared=0 if compared.outcomes is None else len(compared.problems),
         routing=routing([against], comparisons) if against else None,
         menus=menus(evidence, resamples, comparisons),
         habits=habits(evidence, resamples, comparisons),
@@ -80,8 +82,8 @@ def _coverage(evidence: Evidence) -> Fields:
     }
 
 
-def _picks(evidence: Evidence, pooled_rates: Mapping[str, float]) -> Fields:
-    trace, tools, picks, outcomes = evidence.trace, evidence.tools, evidence.picks, evidence.outcomes
+def _picks(evidence: Evidence, outcomes: Floats | None, pooled_rates: Mapping[str, float]) -> Fields:
+    trace, tools, picks = evidence.trace, evidence.tools, evidence.picks
     fields = _counted_picks(trace.tree, picks)
     if outcomes is not None:
         fields["best_tools"] = tuple(tools[tool] for tool in np.flatnonzero(_highest(outcomes.sum(0))))
@@ -129,10 +131,10 @@ def _resampled_top_is_best(evidence: Evidence, resamples: Resamples) -> Floats |
 
 
 def _pooled_rates(cells: Sequence[Evidence]) -> dict[str, float]:
-    """Each tool's pass rate over the cells that graded all their tools."""
+    """Each tool's pass rate over all the cells that can compare their tools."""
     passed: dict[str, float] = {}
     graded: Counter[str] = Counter()
-    for cell in cells:
+    for cell in map(Evidence.compared, cells):
         if cell.outcomes is not None:
             for tool, total in zip(cell.tools, cell.outcomes.sum(0).tolist(), strict=True):
                 passed[tool] = passed.get(tool, 0) + total

@@ -91,11 +91,10 @@ def credit(evidence: Evidence, resamples: Resamples, replayer: Replayer) -> tupl
     resampled = np.full((RESAMPLES, len(tree.tools)), np.nan)
     if not in_order:  # with time in it, a log is not a sample of problems
         events, kinds = _leaf_events(tree)[_events(routes.tool, passed)], 2 * len(tree.tools)
-        counts = (
-            np.bincount(events, minlength=kinds).astype(np.float64),
-            resamples.counts(routes.problem, events, kinds),
-        )
-        resampled = moved(tree.hierarchy, replayed.final[tree.tool], *counts, replayer.settings.eta)[:, tree.leaf]
+        counts = np.bincount(events, minlength=kinds).astype(np.float64)
+        recounted = resamples.counts(routes.problem, events, kinds)
+        resampled = moved(tree.hierarchy, replayed.final[tree.tool], counts, recounted, replayer.settings.eta)
+        resampled = resampled[:, tree.leaf]
     fields |= _bohm(tree, replayed, resampled, resamples.units)
     others = {}
     if len(judged):

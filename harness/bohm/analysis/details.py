@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from bohm.analysis.results import Cell, Interval, Spending
-from bohm.analysis.views import REAL, UNTRIED, by_path, gap_text, shortened, shown_paths, table_of, titled
-from bohm.analysis.wording import counted, other_findings, percent, signed, span
+from bohm.analysis.views import UNTRIED, by_path, gap_text, shortened, shown_paths, table_of, titled
+from bohm.analysis.wording import counted, money, other_findings, percent, seconds, signed, span
 from bohm.display import Table
 
 
@@ -15,7 +15,8 @@ def cell_tables(cell: Cell) -> Iterator[Table]:
         yield table_of(titled(f"{name}: each tool alone", [cell]), _tools(cell), _tool_notes(cell))
     lines = [*_routing(cell), *_agreement(cell), *_habits(cell), *_spending(cell)]
     findings = [f"{cell.driver} {found}." for found in other_findings(cell)]
-    yield Table(titled(f"{name}: the driver", [cell]), (), (), [*findings, *lines, *cell.notes])
+    if lines := [*findings, *lines, *cell.notes]:
+        yield Table(titled(f"{name}: the driver", [cell]), (), (), lines)
 
 
 def _with_interval(value: float | None, interval: Interval | None, style: str) -> str | None:
@@ -47,35 +48,26 @@ def _node_notes(cell: Cell) -> list[str]:
     return notes
 
 
-def _money(amount: float | None) -> str | None:
-    return None if amount is None else f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.6f}"
-
-
-def _seconds(seconds: float | None) -> str | None:
-    return None if seconds is None else f"{seconds:,.2f} s"
-
-
 def _tools(cell: Cell) -> list[dict[str, object]]:
-    shown = set(shown_paths(cell))
+    tools = {path: tool for tool, path in cell.leaves.items()}
     return [
         {
             "tool": tool,
             "passes": percent(record.pass_rate),
             "of": f"{record.graded:,}",
-            "cost per pass": _money(record.spending.cost_per_pass),
-            "time per pass": _seconds(record.spending.latency_per_pass),
+            "cost per pass": money(record.spending.cost_per_pass),
+            "time per pass": seconds(record.spending.latency_per_pass),
             "points if dropped": gap_text(cell.menus.without[tool] if cell.menus else None),
             "fails": ", ".join(f"{count:,} {status}" for status, count in record.failures.items()) or None,
         }
-        for tool, path in cell.leaves.items()
-        if path in shown and (record := cell.tools[tool])
+        for tool, record in ((tools[path], cell.tools[tools[path]]) for path in shown_paths(cell) if path in tools)
     ]
 
 
 def _tool_notes(cell: Cell) -> list[str]:
     if not cell.best_tools:
         return ["The tools were graded on different problems, so their pass rates do not rank them."]
-    return [f"Best on these problems: {', '.join(cell.best_tools)}."] + [REAL] * bool(cell.menus)
+    return [f"Best on these problems: {', '.join(cell.best_tools)}."]
 
 
 def _routing(cell: Cell) -> Iterator[str]:
@@ -87,7 +79,7 @@ def _routing(cell: Cell) -> Iterator[str]:
     if cell.menus:
         gain = cell.menus.gain
         doubt = "" if gain.real else ", which may be luck"
-        yield f"Best menu on these problems: {', '.join(cell.menus.best)}, at {gap_text(gain)} points{doubt}."
+        yield f"Best menu here: {', '.join(cell.menus.best)}, for a gain in points of {gap_text(gain)}{doubt}."
 
 
 def _agreement(cell: Cell) -> Iterator[str]:
@@ -108,9 +100,9 @@ def _agreement(cell: Cell) -> Iterator[str]:
 
 def _habits(cell: Cell) -> Iterator[str]:
     habits = cell.habits
-    if habits.first_place and habits.positions:
+    if (first := gap_text(habits.first_place)) and habits.positions:
         places = " ".join(str(percent(share)) for share in habits.positions[:10]) + " …" * (len(habits.positions) > 10)
-        yield f"Picks by place on a full menu: {places}. First, over chance: {gap_text(habits.first_place)} points."
+        yield f"Picks by place on a full menu: {places}. First, in points over chance: {first}."
     if habits.asked_twice:
         yield f"Asked twice, it picks the same tool for {percent(habits.self_consistency)} of {habits.asked_twice:,}."
     if habits.read_back:
@@ -122,8 +114,8 @@ def _habits(cell: Cell) -> Iterator[str]:
 
 def _spending(cell: Cell) -> Iterator[str]:
     def per_pass(spending: Spending) -> str:
-        cost, time = _money(spending.cost_per_pass), _seconds(spending.latency_per_pass)
-        return f"{cost or 'unknown cost'} and {time or 'unknown time'}"
+        cost, time = money(spending.cost_per_pass), seconds(spending.latency_per_pass)
+        return f"cost {cost or 'unknown'}, time {time or 'unknown'}"
 
     if cell.pass_rate and cell.driver_spending != Spending():
-        yield f"Per pass: {per_pass(cell.spending)} in all; the driver's part is {per_pass(cell.driver_spending)}."
+        yield f"Per pass: {per_pass(cell.spending)}. Of that, the driver: {per_pass(cell.driver_spending)}."

@@ -17,8 +17,8 @@ class Evidence:
     problems: Ints
     routes: Routes
     answers: Answers
-    lattice: Floats | None  # (problems, 2**tools): passed, by menu
-    estimates: Floats | None  # (problems, tools): Shapley values from sampled menus
+    lattice: Floats | None = None  # (problems, 2**tools): passed, by menu
+    estimates: Floats | None = None  # (problems, tools): Shapley values from sampled menus
 
     @property
     def tools(self) -> tuple[str, ...]:
@@ -58,6 +58,19 @@ class Evidence:
         passed = self.graded[2]
         whole = 0 < len(passed) == len(self.problems) * len(self.tools)
         return passed.reshape(len(self.problems), -1) if whole else None
+
+    def compared(self) -> "Evidence":
+        """The part on which to compare the tools: the problems where all were graded.
+
+        A study grades every tool on every problem, so its gaps are outages, and leaving them out is fair. In a log
+        they follow the picks, so it is all or nothing.
+        """
+        if self.outcomes is not None or self.trace.sample is None:
+            return self
+        kept = np.flatnonzero(np.bincount(self.graded[0]) == len(self.tools))
+        if not len(kept):
+            return self
+        return Evidence(self.trace, self.problems[kept], _within(self.routes, kept), _within(self.answers, kept))
 
 
 def means(groups: Ints, values: Floats, count: int) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 from bohm.analysis.resampling import Resamples, interval
 from bohm.analysis.results import Gap
 from bohm.analysis.traces import Floats
+from bohm.attribution.ranking import TOLERANCE, dense_ranks
 
 ALPHA = 0.05
 
@@ -60,10 +61,11 @@ def best_of(differences: Floats, resamples: Resamples, chance_variance: float = 
     the variance of their sum, so pass what it would be by chance.
     """
     problems, candidates = differences.shape
-    observed = differences.mean(0).round(12) + 0.0
+    observed = differences.mean(0)
+    observed[np.abs(observed) < TOLERANCE] = 0
     variances = np.maximum(np.square(differences).sum(0), chance_variance) / problems**2
     scores = observed / np.sqrt(np.where(variances > 0, variances, 1))
-    best = int(observed.argmax())
+    best = int(dense_ranks(observed).argmax())
     resampled = resamples.means(differences)
     optimism = 0.0
     if candidates > 1:

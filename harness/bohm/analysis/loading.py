@@ -12,22 +12,21 @@ from bohm.analysis.traces import MAX_LATTICE_TOOLS, Answers, Estimates, Routes, 
 from bohm.analysis.trees import Tree
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.errors import BohmError, suggest
-from bohm.store.access import reading
 from bohm.tables.sql import Connection, literal
 
-_CONTEXT = "coalesce(context, '(none)')"
+CONTEXT = "coalesce(context, '(none)')"
 
 _STAGE = f"""
-CREATE TEMP TABLE replay_routes AS
-SELECT cell, stratum, problem, problem_key, {_CONTEXT} AS context, kind = 'deployed' AS deployed, menu, tool, passed,
+CREATE OR REPLACE TEMP TABLE replay_routes AS
+SELECT cell, stratum, problem, problem_key, {CONTEXT} AS context, kind = 'deployed' AS deployed, menu, tool, passed,
        status = 'skipped' AS skipped, verdict, cost, latency, sequence
 FROM routes JOIN (SELECT cell, stratum, config_id FROM replay_cells) USING (config_id);
 
-CREATE TEMP TABLE replay_problems AS
+CREATE OR REPLACE TEMP TABLE replay_problems AS
 SELECT *, row_number() OVER (ORDER BY stratum, problem) AS number
 FROM (SELECT DISTINCT stratum, problem FROM replay_routes);
 
-CREATE TEMP TABLE replay_contexts AS
+CREATE OR REPLACE TEMP TABLE replay_contexts AS
 SELECT context, row_number() OVER (ORDER BY context) - 1 AS code FROM (SELECT DISTINCT context FROM replay_routes)
 """
 
@@ -38,7 +37,7 @@ WITH named AS (
     UNION SELECT cell, tool FROM replay_routes
     UNION SELECT cell, unnest(menu) FROM replay_routes SEMI JOIN (FROM replay_cells WHERE tools ISNULL) USING (cell)
 ), planned AS (
-    SELECT cell, histogram({_CONTEXT}) AS contexts
+    SELECT cell, histogram({CONTEXT}) AS contexts
     FROM (SELECT cell, study, unnest(sample) AS problem_key FROM replay_cells)
     LEFT JOIN problems USING (study, problem_key) GROUP BY cell
 )
@@ -89,7 +88,7 @@ ORDER BY ALL
 """
 
 
-def load(db: str | Path, study: str | None, hierarchy: Hierarchy | None) -> list[Trace]:
+def load(connection: Connection, db: str | Path, study: str | None, hierarchy: Hierarchy | None) -> list[Trace]:
     """The current cells of one study, or of all. `hierarchy` replaces the stored ones."""
 
     @cache
@@ -98,15 +97,14 @@ def load(db: str | Path, study: str | None, hierarchy: Hierarchy | None) -> list
             return Tree.fitted(tools, given, strict=hierarchy is not None, keep_unused=not all_known)
         return Tree.flat(tools)
 
-    with reading(db) as connection:
-        _stage(connection, db, study)
-        cells = connection.execute(_CELLS).fetchall()
-        trees = [tree_of(all_known, tuple(tools or ()), stored) for all_known, tools, stored, *_ in cells]
-        _stage_tools(connection, trees)
-        contexts = tuple(name for name, _ in connection.execute("FROM replay_contexts ORDER BY code").fetchall())
-        routes = _by_cell(connection, _ROUTES, Routes, len(cells))
-        answers = _by_cell(connection, _ANSWERS, Answers, len(cells))
-        estimates = _by_cell(connection, _ESTIMATES, Estimates, len(cells))
+    _stage(connection, db, study)
+    cells = connection.execute(_CELLS).fetchall()
+    trees = [tree_of(all_known, tuple(tools or ()), stored) for all_known, tools, stored, *_ in cells]
+    _stage_tools(connection, trees)
+    contexts = tuple(name for name, _ in connection.execute("FROM replay_contexts ORDER BY code").fetchall())
+    routes = _by_cell(connection, _ROUTES, Routes, len(cells))
+    answers = _by_cell(connection, _ANSWERS, Answers, len(cells))
+    estimates = _by_cell(connection, _ESTIMATES, Estimates, len(cells))
     return [
         Trace(
             **settings,
@@ -129,7 +127,7 @@ def _stage(connection: Connection, db: str | Path, study: str | None) -> None:
     if study is not None and study not in studies:
         raise BohmError(f"{db} has no routes of a study {study!r}. {suggest(study, sorted(studies))}")
     connection.execute(f"""
-        CREATE TEMP TABLE replay_cells AS
+        CREATE OR REPLACE TEMP TABLE replay_cells AS
         SELECT *, row_number() OVER (ORDER BY study, driver, benchmark) - 1 AS cell,
                dense_rank() OVER (ORDER BY study, benchmark) AS stratum
         FROM cell_settings WHERE {"true" if study is None else f"study = {literal(study)}"};
@@ -139,7 +137,7 @@ def _stage(connection: Connection, db: str | Path, study: str | None) -> None:
 def _stage_tools(connection: Connection, trees: list[Tree]) -> None:
     names = literal(orjson.dumps([tree.tools for tree in trees]).decode())
     connection.execute(f"""
-        CREATE TEMP TABLE replay_tools AS
+        CREATE OR REPLACE TEMP TABLE replay_tools AS
         SELECT cell, unnest(tools) AS tool, generate_subscripts(tools, 1) - 1 AS place
         FROM (SELECT unnest(cells) AS tools, generate_subscripts(cells, 1) - 1 AS cell
               FROM (SELECT from_json({names}, '[["VARCHAR"]]') AS cells))""")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Literal
 
@@ -19,7 +20,9 @@ from bohm.analysis.traces import Trace
 from bohm.attribution.settings import ETA, check_rates, first_primes
 from bohm.display import progress_bar
 from bohm.errors import BohmError, suggest
+from bohm.store.access import reading
 from bohm.tables import read_hierarchy
+from bohm.tables.sql import Connection
 
 
 def replay(
@@ -36,6 +39,7 @@ def replay(
     context: str | None = None,
     by_context: bool = False,
     progress: bool = True,
+    connection: Connection | None = None,
 ) -> Replay:
     """BOHM, Shapley values and a verdict for every cell of a study, or of all studies. Offline and repeatable.
 
@@ -43,14 +47,20 @@ def replay(
     order shuffled by each of the first `seeds` primes (about 2,000 by default), or once as logged if `in_order`.
     With `signal="verdict"` BOHM learns from the driver's read-back in place of the grader. `by_context` makes a cell
     of each context. `driver`, `benchmark` and `context` choose which cells to show, and change none of their numbers.
+    `connection` is `db` already open, for a caller that goes on to query the same moment of a running study.
     """
     _check(eta, seeds, in_order, signal)
     tree = None if hierarchy is None else read_hierarchy(hierarchy)
     by_context = by_context or context is not None
     nested = tree and tree.to_nested()
     settings = Settings(study, driver, benchmark, context, by_context, nested, eta, seeds, in_order, signal)
-    traces = load(db, study, tree)
-    if by_context:
+    with nullcontext(connection) if connection else reading(db) as opened:
+        traces = load(opened, db, study, tree)
+    return replay_traces(traces, settings, progress)
+
+
+def replay_traces(traces: Sequence[Trace], settings: Settings, progress: bool = False) -> Replay:
+    if settings.by_context:
         traces = [part for trace in traces for part in trace.by_context()]
     _check_choice(traces, settings)
     comparisons = _comparisons(traces)

@@ -37,6 +37,8 @@ class Resamples:
 
     def only(self, problems: Ints) -> Self:
         """The same resamples, seen by a cell that has some of the problems."""
+        if len(problems) == len(self.problems):
+            return self
         used, blocks = np.unique(self.blocks[np.searchsorted(self.problems, problems)], return_inverse=True)
         return type(self)(problems, blocks, self.draws[:, used])
 

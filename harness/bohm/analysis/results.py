@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
+from bohm.attribution.settings import ETA
+
 Interval = tuple[float, float]
 
 
@@ -15,11 +17,11 @@ class Verdict(StrEnum):
     """What the data supports about a driver, against the best single tool and a uniform pick."""
 
     BEATS_BEST = "beats the best tool"
-    GOOD = "good"  # ahead of a uniform pick, and not shown to trail the best tool
-    MIXED = "mixed"  # ahead of a uniform pick, behind the best tool
+    GOOD = "good"  # ahead of a uniform pick, and not shown to trail the best tool by over a third of that
+    MIXED = "mixed"  # ahead of a uniform pick, but further behind the best tool
     WEAK = "weak"  # behind the best tool, and not told apart from a uniform pick
     HARMFUL = "worse than chance"
-    UNCLEAR = "too close to call"
+    UNDECIDED = "undecided"
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class ToolRecord:
     """One tool by itself."""
 
     pass_rate: float | None
-    graded: int  # problems; unless the cell has `routing`, they differ from tool to tool
+    graded: int  # problems; the same ones for every tool only if the cell has any `compared`
     failures: Mapping[str, int]  # by status
     spending: Spending
 
@@ -160,6 +162,7 @@ class Cell:
     tau_by_verdict: float | None = None
 
     tools: Mapping[str, ToolRecord]
+    compared: int  # problems on which every tool was graded: the basis of `best_tools` and `routing`
     routing: Routing | None
     menus: Menus | None
     habits: Habits
@@ -219,13 +222,13 @@ class Summary(Split):
 class Settings:
     """What the replay was asked for."""
 
-    study: str | None
-    driver: str | None
-    benchmark: str | None
-    context: str | None
-    by_context: bool
-    hierarchy: object
-    eta: float
-    seeds: int | None
-    in_order: bool
-    signal: Literal["grader", "verdict"]
+    study: str | None = None
+    driver: str | None = None
+    benchmark: str | None = None
+    context: str | None = None
+    by_context: bool = False
+    hierarchy: object = None
+    eta: float = ETA
+    seeds: int | None = None
+    in_order: bool = False
+    signal: Literal["grader", "verdict"] = "grader"

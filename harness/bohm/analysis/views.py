@@ -48,7 +48,8 @@ def findings(cells: Sequence[Cell], drivers: Sequence[Driver], *, brief: bool) -
     if len(cells) > _FEW_CELLS:
         losing = sorted((c for c in cells if c.routing and c.routing.lost.real), key=lambda cell: -_lost(cell))
         shown = [worst[0] for worst in grouped(losing, lambda cell: cell.driver).values() if _lost(worst[0]) > 0]
-        lines = [] if brief and shown else [f"{driver.driver} {driver.sentence}." for driver in drivers]
+        covered = {cell.driver for cell in shown if brief}
+        lines = [f"Overall, {driver.driver} {driver.sentence}." for driver in drivers if driver.driver not in covered]
     lines += [f"On {cell.column}, {cell.driver} {cell.sentence}." for cell in shown]
     if not brief:
         others = [f"On {cell.column}, {cell.driver} {found}." for cell in cells for found in other_findings(cell)]
@@ -155,7 +156,7 @@ def cell_table(cells: Sequence[Cell]) -> Table:
         }
         for cell in cells
     ]
-    return table_of(titled("Cells", cells), rows)
+    return table_of(titled("Cells", cells), rows, [REAL] * any(cell.routing for cell in cells))
 
 
 def table_of(title: str, rows: Sequence[Mapping[str, object]], notes: Sequence[str] = ()) -> Table:
@@ -200,8 +201,7 @@ def shown_paths(cell: Cell) -> list[str]:
     """Every node; or of a large hierarchy, the most picked."""
     if len(cell.leaves) <= MOST_TOOLS:
         return list(cell.node_picks)
-    kept = set(sorted(cell.node_picks, key=lambda path: -cell.node_picks[path])[:MOST_TOOLS])
-    return [path for path in cell.node_picks if path in kept]
+    return sorted(cell.node_picks, key=lambda path: -cell.node_picks[path])[:MOST_TOOLS]
 
 
 def shortened(cells: Sequence[Cell]) -> list[str]:

@@ -24,6 +24,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def money(amount: float | None) -> str | None:
+    """In the currency of the study's prices, which is not stored."""
+    return None if amount is None else f"{amount:,.2f}" if amount >= 1 or not amount else f"{amount:.6f}"
+
+
+def seconds(time: float | None) -> str | None:
+    return None if time is None else f"{time:,.2f} s"
+
+
 def points(gap: Gap, between: str = "") -> str:
     """The size of a gap, such as "30 points more (19 to 41)"."""
     style = "z.0f" if abs(gap.points) >= 3 else "z.1f"
@@ -97,6 +106,8 @@ def notes(cell: Cell, settings: Settings, has_subset_routes: bool) -> Iterator[s
     """What limits the cell's numbers."""
     if cell.problems < cell.planned:
         yield f"Incomplete: computed on {cell.problems:,} of {counted(cell.planned, 'problem')}."
+    if 0 < cell.compared < cell.problems:
+        yield f"The tools are compared on the {counted(cell.compared, 'problem')} where all of them were graded."
     if cell.unknown_routes:
         yield f"{counted(cell.unknown_routes, 'route')} of unknown outcome: left out, not counted as failed."
     if cell.left_out:
@@ -109,6 +120,9 @@ def notes(cell: Cell, settings: Settings, has_subset_routes: bool) -> Iterator[s
         yield "Shapley values are approximate: skipped menus assume a valid pick, and some picks were invalid."
     if cell.shapley is None and cell.problems and has_subset_routes and cell.coalitions != "none":
         yield "No Shapley values: no problem has a known outcome for every menu."
+    errors, spans = cell.bohm_seed_error or {}, cell.bohm_interval or {}
+    if any(errors.get(tool, 0) > max(0.001, (high - low) / 4) for tool, (low, high) in spans.items()):
+        yield "The seeds leave more noise in BOHM than the problems do, and its intervals omit that. Raise --seeds."
     if cell.bohm and not cell.seeds:
         yield "BOHM is one replay in logged order, so it has no interval over problems."
     if settings.signal == "verdict" and cell.problems:

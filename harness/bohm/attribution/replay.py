@@ -18,8 +18,9 @@ from bohm.attribution.substrate import attribute_leaves, learn
 Ints = NDArray[np.int64]
 Places = NDArray[np.uint32]
 
-SEEDS = 2000
 BATCHES = 20
+_STRATA = 101  # a prime
+SEEDS = BATCHES * _STRATA
 _LANES = 8  # seeds that advance together, since one alone leaves the processor waiting
 _CHUNK = 1 << 22  # rounds in one call of the kernel, which cannot be interrupted
 _SHORTEST_WINDOW = 512
@@ -84,20 +85,20 @@ def _window(layout: Layout, events: Places, rounds: int, eta: float) -> int:
 
 
 def _shuffled(layout: Layout, events: Places, marks: Ints, eta: float, seeds: int) -> Replayed:
-    rounds, primes = int(marks[-1]), _primes(seeds)
+    rounds = int(marks[-1])
     path, batches = _sums(layout, len(marks)), _sums(layout, min(seeds, BATCHES))
     step = max(_LANES, _CHUNK // max(rounds, 1))
     for first in range(0, seeds, step):
-        chunk = primes[first : first + step]
-        orders = np.empty((len(chunk), rounds), np.uint32)
-        _draw(chunk, np.arange(len(events), dtype=np.uint32), orders)
+        orders = _orders(len(events), rounds, first, min(first + step, seeds))
         _play(layout, stacked(layout.start, _LANES), events, orders, first, marks, eta, path, batches)
     return Replayed(seeds, marks, path / seeds, batches / np.bincount(np.arange(seeds) % BATCHES)[:, None])
 
 
-@lru_cache(maxsize=8)
-def _primes(count: int) -> Ints:
-    return np.array(first_primes(count))
+@lru_cache(maxsize=2)  # a study's cells are mostly of one length
+def _orders(events: int, rounds: int, first: int, stop: int) -> Places:
+    orders = np.empty((stop - first, rounds), np.uint32)
+    _draw(np.array(first_primes(stop)), first, np.arange(events, dtype=np.uint32), orders)
+    return orders
 
 
 def _marks(rounds: int, steps: int) -> Ints:
@@ -109,12 +110,21 @@ def _sums(layout: Layout, rows: int) -> Floats:
 
 
 @kernel
-def _draw(seeds: Ints, urn: Places, orders: Places) -> None:
-    """Fill each seed's row from the end, so that a longer row ends as a shorter one does (Fisher–Yates)."""
+def _draw(seeds: Ints, first: int, urn: Places, orders: Places) -> None:
+    """Fill each seed's row from the end, so that a longer row ends as a shorter one does (Fisher–Yates).
+
+    Every row is a uniform shuffle. But for each round, the seeds of a batch draw from different parts of the urn
+    (a Latin hypercube), which takes most of the noise out of their mean when like events lie together.
+    """
     rounds = orders.shape[1]
-    for row in range(len(seeds)):
+    for row in range(len(orders)):
+        number = first + row
+        hypercube, member = number // SEEDS * BATCHES + number % BATCHES, number // BATCHES % _STRATA
         for drawn in range(rounds):
-            place = drawn + int(uniform(seeds[row], drawn) * (len(urn) - drawn))
+            stride, offset = divmod(np.uint32(uniform(hypercube, ~drawn) * _STRATA * (_STRATA - 1)), np.uint32(_STRATA))
+            stratum = np.uint32((stride + 1) * member + offset) % np.uint32(_STRATA)
+            place = drawn + int((stratum + uniform(seeds[number], drawn)) * ((len(urn) - drawn) / _STRATA))
+            place = min(place, len(urn) - 1)
             orders[row, rounds - 1 - drawn], urn[place] = urn[place], urn[drawn]
         # Only the first places, and the places of what was drawn, can have changed.
         for drawn in range(rounds):

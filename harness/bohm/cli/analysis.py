@@ -21,22 +21,37 @@ def _option(help: str, metavar: str = "NAME") -> object:
     return typer.Option(help=help, metavar=metavar, show_default=False)
 
 
+ETA = 0.05  # as in attribution.settings, which is too slow to import for --help
+
+Database = Annotated[Path, typer.Argument(metavar="DB", help="A trace database.")]
+StudyOption = Annotated[str | None, _option("Only this study.")]
+DriverOption = Annotated[str | None, _option("Only this driver's cells.")]
+BenchmarkOption = Annotated[str | None, _option("Only this benchmark's cells.")]
+ContextOption = Annotated[str | None, _option("Only the problems of this context, such as a subject.")]
+ByContextOption = Annotated[bool, typer.Option("--by-context", help="Split every cell by context.")]
+HierarchyOption = Annotated[Path | None, _option("Replay under this hierarchy: JSON, TOML or a table.", "FILE")]
+EtaOption = Annotated[float, typer.Option(metavar="X", help="The learning rate.")]
+SeedsOption = Annotated[int | None, _option("Shuffles to average: about 2,000 by default, 20 in the paper.", "N")]
+InOrderOption = Annotated[bool, typer.Option("--in-order", help="Replay once, in logged order.")]
+SignalOption = Annotated[
+    Signal, typer.Option(case_sensitive=False, help="What BOHM learns from: the grade, or the driver's read-back.")
+]
+
+
 @commands.command()
 def replay(
-    db: Annotated[Path, typer.Argument(metavar="DB", help="The trace database.")],
-    study: Annotated[str | None, _option("Only this study.")] = None,
-    driver: Annotated[str | None, _option("Only this driver's cells.")] = None,
-    benchmark: Annotated[str | None, _option("Only this benchmark's cells.")] = None,
-    context: Annotated[str | None, _option("Only the problems of this context, such as a subject.")] = None,
-    by_context: Annotated[bool, typer.Option("--by-context", help="Split every cell by context.")] = False,
+    db: Database,
+    study: StudyOption = None,
+    driver: DriverOption = None,
+    benchmark: BenchmarkOption = None,
+    context: ContextOption = None,
+    by_context: ByContextOption = False,
     details: Annotated[bool, typer.Option("--details", help="Show every cell in full, as one or two are.")] = False,
-    hierarchy: Annotated[Path | None, _option("Replay under this hierarchy: JSON, TOML or a table.", "FILE")] = None,
-    eta: Annotated[float, typer.Option(metavar="X", help="The learning rate.")] = 0.05,
-    seeds: Annotated[int | None, _option("Shuffles to average; the paper has 20.  [default: 2000]", "N")] = None,
-    in_order: Annotated[bool, typer.Option("--in-order", help="Replay once, in logged order.")] = False,
-    signal: Annotated[
-        Signal, typer.Option(case_sensitive=False, help="What BOHM learns from: the grade, or the driver's read-back.")
-    ] = Signal.GRADER,
+    hierarchy: HierarchyOption = None,
+    eta: EtaOption = ETA,
+    seeds: SeedsOption = None,
+    in_order: InOrderOption = False,
+    signal: SignalOption = Signal.GRADER,
     save: Annotated[str | None, _option("Keep the result in the database under this name, for `bohm query`.")] = None,
     format: FormatOption = Format.TABLE,
 ) -> None:

@@ -1,0 +1,90 @@
+"""Simulated drivers on a table of outcomes, for the scripts that test and time `bohm replay`.
+
+A driver picks each tool on its menu with odds of exp(appeal + skill). The skill counts only for a tool that passes.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas
+
+from bohm.analysis.traces import Answers, Estimates, Routes, Trace
+from bohm.analysis.trees import Tree
+
+TOOLS = ("a", "b", "c", "d", "e")
+GROUPS = {"moe": ["a", "b", "c"], "dense": ["d", "e"]}
+TREE = Tree({tool: (group, tool) for group, tools in GROUPS.items() for tool in tools})
+# Each problem's deployed route, then its 31 subset routes.
+COALITIONS = np.array([31, *range(1, 32)])
+MEMBERS = (np.arange(32)[:, None] >> np.arange(5) & 1).astype(bool)
+
+
+@dataclass(frozen=True)
+class Driver:
+    appeal: np.ndarray
+    skill: float = 0
+
+    def chances(self, outcomes: np.ndarray) -> np.ndarray:
+        """(problems, routes, tools)."""
+        odds = np.exp(self.appeal + self.skill * outcomes)[:, None] * MEMBERS[COALITIONS]
+        return odds / odds.sum(-1, keepdims=True)
+
+    def picks(self, outcomes: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """(problems, routes)."""
+        return (self.chances(outcomes).cumsum(-1) > random.random((len(outcomes), 32, 1))).argmax(-1)
+
+
+def trace(driver: str, benchmark: str, outcomes: np.ndarray, picks: np.ndarray, random: np.random.Generator) -> Trace:
+    """A cell as it would be read from a database, with its menus shuffled per problem."""
+    problem, deployed = np.arange(len(picks)).repeat(32), np.tile(np.arange(32) == 0, len(picks))
+    coalition, tool, unknown = np.tile(COALITIONS, len(picks)), picks.ravel(), np.full(picks.size, np.nan)
+    places = np.where(MEMBERS[coalition], random.random(outcomes.shape)[problem], np.inf)
+    routes = Routes(
+        problem=problem,
+        tool=tool,
+        context=np.zeros_like(tool),
+        deployed=deployed,
+        skipped=np.zeros_like(deployed),
+        coalition=np.where(deployed, -1, coalition),
+        menu_size=MEMBERS[coalition].sum(1),
+        leader=places.argmin(1),
+        position=(places < places[np.arange(len(tool)), tool, None]).sum(1),
+        passed=outcomes[problem, tool].astype(float),
+        verdict=unknown,
+        cost=unknown,
+        latency=unknown,
+        sequence=problem,
+    )
+    none, nothing = np.empty(0, int), np.empty(0)
+    return Trace(
+        study="made up",
+        driver=driver,
+        benchmark=benchmark,
+        config_id="",
+        simulated=True,
+        coalitions="all",
+        in_order=False,
+        family=None,
+        sample=None,
+        families={},
+        left_out={},
+        tree=TREE,
+        context_names=("",),
+        routes=routes,
+        answers=Answers(none, none, nothing, nothing.astype(object), nothing, nothing),
+        estimates=Estimates(none, none, nothing),
+    )
+
+
+def route_log(driver: str, benchmark: str, outcomes: np.ndarray, picks: np.ndarray) -> pandas.DataFrame:
+    """The same as a log to import."""
+    names, problem = np.array(TOOLS), np.arange(len(picks)).repeat(32)
+    columns = {
+        "kind": np.tile(["deployed"] + ["subset"] * 31, len(picks)),
+        "menu": np.tile(["|".join(names[MEMBERS[coalition]]) for coalition in COALITIONS], len(picks)),
+        "tool": names[picks.ravel()],
+        "passed": outcomes[problem, picks.ravel()],
+    }
+    return pandas.DataFrame(
+        {"driver": driver, "benchmark": benchmark, "problem": problem, **columns, "simulated": True}
+    )

@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+
+from bohm.analysis import Verdict, replay
+from bohm.analysis.resampling import Resamples, interval
+from bohm.analysis.summary import permutation_p
+from bohm.store.importing import import_files
+
+# The paper's Table 4, with a star where the top pick is not the best tool.
+TABLE_4 = """
+.20* .20* .40* -.40* .20* .20 -.20
+-.40* .40* -.40* -.20 .20 .80 0*
+-.20* .60 .40 -.40* 0* .40* -.80*
+0* 1* .11* -.22 -.40* .36* .36*
+.20* .60* .40 -.32* -.40* .11* -.60*
+"""
+
+
+def test_verdicts_tell_good_random_and_stuck_drivers_apart(four):
+    verdicts = {driver.driver: driver.routing.verdict for driver in four.drivers}
+    assert verdicts == {"good": Verdict.GOOD, "random": Verdict.WEAK, "hasty": Verdict.WEAK, "stuck": Verdict.HARMFUL}
+
+
+def test_baselines_are_the_plain_rates(four, four_drivers):
+    log = [row for row in four_drivers[1] if (row["driver"], row["benchmark"]) == ("stuck", "easy")]
+    alone = {(row["problem"], row["tool"]): row["passed"] for row in log if len(row["menu"]) == 1}
+    passed = np.array([alone[key] for key in sorted(alone)]).reshape(-1, 5)
+    cell = four.cell("stuck", "easy")
+    found, rates = cell.routing, passed.mean(0)
+    assert (found.driver, found.best_tool, found.uniform, found.oracle) == pytest.approx(
+        (rates[4], rates[0], passed.mean(), passed.any(1).mean())
+    )
+    assert found.lost.points == pytest.approx(100 * (rates[0] - rates[4]))
+    assert cell.sentence.startswith(f"sends 100% of problems to e; always using a would pass {found.lost.points:.0f} ")
+    assert cell.menus.without["e"].real and cell.menus.without["a"].points == 0
+    assert (cell.top_is_best, cell.habits.self_consistency) == (False, 1)
+
+
+def test_the_luck_of_equal_tools_is_not_worded_as_a_gain(stored, lattice_log):
+    drivers = {"fond": lambda menu, chance: min(menu), "random": lambda menu, chance: chance.choice(menu)}
+    logs = (lattice_log(dict.fromkeys("abcde", 0.5), drivers, 30, f"b{seed}", seed) for seed in range(6))
+    result = replay(stored([row for log in logs for row in log]))
+    gaps = [cell.routing.lost for cell in result.cells]
+    assert np.mean([gap.points for gap in gaps]) > max(6, np.mean([gap.held_out for gap in gaps]) + 2)
+    assert {judged.routing.verdict for judged in (*result.cells, *result.drivers)} == {Verdict.UNDECIDED}
+    assert "would pass" not in repr(result)
+
+
+def test_a_driver_that_knows_each_problem_beats_the_best_tool(stored):
+    log = []
+    for problem in range(60):
+        solver = "ab"[problem % 2]
+        log += [{"problem": problem, "kind": "subset", "menu": [t], "tool": t, "passed": t == solver} for t in "ab"]
+        log += [{"problem": problem, "kind": "deployed", "menu": ["a", "b"], "tool": solver, "passed": True}]
+    cell = replay(stored(log)).cell()
+    assert cell.routing.verdict == Verdict.BEATS_BEST
+    assert "by 50 points" in cell.sentence
+    assert cell.shapley == {"a": 0.5, "b": 0.5}  # the deployed route stands in for the full menu
+    assert cell.habits.first_place is None  # a always comes first
+
+
+def test_a_first_place_habit_is_reported_though_shares_are_even(four):
+    hasty = four.cell("hasty", "easy")
+    assert hasty.top_share < 0.35
+    assert (hasty.habits.positions, hasty.habits.first_place.real) == ((1, 0, 0, 0, 0), True)
+    assert not any(cell.habits.first_place.real for cell in four.cells if cell.driver != "hasty")
+    assert "hasty takes the menu's first entry" in repr(four)
+
+
+def test_tied_top_picks_that_disagree_leave_top_is_best_unknown(stored, tmp_path):
+    db = stored([{"problem": problem, "tool": "ab"[problem % 2], "passed": problem % 2 == 0} for problem in range(4)])
+    assert replay(db).cell().routing is None
+    (tmp_path / "matrix.csv").write_text("problem,a,b\n" + "".join(f"{problem},1,0\n" for problem in range(4)))
+    import_files(tmp_path / "matrix.csv", db, study=replay(db).cell().study, benchmark=replay(db).cell().benchmark)
+    cell = replay(db).cell()
+    assert (cell.best_tools, cell.top_is_best, cell.routing.lost.points) == (("a",), None, 50)
+
+
+def test_delta_is_the_difference_of_mean_taus(four):
+    sides = [[cell.tau for cell in four.cells if cell.top_is_best is side] for side in (True, False)]
+    assert four.summary.delta == pytest.approx(np.mean(sides[0]) - np.mean(sides[1]))
+    assert four.summary.delta_interval[0] < four.summary.delta < four.summary.delta_interval[1]
+    assert not four.summary.real and "does not show" in four.summary.sentence
+
+
+def test_the_papers_delta_has_p_of_005_within_benchmarks_and_010_freely():
+    entries = TABLE_4.split()
+    taus, sides = np.array([float(e.rstrip("*")) for e in entries]), np.array([float("*" not in e) for e in entries])
+    assert permutation_p(taus, sides, [place % 7 for place in range(35)]) == pytest.approx(0.05, abs=0.012)
+    assert permutation_p(taus, sides, [0] * 35) == pytest.approx(0.10, abs=0.015)
+
+
+def test_a_difference_between_benchmarks_alone_is_no_evidence_for_delta():
+    sides = np.repeat([1.0, 0.0], 10)
+    assert permutation_p(sides * 0.8, sides, sides.tolist()) == 1
+
+
+@pytest.mark.parametrize("problems", [20, 3000])
+def test_intervals_cover_a_true_mean_about_95_times_in_100(problems):
+    random, resamples = np.random.default_rng(0), Resamples.of(np.arange(problems), "seed")
+    values = random.binomial(3, 0.4, (problems, 600)).astype(float)
+    spans = [interval(*pair, resamples.units) for pair in zip(values.mean(0), resamples.means(values).T, strict=True)]
+    assert 0.925 < np.mean([low <= 1.2 <= high for low, high in spans]) < 0.98
+
+
+def test_contexts_split_a_cell_into_cells_of_their_own(four, four_drivers):
+    split = replay(four_drivers[0], by_context=True)
+    parts = [split.cell("random", "easy", context) for context in ("even", "odd")]
+    assert [(part.problems, part.planned) for part in parts] == [(40, 40)] * 2
+    assert np.mean([part.shapley["a"] for part in parts]) == pytest.approx(four.cell("random", "easy").shapley["a"])
+    assert list(split.contexts) == ["even", "odd"]
+    assert replay(four_drivers[0], context="odd").cell("random", "easy") == parts[1]
+
+
+def test_showing_one_cell_changes_none_of_its_numbers(four, four_drivers):
+    assert replay(four_drivers[0], driver="random", benchmark="hard").cell() == four.cell("random", "hard")
