@@ -123,3 +123,8 @@ def test_on_real_matrices_the_averaged_read_out_gains_a_tenth_in_tau_per_seed(sh
     ]
     gains = [one.agreement["bohm_averaged"].tau_per_seed - one.agreement["bohm"].tau_per_seed for one in found]
     assert np.mean(gains) >= 0.1
+
+
+def test_too_few_problems_to_move_the_weights_are_pointed_out():
+    assert "few problems" in repr(attribute(WIDE, GROUPS))
+    assert "few problems" not in repr(attribute(drawn([0.2, 0.8], 100), seeds=2))

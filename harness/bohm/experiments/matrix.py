@@ -27,6 +27,9 @@ _TIERS = (
     "No hierarchy was given, so the models were grouped into quality tiers by these same pass rates. That flatters "
     "BOHM's τ; give a hierarchy to use your own groups."
 )
+_FEW_PROBLEMS = (
+    "There are few problems for this many models, so BOHM stays near its even start, which favours small groups."
+)
 _FLAT = "No hierarchy was given, and there are too few models for quality tiers, so they share one router."
 
 
@@ -71,6 +74,8 @@ def attribute(
         )
         whole = _compare(matrix.passed[rows], models, given, route)
         contexts = {name: _compare(matrix.passed[part], models, given, route) for name, part in parts.items()}
+    if len(rows) * eta < len(models):
+        notes.append(_FEW_PROBLEMS)
     return replace(whole, contexts=contexts, notes=notes + whole.notes)
 
 
