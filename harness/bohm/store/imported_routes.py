@@ -41,10 +41,9 @@ def store_routes(log: RouteLog, options: Options, connection: Connection) -> Add
     return Added("routes", log.rows.num_rows, new, unknown, log.notes)
 
 
-# A route without a problem is a problem of its own, which no other driver shares.
 _INSERT = """
 INSERT INTO route_log BY NAME
-SELECT n.route_id, config_id, coalesce(problem, driver || '#' || (row + shift + 1)) AS problem,
+SELECT n.route_id, config_id, coalesce(problem, numbered(driver, row + shift)) AS problem,
        row + shift AS sequence, context, kind, menu, tool, passed, status, time, verdict,
        prompt_tokens, completion_tokens, cost, latency
 FROM log JOIN new_rows n USING (row), (

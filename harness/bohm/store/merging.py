@@ -30,6 +30,8 @@ def plan_cells(connection: Connection, source: str) -> list[str]:
         WITH chosen AS (FROM sides QUALIFY
             row_number() OVER (PARTITION BY study, driver, benchmark ORDER BY is_known_to_other, time DESC) = 1)
         SELECT * EXCLUDE (is_known_to_other, keys) REPLACE (
+            coalesce(hierarchy, (SELECT max(hierarchy) FROM sides s WHERE s.config_id = chosen.config_id)) AS hierarchy,
+            config_id IN (SELECT config_id FROM sides WHERE simulated) AS simulated,
             CASE WHEN sample NOTNULL THEN sample || coalesce(list_sort(keys), []) END AS sample)
         FROM chosen LEFT JOIN (
             SELECT config_id, list(key) AS keys FROM (SELECT config_id, unnest(sample) AS key FROM sides)
@@ -62,7 +64,8 @@ def restore_cells(connection: Connection) -> None:
     """After the union the newest row of a cell rules, so add a newer one wherever that is not the planned one."""
     connection.execute("""INSERT INTO cell_log
         SELECT * REPLACE ((SELECT max(time) FROM cell_log) + INTERVAL 1 MICROSECOND AS time) FROM merged_cells m
-        ANTI JOIN cell_settings c ON m.config_id = c.config_id AND len(m.sample) IS NOT DISTINCT FROM len(c.sample)""")
+        ANTI JOIN cell_settings c ON m.config_id = c.config_id AND
+        (len(m.sample), m.hierarchy, m.simulated) IS NOT DISTINCT FROM (len(c.sample), c.hierarchy, c.simulated)""")
 
 
 def keep_both_versions(connection: Connection) -> list[str]:
@@ -79,15 +82,20 @@ def keep_both_versions(connection: Connection) -> list[str]:
     connection.execute("""UPDATE part_answer_log SET tool_id = tool_id || '-merged'
         WHERE answer_id IN (SELECT new FROM renamed);
         UPDATE part_route_log SET answer_id = new FROM renamed WHERE answer_id = old""")
-    connection.execute("""UPDATE part_route_log p SET sequence = sequence + last + 1
-        FROM (SELECT config_id, max(sequence) AS last FROM route_log WHERE problem_key IS NULL GROUP BY 1) t
-        WHERE p.config_id = t.config_id""")
     if not changed:
         return []
     return [
         f"{changed:,} answers differ between the parts. Each route keeps the answer that it got, and tool pass rates "
         "use this database's"
     ]
+
+
+def append_imported_routes(connection: Connection) -> None:
+    """Put the other part's imported routes after this one's. Problems that were named by their place move along."""
+    connection.execute("""UPDATE part_route_log p SET sequence = sequence + shift,
+            problem = if(problem = numbered(driver, sequence), numbered(driver, sequence + shift), problem)
+        FROM (SELECT config_id, driver, max(sequence) + 1 AS shift FROM routes WHERE problem_key IS NULL GROUP BY ALL) t
+        WHERE p.config_id = t.config_id""")
 
 
 def _rename(connection: Connection, kind: str, differs: str) -> int:

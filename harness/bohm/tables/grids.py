@@ -18,7 +18,7 @@ from typing import Any
 import duckdb
 
 from bohm.errors import BohmError
-from bohm.tables.spelling import folded, tidy
+from bohm.tables.spelling import folded, is_blank, name, tidy
 from bohm.tables.sql import Connection, file_literal, literal
 
 MAX_ROW_BYTES = 2**25
@@ -40,7 +40,14 @@ class Grid:
     fit: tuple[int, float, int]
 
     def locate(self, row: int) -> int:
-        return next(islice(self.rows(), self.header_row + 1 + row, None))[0]
+        below = islice(self.rows(), self.header_row + 1, None)
+        lines = (line for line, cells in below if list(map(tidy, cells[: len(self.header)])) != self.repeatable)
+        return next(islice(lines, row, None))
+
+    @property
+    def repeatable(self) -> list[str] | None:
+        """The header, if a row that equals it can only be the header again, as where files were joined."""
+        return self.header if len(self.header) > 1 and any(map(str.isalpha, "".join(self.header))) else None
 
 
 def _lay_out(rows: Rows, expect: Collection[str]) -> Grid:
@@ -52,7 +59,7 @@ def _lay_out(rows: Rows, expect: Collection[str]) -> Grid:
     if not head:
         return Grid(rows, 0, [], (0, 0, 0))
     wanted = set(map(folded, expect))
-    filled = [{index for index, cell in enumerate(cells) if cell.strip()} for cells in head]
+    filled = [{index for index, cell in enumerate(cells) if not is_blank(cell)} for cells in head]
     uses = Counter(index for cells in filled if len(cells) > 1 for index in cells)
     used = {index for index, count in uses.items() if 2 * count >= max(uses.values())}
     if len(used) > 2:
@@ -72,17 +79,17 @@ def _delimited_rows(path: Path, separator: str) -> Iterator[tuple[int, list[str]
         reader, line = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True), 1
         try:
             for cells in reader:
-                if "".join(cells).strip():
+                if not is_blank(cells):
                     yield line, cells
                 line = reader.line_num + 1
         except csv.Error as error:
             raise BohmError(f"{path}, line {line}: a quoted cell is not closed properly ({error}).") from None
 
 
-def _copy_in(connection: Connection, path: Path, separator: str, width: int, *, header: bool) -> None:
+def _copy_in(connection: Connection, path: Path, width: int, layout: str) -> None:
     columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
     connection.execute(f"""CREATE TABLE cells AS FROM read_csv({file_literal(path)}, columns = {{{columns}}},
-        auto_detect = false, header = {header}, delim = {literal(separator)}, quote = '"', escape = '"',
+        auto_detect = false, {layout}, quote = '"', escape = '"',
         compression = '{"gzip" if path.suffix.lower() == ".gz" else "none"}', hive_partitioning = false,
         max_line_size = {MAX_ROW_BYTES}, buffer_size = {MAX_ROW_BYTES})""")
 
@@ -93,13 +100,20 @@ def _copy_in_by_row(connection: Connection, grid: Grid, path: Path) -> None:
         with (plain := Path(folder, "plain.csv")).open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, quoting=csv.QUOTE_ALL)
             for line, cells in islice(grid.rows(), grid.header_row + 1, None):
-                if len(cells) < width or "".join(cells[width:]).strip():
+                if len(cells) < width or not is_blank(cells[width:]):
                     raise BohmError(
-                        f"{path}, line {line}: the row has {len(cells)} cells, but the header names {width}: "
+                        f"{path}, line {line}: the row has {len(cells)} cell{'s' * (len(cells) > 1)}, but the header names {width}: "
                         f"{', '.join(grid.header)[:200]}. Mend or remove the row."
                     )
                 writer.writerow(cells[:width])
-        _copy_in(connection, plain, ",", width, header=False)
+        _copy_in(connection, plain, width, r"header = false, delim = ',', new_line = '\r\n'")
+
+
+def drop_repeated_headers(connection: Connection, grid: Grid) -> None:
+    """A row that says "tool, passed" would otherwise count as a tool that passed."""
+    if grid.repeatable:
+        same = (f"coalesce({name(f'c{place}')}, '') = {literal(text)}" for place, text in enumerate(grid.header))
+        connection.execute(f"DELETE FROM cells WHERE {' AND '.join(same)}")
 
 
 def load_delimited(connection: Connection, path: Path, expect: Collection[str]) -> Grid:
@@ -110,7 +124,7 @@ def load_delimited(connection: Connection, path: Path, expect: Collection[str]) 
     # DuckDB is quick on a regular file, and its lenient modes drop cells silently. The rest go row by row.
     if first[0] == 1 and grid.header_row == 0:
         with suppress(duckdb.InvalidInputException):
-            _copy_in(connection, path, separator, len(grid.header), header=True)
+            _copy_in(connection, path, len(grid.header), f"header = true, delim = {literal(separator)}")
             return grid
     _copy_in_by_row(connection, grid, path)
     return grid
@@ -120,7 +134,7 @@ def _sheet_rows(values: Sequence[Sequence[Any]]) -> Iterator[tuple[int, list[str
     width = max(map(len, values), default=0)
     for line, row in enumerate(values, 1):
         cells = ["" if value is None else str(value) for value in row]
-        if "".join(cells).strip():
+        if not is_blank(cells):
             yield line, cells + [""] * (width - len(cells))
 
 

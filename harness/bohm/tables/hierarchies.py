@@ -35,6 +35,8 @@ def read_hierarchy(source: object, levels: Sequence[str] = ()) -> "Hierarchy":
     path = Path(source).expanduser() if isinstance(source, str | PathLike) else None
     if path is None and not hasattr(source, "__arrow_c_stream__"):
         return as_hierarchy(source)
+    if path and file_type(path) in ("yaml", "yml"):
+        raise BohmError(f"{path} is YAML. Write the hierarchy as JSON or TOML, or as a table.")
     nested = _read_nested(path) if path and path.is_file() and file_type(path) in ("json", "toml") else None
     paths = None
     if nested is None or _is_records(nested):
@@ -93,6 +95,7 @@ def _leaf_paths(table: InputTable, levels: Sequence[str]) -> list[tuple[str, ...
         names = list(table.names(level) if level == leaf else table.optional_names(level))
         if level != levels[-1]:
             _refuse_merged_cells(table, level, names)
+            table.refuse_lookalikes(level)
         # A blank level is skipped, so that leaves can stand at different depths.
         columns.append([() if not name else _split(name) if level in (path, group) else (name,) for name in names])
     return [tuple(chain(*parts)) for parts in zip(*columns, strict=True)]

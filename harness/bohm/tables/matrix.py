@@ -118,6 +118,10 @@ def _model_columns(table: InputTable, found: Mapping[str, str], threshold: float
         )
     labels = {found.get(field) for field in ("problem", "context", "benchmark")}
     models = [column for column in table.columns if column and column not in labels]
+    for place, column in enumerate(table.columns):
+        if not column and column not in labels:
+            for (row,) in table.select(f"SELECT row FROM data WHERE trim(c{place}) <> '' LIMIT 1"):
+                raise BohmError(f"{table.where(row)}: column {place + 1} has no name. Name its model in the header.")
     if not models:
         raise BohmError(f"{table.name} has no column of outcomes.")
     try:

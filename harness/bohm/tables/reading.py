@@ -81,14 +81,14 @@ def _load_file(connection: Connection, path: Path, expect: Collection[str]) -> L
             return records.load_query(connection, source), _by_number
         case "json" | "jsonl" | "ndjson":
             return records.load_json(connection, path), partial(records.locate_json, path)
-        case "xlsx" | "xlsm":
-            sheet = grids.load_workbook(connection, path, expect)
-            return sheet.header, lambda row: f"row {sheet.locate(row)}"
         case "xls" | "ods" | "numbers" | "zip" | "duckdb":
             raise BohmError(f"{path} is not a table that bohm reads. Save it as CSV, xlsx, Parquet or JSON lines.")
+        case "xlsx" | "xlsm":
+            grid, unit = grids.load_workbook(connection, path, expect), "row"
         case _:
-            grid = grids.load_delimited(connection, path, expect)
-            return grid.header, lambda row: f"line {grid.locate(row)}"
+            grid, unit = grids.load_delimited(connection, path, expect), "line"
+    grids.drop_repeated_headers(connection, grid)
+    return grid.header, lambda row: f"{unit} {grid.locate(row)}"
 
 
 def _add_nested(connection: Connection, columns: list[str], expect: Collection[str]) -> list[str]:
@@ -109,6 +109,7 @@ def _number_rows(connection: Connection, width: int) -> None:
     """Drop blank rows, and count the rest from 0."""
     cells = [f"c{index}" for index in range(width)]
     blank = f"coalesce({', '.join(map(spelling.name, cells))}) IS NULL"
-    if connection.execute(f"DELETE FROM cells WHERE {blank}").fetchall() != [(0,)]:
+    connection.execute(f"DELETE FROM cells WHERE {blank}")
+    if connection.execute("SELECT count(*) <= max(rowid) FROM cells").fetchall() == [(True,)]:
         connection.execute("CREATE OR REPLACE TABLE cells AS FROM cells")
     connection.execute("CREATE VIEW data AS SELECT rowid AS row, * FROM cells")

@@ -25,7 +25,7 @@ FAILED = ("0", "false", "f", "no", "n", "fail", "failed", "incorrect", "wrong", 
 UNKNOWN = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "unknown", "-", "–", "—", "?")
 NEEDS_THRESHOLD = "a score and not a pass or a fail. Give --threshold, the lowest score that counts as a pass."
 
-_SPACE = literal(" \t\r\n\u00a0\u3000\ufeff")
+_SPACE = " \t\r\n\u00a0\u3000\ufeff"
 _EXPONENT = r"([eE][+-]?\d+)?%?"
 # A number with a decimal point and commas between thousands, and the same with the two marks swapped.
 POINT_STYLE = literal(rf"[+-]?(([1-9]\d{{0,2}}(,\d{{3}})+|\d+)(\.\d*)?|\.\d+){_EXPONENT}")
@@ -43,13 +43,17 @@ def folded(name: str) -> str:
 
 def tidy(name: str) -> str:
     """What `name` does in SQL, for a name that is already in Python."""
-    return unicodedata.normalize("NFC", name.strip())
+    return unicodedata.normalize("NFC", name.strip(_SPACE))
+
+
+def is_blank(cells: Iterable[str]) -> bool:
+    return not "".join(cells).strip(_SPACE)
 
 
 def name(text: str) -> str:
     """Without the spaces around it, with accents in one form, and NULL when blank."""
     is_tidy = f"strlen({text}) = length({text}) AND unicode({text}) > 32 AND unicode(right({text}, 1)) > 32"
-    return f"if({is_tidy}, {text}, nullif(nfc_normalize(trim({text}, {_SPACE})), ''))"
+    return f"if({is_tidy}, {text}, nullif(nfc_normalize(trim({text}, {literal(_SPACE)})), ''))"
 
 
 def is_among(text: str, words: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ from bohm.errors import BohmError
 from bohm.store.access import reading
 from bohm.store.imported_outcomes import refuse_changed_outcomes
 from bohm.store.importers.base import Added, Format, Options, Source, Store, staged
-from bohm.store.merging import keep_both_versions, plan_cells, restore_cells
+from bohm.store.merging import append_imported_routes, keep_both_versions, plan_cells, restore_cells
 from bohm.store.outcomes import is_database
 from bohm.tables.sql import Connection
 
@@ -47,6 +47,7 @@ def _merge(source: Source, connection: Connection) -> Added:
     notes = [*plan_cells(connection, str(source.path)), *keep_both_versions(connection)]
     notes += [f"its table {name!r} is not in this database, and was left out" for name in theirs if name not in ours]
     [(found,)] = connection.execute("SELECT count(*) FROM part_route_log").fetchall()
+    append_imported_routes(connection)
     new = {name: _add_missing(connection, name) for name in tables}
     restore_cells(connection)
     if others := sum(new.values()) - new["route_log"]:

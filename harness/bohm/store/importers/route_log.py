@@ -134,6 +134,9 @@ def _check(table: InputTable, found: dict[str, str]) -> None:
         "kind = 'subset' AND problem IS NULL": "a subset route needs a problem. Give --column problem=NAME.",
         "NOT list_contains(menu, tool)": "the tool is not on the menu. Join the menu's names with |, as in a|b|c.",
         "kind = 'deployed' AND tool IS NULL AND passed": "the route passed, but names no tool.",
+        "tool IS NULL AND passed IS NULL AND coalesce(problem, status, route_id) IS NULL": (
+            "the row has no tool, outcome or problem. Remove it if it is not a route."
+        ),
         "tool IS NOT NULL AND status IN ('invalid', 'skipped')": (
             "the status says that no tool was picked, but one is named. To leave status out, give --column status="
         ),

@@ -8,3 +8,6 @@ CREATE TABLE import_log (
     opening VARCHAR NOT NULL,
     salt UBIGINT NOT NULL
 );
+
+-- An imported route that names no problem is a problem of its own, which no other driver shares.
+CREATE MACRO numbered(driver, place) AS driver || '#' || (place + 1);
