@@ -67,13 +67,10 @@ def main(kills):
         repeated = [sent for body, times in answered.items() if body not in asked_twice for sent in times[:-1]]
         ages = [min(moment for moment in moments if moment > sent - 0.2) - sent for sent in repeated]
         print(f"{len(moments)} kills, {while_calling} of them during calls, with 20% of calls failing (simulated)")
-        print(
-            f"same routes: {results(broken) == results(unbroken)}; same replay: {replay(broken).to_json() == replay(unbroken).to_json()}"
-        )
+        print("same routes:", results(broken) == results(unbroken))
+        print("same replay:", replay(broken).to_json() == replay(unbroken).to_json())
         print(f"calls, distinct calls and tokens: {rows(broken, TOTALS)[0]} against {rows(unbroken, TOTALS)[0]}")
-        print(
-            f"{len(repeated)} replies were paid for again; the oldest was sent {max(ages, default=0):.2f} s before its kill"
-        )
+        print(f"{len(repeated)} replies were paid for again, sent at most {max(ages, default=0):.2f} s before a kill")
 
 
 if __name__ == "__main__":

@@ -141,9 +141,7 @@ def decisive(args):
     with mock(args.peers) as url:
         ours = run_study(url, drivers=5, benchmarks=7, problems=100, coalitions="decisive", matrix=matrix)
     theirs = 112 * peer_ms(args, "drive_lm_eval.py", 20_000)
-    print(
-        f"The paper's table, decisive: {ours.calls:,} calls, {ours.cpu:.1f} s of CPU; lm-eval's 112,000 calls {theirs:.1f} s"
-    )
+    print(f"Decisive: {ours.calls:,} calls in {ours.cpu:.1f} s of CPU; lm-eval's 112,000 calls take {theirs:.1f} s")
 
 
 def latency(args):
@@ -160,7 +158,7 @@ def scale(args):
         usual, large = (run_study(url, resume=True, drivers=5, benchmarks=7, problems=n) for n in (100, 1000))
     for name, r in (("The paper's size", usual), ("Ten times that", large)):
         print(
-            f"{name}: {r.calls:,} calls, {r.wall:.0f} s, {r.mb:.0f} MB, file {r.file_mb:.0f} MB, resumed in {r.resume:.1f} s"
+            f"{name}: {r.calls} calls, {r.wall:.0f} s, {r.mb:.0f} MB, {r.file_mb:.0f} MB file, {r.resume:.1f} s again"
         )
     print(f"  time {large.wall / usual.wall:.1f}×, memory {large.mb / usual.mb:.2f}×")
     print(f"bohm --help: {min(timed('--help').wall for _ in range(5)):.2f} s")

@@ -146,9 +146,24 @@ def test_outcome_of_the_problem_itself_is_a_fail_under_its_own_status_and_is_kep
         lambda key: says(key, reasoning="Answer: -3"),
         lambda key: says(key, reasoning_content="Answer: -3"),
         lambda key: says(f"Answer: -3</think>{key}", "eos"),
-        lambda key: web.Response(text="\n\n " + json.dumps({"choices": [{"message": {"content": [{"type": "text", "text": f"\ud83d {key}"}], "reasoning": "Answer: -3"}, "finish_reason": "new"}]})),
+        lambda key: web.Response(
+            text="\n\n "
+            + json.dumps(
+                {
+                    "choices": [
+                        {
+                            "message": {
+                                "content": [{"type": "text", "text": f"\ud83d {key}"}],
+                                "reasoning": "Answer: -3",
+                            },
+                            "finish_reason": "new",
+                        }
+                    ]
+                }
+            )
+        ),
     ],
-)  # fmt: skip
+)
 def test_reasoning_is_stored_apart_and_never_graded(one_call, server, db, dialect):
     server.script = lambda body, _: dialect(f"Answer: {number_of(body)}")
     run(one_call(), db)

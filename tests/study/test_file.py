@@ -106,7 +106,25 @@ def test_ready_python_tools_and_drivers_run(tmp_path, db):
     assert rows(db, deployed) == [("calculator", True)] * 2
 
 
-words = st.sampled_from(["name", "include", "tools", "drivers", "endpoints", "benchmarks", "model", "endpoint", "function", "recorded", "path", "group", "mmlu", "a", ""])  # fmt: skip
+words = st.sampled_from(
+    [
+        "name",
+        "include",
+        "tools",
+        "drivers",
+        "endpoints",
+        "benchmarks",
+        "model",
+        "endpoint",
+        "function",
+        "recorded",
+        "path",
+        "group",
+        "mmlu",
+        "a",
+        "",
+    ]
+)
 values = st.recursive(
     words | st.integers() | st.booleans() | st.floats() | st.text(max_size=3),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(words, inner, max_size=4),

@@ -170,7 +170,7 @@ def test_invalid_pick_is_asked_again_once_and_then_fails_with_no_tool(study, ser
     run(study(problems=8, coalitions="none"), db)
     stored = rows(
         db,
-        "SELECT context, tool ISNULL, status = 'invalid', len(call_ids), prompt_tokens FROM routes GROUP BY ALL ORDER BY 1",
+        "SELECT DISTINCT context, tool ISNULL, status = 'invalid', len(call_ids), prompt_tokens FROM routes ORDER BY 1",
     )
     assert stored == [("even", False, False, 2, 200), ("odd", True, True, 2, 200)]
     assert rows(db, "SELECT DISTINCT passed FROM routes WHERE tool ISNULL") == [(False,)]
@@ -206,7 +206,8 @@ def test_tool_call_mode_offers_one_function_whatever_the_tools_are_called(study,
 def test_python_functions_route_and_answer_and_an_edit_counts_as_a_change(study, db, tmp_path):
     code = tmp_path / "mine.py"
     code.write_text(
-        "def pick(problem, menu): return min(menu)\nasync def solve(problem): return 'Answer: ' + problem[9:].split('.')[0]"
+        "def pick(problem, menu): return min(menu)\n"
+        "async def solve(problem): return 'Answer: ' + problem[9:].split('.')[0]"
     )
     settings = study() | {"drivers": {"rule": {"function": f"{code}:pick"}}}
     settings["tools"]["a"] = {"function": f"{code}:solve"}

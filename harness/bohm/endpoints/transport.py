@@ -1,6 +1,7 @@
 """One HTTP exchange with an endpoint. Importing this is slow, so it waits for the first call."""
 
 import asyncio
+from typing import Any
 
 import httpx
 import openai
@@ -18,22 +19,44 @@ class _Client(openai.AsyncOpenAI):
         return {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "bohm"}
 
 
+class _NoCookies(httpx.Cookies):
+    def extract_cookies(self, response: httpx.Response) -> None:
+        pass
+
+
+class _Http(HttpxAiohttpClient):
+    """httpx on aiohttp's pool: its own takes time in proportion to its size, for every request.
+
+    All requests go to one URL and need no cookies. Parsing both afresh would be a fifth of a call's time.
+    """
+
+    cookies = _NoCookies()
+
+    def __init__(self, url: httpx.URL) -> None:
+        # Idle connections go before a server drops them, which uvicorn does after 5 s.
+        super().__init__(limits=httpx.Limits(max_connections=None, keepalive_expiry=4))
+        self._url = url
+
+    def build_request(self, method: str, url: httpx.URL | str, **parts: Any) -> httpx.Request:
+        return httpx.Request(method, self._url, headers=parts["headers"], content=parts["content"])
+
+
 class Transport:
     def __init__(self, address: Address, timeout: float) -> None:
         self._address, self._timeout = address, timeout
-        # Idle connections go before a server drops them, which uvicorn does after 5 s.
-        limits = httpx.Limits(max_connections=None, keepalive_expiry=4)
-        self._client = _Client(
-            base_url=address.url,
-            api_key="unused",
-            default_query=address.query,
-            max_retries=0,
-            timeout=None,
-            # httpx's own pool takes time in proportion to its size for every request; aiohttp's does not.
-            http_client=HttpxAiohttpClient(limits=limits),  # type: ignore[arg-type]  # accepted, though not declared
-        )
+        self._url = f"{address.url}/chat/completions"
+        http = _Http(httpx.URL(self._url, params=address.query or None))
+        # The client takes an httpx client as well as one from httpx2, though its types do not say so.
+        self._client = _Client(base_url=address.url, api_key="unused", http_client=http)  # type: ignore[arg-type]
         unsent = dict.fromkeys(("Authorization", "X-Stainless-Retry-Count"), openai.omit)
-        self._options: openai.RequestOptions = {"headers": {**unsent, **address.headers}}
+        # Every option is given, since the client would deep-copy its default for each call.
+        self._options: openai.RequestOptions = {
+            "headers": {**unsent, **address.headers},
+            "params": {},
+            "security": {"bearer_auth": False},
+            "max_retries": 0,
+            "timeout": None,
+        }
 
     async def exchange(self, body: bytes, max_tokens: int) -> Reply:
         """A reply, or a Fault. Neither holds a secret."""
@@ -43,7 +66,7 @@ class Transport:
             async with asyncio.timeout(self._timeout):
                 # `chat.completions.create` would spend longer on checking the body than on sending it.
                 response = await self._client.post(
-                    f"{self._address.url}/chat/completions", cast_to=httpx.Response, content=body, options=self._options
+                    self._url, cast_to=httpx.Response, content=body, options=self._options
                 )
         except openai.APIStatusError as error:
             response = error.response  # type: ignore[assignment]
