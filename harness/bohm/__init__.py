@@ -1,1 +1,68 @@
-"""Find out which models and tools in a compound AI system deserve trust."""
+"""Find out which models and tools in a compound AI system deserve trust.
+
+`run` collects a study into a trace database; `replay`, `query` and `write_report` read it offline.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bohm.analysis import Replay as Replay
+    from bohm.analysis import replay as replay
+    from bohm.attribution.equilibrium import equilibrium as equilibrium
+    from bohm.attribution.hierarchy import Hierarchy as Hierarchy
+    from bohm.attribution.ranking import kendall_tau as kendall_tau
+    from bohm.attribution.router import Router as Router
+    from bohm.attribution.shapley import shapley_values as shapley_values
+    from bohm.errors import BohmError as BohmError
+    from bohm.experiments.matrix import attribute as attribute
+    from bohm.experiments.simulation import simulate as simulate
+    from bohm.problems.answers import grade as grade
+    from bohm.report import write_report as write_report
+    from bohm.simulated import demo as demo
+    from bohm.store.export import export_routes as export_routes
+    from bohm.store.importing import import_files as import_files
+    from bohm.store.query import query as query
+    from bohm.store.show import show_route as show_route
+    from bohm.study.checking import check as check
+    from bohm.study.planning import plan as plan
+    from bohm.study.presets import init as init
+    from bohm.study.running import run as run
+    from bohm.tables import read_hierarchy as read_hierarchy
+
+# Each is imported on first use, since together they take seconds.
+_HOMES = {
+    "BohmError": "errors",
+    "Hierarchy": "attribution.hierarchy",
+    "Replay": "analysis",
+    "Router": "attribution.router",
+    "attribute": "experiments.matrix",
+    "check": "study.checking",
+    "demo": "simulated",
+    "equilibrium": "attribution.equilibrium",
+    "export_routes": "store.export",
+    "grade": "problems.answers",
+    "import_files": "store.importing",
+    "init": "study.presets",
+    "kendall_tau": "attribution.ranking",
+    "plan": "study.planning",
+    "query": "store.query",
+    "read_hierarchy": "tables",
+    "replay": "analysis",
+    "run": "study.running",
+    "shapley_values": "attribution.shapley",
+    "show_route": "store.show",
+    "simulate": "experiments.simulation",
+    "write_report": "report",
+}
+
+if not TYPE_CHECKING:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"bohm has no {name!r}. It offers: {', '.join(_HOMES)}")
+        return getattr(import_module(f"bohm.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return list(_HOMES)
