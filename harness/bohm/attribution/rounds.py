@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from math import ceil
 from threading import Event
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ _LANES = 10
 _ROUNDS_DRAWN_AT_ONCE = 32
 # One call of the kernel lasts some tens of milliseconds; between calls, progress shows and Ctrl-C is heard.
 _ROUNDS_PER_CALL = 2**21
-_SEED_SLOTS_PER_TASK = 2**15
+_SEED_SLOTS_PER_BATCH = 2**15
 
 
 @dataclass(frozen=True)
@@ -87,12 +88,11 @@ def play(
         checkpoints=[rounds * point // points for point in range(1, points + 1)],
         trajectory=np.empty((len(seeds), points, len(hierarchy.leaves))),
         averaged=np.empty((len(seeds), len(hierarchy.leaves))),
-        outcomes=np.zeros((len(seeds), 2, len(hierarchy.leaves)), np.int64),
+        outcomes=np.empty((len(seeds), 2, len(hierarchy.leaves)), np.int64),
     )
     task = _Task(lay_out(hierarchy), chance, float(eta), float(epsilon), rounds // 4)
     threads = threads or _cores()
-    most = max(_LANES, min(_SEED_SLOTS_PER_TASK // len(task.layout.start), _ROUNDS_PER_CALL // rounds))
-    size = -(-len(seeds) // (threads * -(-len(seeds) // (threads * most))))  # equal batches for every thread
+    size = _batch_size(len(seeds), len(task.layout.start), rounds, threads)
     stop = Event()
     work = partial(_run_batch, task, np.array(seeds, np.int64), runs, stop, progress)
     with ThreadPoolExecutor(threads) as pool:
@@ -105,6 +105,12 @@ def play(
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _batch_size(seeds: int, slots: int, rounds: int, threads: int) -> int:
+    """Short runs go in large batches, to spread the cost of a call. Every thread gets as many batches."""
+    most = max(_LANES, min(_SEED_SLOTS_PER_BATCH // slots, _ROUNDS_PER_CALL // rounds))
+    return ceil(seeds / (threads * ceil(seeds / (threads * most))))
 
 
 def _check_size(leaves: int, chance: Floats, seeds: int, rounds: int, points: int, threads: int | None) -> None:
@@ -127,7 +133,8 @@ def _run_batch(
 ) -> None:
     count, start = len(seeds[batch]), task.layout.start
     order = np.zeros((count, len(task.chance)), np.uint32)
-    state = _State(seeds[batch], stacked(start, count), stacked(start * 0, count), order, runs.outcomes[batch])
+    outcomes = np.zeros_like(runs.outcomes[batch])  # apart, so that two threads never write to one cache line
+    state = _State(seeds[batch], stacked(start, count), stacked(start * 0, count), order, outcomes)
     done, attribution = 0, np.empty_like(runs.averaged[batch])
     for point, checkpoint in enumerate(runs.checkpoints):
         while done < checkpoint:
@@ -139,6 +146,7 @@ def _run_batch(
             done += step
         _read_final(task.layout, state.weights, attribution)
         runs.trajectory[batch, point] = attribution
+    runs.outcomes[batch] = outcomes
     _read_averaged(task.layout, state.weights, state.credit, attribution)
     runs.averaged[batch] = np.maximum(attribution / attribution.sum(1, keepdims=True), LEAST_ATTRIBUTION)
 

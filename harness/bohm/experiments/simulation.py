@@ -147,7 +147,7 @@ def simulate(
     notes += [f"Leaves pass at rates from {LOWEST_RATE} to {HIGHEST_RATE}, by their rank in {quality}."] * normalise
     notes += [f"Each outcome is flipped with chance {noise}."] * (noise > 0)
     chance = rates * (1 - noise) + (1 - rates) * noise
-    rounds = max(50_000, 100 * len(rates)) if rounds is None else rounds
+    rounds = max(50_000, 100 * len(rates)) if rounds is None else int(rounds)
     with progress_bar(progress) as bar:
         advance = partial(bar.advance, bar.add_task("Rounds", total=rounds * seeds))
         runs = play(
