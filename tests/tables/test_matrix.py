@@ -20,6 +20,7 @@ def read(tmp_path):
         ("problem,model,passed\n02,b,1\n02,a,0\n1,b,0\n3,a,1\n3,b,1\n3,b,1\n", {}),
         ("Question ID,Model,Correct,note\n02,b,yes,x\n02,a,no,x\n1,b,no,x\n1,a,,x\n3,a,yes,x\n3,b,yes,x\n", {}),
         ("problem,b,a\n02,1,0\n1,0,\n3,1,1\n", {}),
+        ("problem,b,remarks,a\n02,1,seen,0\n1,0,,\n3,1,hard one,1\n", {}),
         (",b,a\n02,1,0\n1,0,NA\n3,1,1\n", {}),
         ("qid,b,a\n02,0.9,0.1\n1,0.2,\n3,0.5,1\n", {"threshold": 0.5}),
         ("q,m,ok\n02,b,1\n02,a,0\n1,b,0\n3,a,1\n3,b,1\n", {"columns": {"problem": "q", "model": "m", "passed": "ok"}}),
@@ -40,6 +41,7 @@ def test_a_frame_without_problem_ids_numbers_its_rows():
 def test_benchmarks_keep_their_problems_apart(read):
     text = "benchmark,problem,a,b\nx,1,1,0\ny,1,0,1\n"
     assert (read(text).problems, read(text).context) == (("x/1", "y/1"), ("x", "y"))
+    assert read(text, columns={"context": "benchmark"}).context == ("x", "y")
     assert read(text, benchmark="y").passed.tolist() == [[False, True]]
     with pytest.raises(BohmError, match="no outcomes for benchmark 'z'"):
         read(text, benchmark="z")

@@ -1,6 +1,7 @@
 """Recorded outcomes, from a pass matrix or from the answers in a trace database."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -32,11 +33,17 @@ def read_matrix(
     """
     if not (isinstance(source, str | PathLike) and is_database(Path(source))):
         return matrix.read_matrix(source, columns=columns, threshold=threshold, benchmark=benchmark)
+    context = (columns or {}).get("context", "context")
+    if (columns or {}).keys() - {"context"} or context not in ("context", "benchmark"):
+        raise BohmError(
+            f"{source} is a trace database. Its columns are fixed, and its context is context or benchmark."
+        )
     with reading(Path(source)) as connection:
         chosen = literal(_study(connection, Path(source), study))
-        answers = f"""(SELECT benchmark, problem, context, tool AS model, passed FROM answers
+        answers = f"""(SELECT benchmark, problem, {context} AS context, tool AS model, passed FROM answers
                        WHERE study = {chosen} ORDER BY benchmark, length(problem), problem, tool)"""
-        return matrix.pivot(connection, answers, str(source), benchmark)
+        simulated = connection.execute(f"FROM cell_settings WHERE study = {chosen} AND simulated LIMIT 1").fetchall()
+        return replace(matrix.pivot(connection, answers, str(source), benchmark), simulated=bool(simulated))
 
 
 def _study(connection: Connection, path: Path, study: str | None) -> str:

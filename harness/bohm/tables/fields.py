@@ -26,8 +26,10 @@ def find_fields(table: InputTable, fields: Mapping[str, Sequence[str]], chosen: 
         raise BohmError(f"--column {field}=…: there is no field {field!r}. {suggest(field, fields)}")
     found = {field: table.require(name) for field, name in chosen.items() if name}
     for field in (field for field in fields if field not in chosen):
+        # A context only labels rows, so its column can serve another field too.
+        taken = [column for other, column in found.items() if other != "context"]
         names = [field] if table.find(field) else fields[field]
-        columns = [column for name in names if (column := table.find(name)) and column not in found.values()]
+        columns = [column for name in names if (column := table.find(name)) and column not in taken]
         if len(columns) > 1:
             raise BohmError(
                 f"In {table.name}, {field} could be {' or '.join(columns)}. Choose with --column {field}=NAME."

@@ -102,8 +102,8 @@ def _copy_in_by_row(connection: Connection, grid: Grid, path: Path) -> None:
             for line, cells in islice(grid.rows(), grid.header_row + 1, None):
                 if len(cells) < width or not is_blank(cells[width:]):
                     raise BohmError(
-                        f"{path}, line {line}: the row has {len(cells)} cell{'s' * (len(cells) > 1)}, but the header names {width}: "
-                        f"{', '.join(grid.header)[:200]}. Mend or remove the row."
+                        f"{path}, line {line}: the row has {len(cells)} cell{'s' * (len(cells) > 1)}, but the header "
+                        f"names {width}: {', '.join(grid.header)[:200]}. Mend or remove the row."
                     )
                 writer.writerow(cells[:width])
         _copy_in(connection, plain, width, r"header = false, delim = ',', new_line = '\r\n'")

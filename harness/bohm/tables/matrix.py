@@ -1,10 +1,12 @@
 """Pass matrices: which models solved which problems."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bohm.errors import BohmError, suggest
+from bohm.tables import spelling
 from bohm.tables.fields import find_fields
 from bohm.tables.reading import TableSource, read_table
 from bohm.tables.sql import Connection, literal
@@ -24,6 +26,8 @@ FIELDS = {
 }
 NAMES = [name for field, others in FIELDS.items() for name in (field, *others)]
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PassMatrix:
@@ -36,6 +40,7 @@ class PassMatrix:
     known: "NDArray[np.bool_]"
     context: tuple[str | None, ...] | None = None
     """One label for each problem, or None if the source has no context."""
+    simulated: bool = False
 
     def __repr__(self) -> str:
         return f"<PassMatrix: {len(self.problems)} problems × {len(self.models)} models, {(~self.known).sum()} unknown>"
@@ -110,6 +115,16 @@ def _holds_ids(table: InputTable) -> bool:
     return table.columns[0] in ("", "index", "Unnamed: 0") or (differ and not scores and len(table) > 2)
 
 
+def _holds_words(table: InputTable, column: str) -> bool:
+    """Whether a column has text, none of it an outcome or a number."""
+    cell = table.cell(column)
+    is_outcome = (
+        f"{spelling.is_among(cell, spelling.PASSED + spelling.FAILED)} OR NOT regexp_matches({cell}, '\\pL\\pL')"
+    )
+    written = f"FROM (SELECT DISTINCT {cell} FROM data) WHERE NOT {spelling.is_among(cell, spelling.UNKNOWN)}"
+    return table.select(f"SELECT bool_or({is_outcome}) {written}") == [(False,)]
+
+
 def _model_columns(table: InputTable, found: Mapping[str, str], threshold: float | None) -> dict[str, str]:
     if "model" in found:
         raise BohmError(
@@ -122,6 +137,10 @@ def _model_columns(table: InputTable, found: Mapping[str, str], threshold: float
         if not column and column not in labels:
             for (row,) in table.select(f"SELECT row FROM data WHERE trim(c{place}) <> '' LIMIT 1"):
                 raise BohmError(f"{table.where(row)}: column {place + 1} has no name. Name its model in the header.")
+    remarks = [column for column in models if _holds_words(table, column)]
+    if remarks and "problem" in found and len(models) - len(remarks) > 1:
+        log.info("%s: no outcomes stand in %s, so that is left out.", table.name, ", ".join(map(repr, remarks)))
+        models = [column for column in models if column not in remarks]
     if not models:
         raise BohmError(f"{table.name} has no column of outcomes.")
     try:
