@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from bohm.analysis import Cell, Driver, Replay, Summary, views
 from bohm.analysis.details import cell_tables
-from bohm.analysis.wording import other_findings
+from bohm.analysis.wording import menu_finding, position_finding
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.display import Table, progress_bar
 from bohm.report import credit_figures, plots, records, study_figures
@@ -21,7 +21,6 @@ from bohm.tables.sql import Connection
 MOST_DRAWN_NODES = 280
 MOST_TABLED_NODES = 3_500
 _LEAST_NODES = 7
-_FINDINGS_PER_DRIVER = 2
 _CELL_FIGURES = (
     credit_figures.tree,
     credit_figures.bohm_beside_shapley,
@@ -80,8 +79,7 @@ class CellSection:
 class Finding:
     driver: Driver
     only_cell: Cell | None
-    details: Sequence[tuple[Cell, str]]
-    more: int
+    details: Sequence[tuple[Cell, str, int]]  # with the number of other cells that have the like
 
 
 @dataclass(frozen=True)
@@ -188,11 +186,10 @@ def _within(cells: Sequence[Cell], most_nodes: int) -> set[int]:
 
 
 def _finding(driver: Driver, cells: Sequence[Cell]) -> Finding:
-    """The driver's worst cell, and a few other findings."""
+    """Each kind of finding once, from the cell that loses the most to routing."""
     cells = sorted(cells, key=lambda cell: -_lost(cell))
     only_cell = cells[0] if len(cells) == 1 else None
     telling = [cell for cell in cells if (cell.routing.lost.real if cell.routing else not driver.routing)]
-    worst = [] if only_cell else [(cell, cell.sentence) for cell in telling]
-    others = [(cell, found) for cell in cells for found in other_findings(cell)]
-    shown = [*worst[:1], *others[:_FINDINGS_PER_DRIVER]]
-    return Finding(driver, only_cell, shown, len(worst) + len(others) - len(shown))
+    kinds = [[] if only_cell else [(cell, cell.sentence) for cell in telling]]
+    kinds += [[(cell, found) for cell in cells if (found := find(cell))] for find in (menu_finding, position_finding)]
+    return Finding(driver, only_cell, [(*kind[0], len(kind) - 1) for kind in kinds if kind])

@@ -15,13 +15,7 @@ from bohm.analysis import Cell, Verdict, views, wording
 from bohm.display import MISSING, Table, printable
 from bohm.report.contents import Contents
 
-_TONES = {
-    Verdict.BEATS_BEST: "good",
-    Verdict.GOOD: "good",
-    Verdict.MIXED: "warn",
-    Verdict.WEAK: "bad",
-    Verdict.HARMFUL: "bad",
-}
+_TONES = {Verdict.BEATS_BEST: "good", Verdict.GOOD: "good", Verdict.BEHIND_BEST: "bad", Verdict.HARMFUL: "bad"}
 _FIGURES = re.compile(r"[+\-<>]?\d[\d.,]*(%| s| of [\d,]+| \(.*\))?( !)?|0, untried")
 
 
