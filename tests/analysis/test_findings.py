@@ -18,7 +18,8 @@ TABLE_4 = """
 
 def test_verdicts_tell_good_random_and_stuck_drivers_apart(four):
     verdicts = {driver.driver: driver.routing.verdict for driver in four.drivers}
-    assert verdicts == {"good": Verdict.GOOD, "random": Verdict.WEAK, "hasty": Verdict.WEAK, "stuck": Verdict.HARMFUL}
+    behind = Verdict.BEHIND_BEST
+    assert verdicts == {"good": Verdict.GOOD, "random": behind, "hasty": behind, "stuck": Verdict.HARMFUL}
 
 
 def test_baselines_are_the_plain_rates(four, four_drivers):
@@ -64,7 +65,7 @@ def test_a_first_place_habit_is_reported_though_shares_are_even(four):
     assert hasty.top_share < 0.35
     assert (hasty.habits.positions, hasty.habits.first_place.real) == ((1, 0, 0, 0, 0), True)
     assert not any(cell.habits.first_place.real for cell in four.cells if cell.driver != "hasty")
-    assert "hasty takes the menu's first entry" in repr(four)
+    assert "hasty favours the menu's first entry" in repr(four)
 
 
 def test_tied_top_picks_that_disagree_leave_top_is_best_unknown(stored, tmp_path):

@@ -46,11 +46,11 @@ def _verdict(lost: Gap, over_uniform: Gap) -> Verdict:
     if lost.real and lost.points < 0:
         return Verdict.BEATS_BEST
     if not over_uniform.real:
-        return Verdict.WEAK if lost.real else Verdict.UNDECIDED
+        return Verdict.BEHIND_BEST if lost.real else Verdict.UNDECIDED
     if over_uniform.points < 0:
         return Verdict.HARMFUL
-    # With enough problems any loss is real, so a small one does not count against the driver.
-    return Verdict.MIXED if lost.real and lost.points > over_uniform.points / 3 else Verdict.GOOD
+    # By size, since with enough problems any loss is real, and with few none is.
+    return Verdict.GOOD if 3 * lost.held_out <= over_uniform.points else Verdict.BEATS_UNIFORM
 
 
 def menus(evidence: Evidence, resamples: Resamples, comparisons: int) -> Menus | None:

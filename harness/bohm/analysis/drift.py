@@ -1,8 +1,8 @@
 """How BOHM moves when the problems are resampled, free of the noise of seeds.
 
 Replaying every resample under thousands of seeds would take minutes, and under a few would pass their noise off as
-the problems'. Instead each router follows its expected update, which is exact for a router of two children and close
-for wider ones. That only gives the change from resample to resample: the value itself is always the replay's.
+the problems'. Instead each router follows its expected update, which comes close to the mean over seeds. That only
+gives the change from resample to resample: the value itself is always the replay's.
 """
 
 import numpy as np
@@ -11,18 +11,17 @@ from bohm.analysis.traces import Floats, Ints
 from bohm.attribution.compiling import inlined, kernel
 from bohm.attribution.hierarchy import Hierarchy
 
-_STEP = 0.15  # rounds are taken together until they move this much weight
+# Rounds are taken together in steps that move this share of the weight. Long ones serve once the start is forgotten.
+_SHORT_STEP, _LONG_STEP, _MOST_SHORT_STEPS = 0.15, 0.5, 64
 _SETTLED = 1e-4
-_WORK = 2e8  # steps times children, after which the remaining resamples are left out
-_LEAST_RESAMPLES = 100
+# Work is steps times children. Past the first amount a few resamples must do, and past the second the rest are left out.
+_USUAL_WORK, _MOST_WORK, _FEW_RESAMPLES = 1e7, 2e8, 250
 
 
 def moved(hierarchy: Hierarchy, bohm: Floats, counts: Floats, resampled: Floats, eta: float) -> Floats:
     """BOHM per leaf for each row of resampled event counts, or NaN for a row that was left out."""
     expected = expected_attribution(hierarchy, np.vstack([counts, resampled]), eta)
     original, others = expected[0], expected[1:]
-    if np.isfinite(others[:, 0]).sum() < _LEAST_RESAMPLES:
-        return np.full_like(others, np.nan)
     # Where the replay found less weight than expected the change is scaled down too, so that none turns negative.
     shifted = np.where(bohm < original, bohm * (others / original), others + (bohm - original))
     return np.asarray(shifted / shifted.sum(1, keepdims=True))
@@ -35,7 +34,7 @@ def expected_attribution(hierarchy: Hierarchy, counts: Floats, eta: float) -> Fl
     starts = np.cumsum([0, *map(len, routers)])
     fails, passes = (np.ascontiguousarray(hierarchy.totals(counts[:, passed::2])[:, members]) for passed in (0, 1))
     local = np.full_like(fails, np.nan)
-    _follow_all(starts, passes, fails, -np.log1p(-eta), local)
+    _follow_all(starts, passes, fails, eta, local)
     weights = local[:, np.argsort(members)]
     for depth in range(2, hierarchy.depth.max() + 1):
         nodes = hierarchy.depth == depth
@@ -44,18 +43,18 @@ def expected_attribution(hierarchy: Hierarchy, counts: Floats, eta: float) -> Fl
 
 
 @kernel
-def _follow_all(starts: Ints, passes: Floats, fails: Floats, rate: float, weights: Floats) -> None:
+def _follow_all(starts: Ints, passes: Floats, fails: Floats, eta: float, weights: Floats) -> None:
     work, handed = 0, np.empty(weights.shape[1])
     for row in range(len(weights)):
         for router in range(len(starts) - 1):
             children = slice(starts[router], starts[router + 1])
-            work += _follow(passes[row, children], fails[row, children], rate, weights[row, children], handed)
-        if work > _WORK:
+            work += _follow(passes[row, children], fails[row, children], eta, weights[row, children], handed)
+        if work > (_MOST_WORK if row < _FEW_RESAMPLES else _USUAL_WORK):
             return
 
 
 @inlined
-def _follow(passes: Floats, fails: Floats, rate: float, weights: Floats, handed: Floats) -> int:
+def _follow(passes: Floats, fails: Floats, eta: float, weights: Floats, handed: Floats) -> int:
     """Take one router through its visits. Returns the work done."""
     width, passed, visits = len(weights), 0.0, 0.0
     for child in range(width):
@@ -64,8 +63,9 @@ def _follow(passes: Floats, fails: Floats, rate: float, weights: Floats, handed:
         visits += passes[child] + fails[child]
     if width == 1 or visits == 0:
         return width
-    steps = int(np.ceil(visits * rate / _STEP))
-    stride = -np.expm1(-visits * rate / steps) / visits
+    needed = max(min(visits * eta / _SHORT_STEP, _MOST_SHORT_STEPS), visits * eta / _LONG_STEP)
+    steps = int(min(np.ceil(needed), visits))
+    stride = eta / steps
     for step in range(steps):
         # A child that fails hands its siblings weight in proportion to their own.
         all_handed = total = largest = 0.0

@@ -17,9 +17,9 @@ class Verdict(StrEnum):
     """What the data supports about a driver, against the best single tool and a uniform pick."""
 
     BEATS_BEST = "beats the best tool"
-    GOOD = "good"  # ahead of a uniform pick, and not shown to trail the best tool by over a third of that
-    MIXED = "mixed"  # ahead of a uniform pick, but further behind the best tool
-    WEAK = "weak"  # behind the best tool, and not told apart from a uniform pick
+    GOOD = "good"  # ahead of a uniform pick, by at least three times what it trails the best tool
+    BEATS_UNIFORM = "better than chance"
+    BEHIND_BEST = "behind the best tool"  # and not told apart from a uniform pick
     HARMFUL = "worse than chance"
     UNDECIDED = "undecided"
 

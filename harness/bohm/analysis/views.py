@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from bohm.analysis.grouping import grouped
 from bohm.analysis.results import Cell, Driver, Gap, Split, Summary
-from bohm.analysis.wording import counted, other_findings, percent, signed, span
+from bohm.analysis.wording import counted, menu_finding, percent, position_finding, signed, span
 from bohm.display import MISSING, Table
 
 T = TypeVar("T")
@@ -52,8 +52,7 @@ def findings(cells: Sequence[Cell], drivers: Sequence[Driver], *, brief: bool) -
         lines = [f"Overall, {driver.driver} {driver.sentence}." for driver in drivers if driver.driver not in covered]
     lines += [f"On {cell.column}, {cell.driver} {cell.sentence}." for cell in shown]
     if not brief:
-        others = [f"On {cell.column}, {cell.driver} {found}." for cell in cells for found in other_findings(cell)]
-        lines += _first(others, "finding")
+        lines += _other_findings(cells)
     short = [cell for cell in cells if cell.problems < cell.planned]
     if short:
         done, planned = sum(cell.problems for cell in short), sum(cell.planned for cell in short)
@@ -61,13 +60,16 @@ def findings(cells: Sequence[Cell], drivers: Sequence[Driver], *, brief: bool) -
     return Table(titled(f"Findings in {cells[0].study}", cells), (), (), lines)
 
 
+def _other_findings(cells: Sequence[Cell]) -> Iterator[str]:
+    """Each kind once per driver."""
+    for finding in menu_finding, position_finding:
+        for first, *others in grouped(filter(finding, cells), lambda cell: cell.driver).values():
+            more = f" --details has the like for {counted(len(others), 'more cell')}." if others else ""
+            yield f"On {first.column}, {first.driver} {finding(first)}.{more}"
+
+
 def _lost(cell: Cell) -> float:
     return cell.routing.lost.points if cell.routing else 0
-
-
-def _first(lines: list[str], noun: str) -> list[str]:
-    more = len(lines) - _FEW_CELLS
-    return lines if more <= 1 else [*lines[:_FEW_CELLS], f"… and {counted(more, f'more {noun}')}: see --details."]
 
 
 def cautions(cells: Sequence[Cell]) -> Iterator[Table]:
@@ -76,8 +78,10 @@ def cautions(cells: Sequence[Cell]) -> Iterator[Table]:
     for note, ((_, first), *others) in noted.items():
         where = f"{first.driver} on {first.column}" + (f" and {len(others):,} more" if others else "")
         lines.append(note if len(others) + 1 == len(cells) else f"{where}: {note}")
+    if len(lines) > _FEW_CELLS + 1:
+        lines[_FEW_CELLS:] = [f"… and {len(lines) - _FEW_CELLS:,} more: see --details."]
     if lines:
-        yield Table("Notes", (), (), _first(lines, "note"))
+        yield Table("Notes", (), (), lines)
 
 
 def tau_table(cells: Sequence[Cell], drivers: Sequence[Driver], summary: Summary) -> Iterator[Table]:
@@ -141,22 +145,25 @@ def driver_table(cells: Sequence[Cell], drivers: Sequence[Driver]) -> Iterator[T
 
 def cell_table(cells: Sequence[Cell]) -> Table:
     """The paper's Table 18, with each τ's interval and each verdict."""
+    sizes = [f"{c.problems:,}" + (f" of {c.planned:,}" if c.problems < c.planned else "") for c in cells]
+    alike = len(set(sizes)) == 1
     rows = [
         {
             "driver": cell.driver,
             "benchmark": cell.column,
-            "problems": f"{cell.problems:,}" + (f" of {cell.planned:,}" if cell.problems < cell.planned else ""),
+            "problems": None if alike else size,
             "passes": percent(cell.pass_rate),
             "top pick": cell.top_pick,
             "share": percent(cell.top_share),
             "best?": yes_or_no(cell.top_is_best),
-            "τ": None if cell.tau is None else f"{signed(cell.tau)} ({span(cell.tau_interval, '+z.1f') or MISSING})",
+            "τ": None if cell.tau is None else f"{signed(cell.tau)} ({span(cell.tau_interval) or MISSING})",
             "points lost": gap_text(cell.routing.lost if cell.routing else None),
             "verdict": cell.routing and cell.routing.verdict.value,
         }
-        for cell in cells
+        for cell, size in zip(cells, sizes, strict=True)
     ]
-    return table_of(titled("Cells", cells), rows, [REAL] * any(cell.routing for cell in cells))
+    title = titled(f"Cells (problems: {sizes[0]})" if alike else "Cells", cells)
+    return table_of(title, rows, [REAL] * any(cell.routing for cell in cells))
 
 
 def table_of(title: str, rows: Sequence[Mapping[str, object]], notes: Sequence[str] = ()) -> Table:

@@ -76,16 +76,25 @@ def _claims(routing: Routing, best_tool: str) -> Iterator[str]:
         yield f"beats a uniform pick by {points(over_uniform)}, and no tool is shown to do better"
 
 
-def other_findings(cell: Cell) -> Iterator[str]:
+def menu_finding(cell: Cell) -> str | None:
+    """A shorter menu that would do better, unless that is just the best tool again."""
+    if cell.menus is None:
+        return None
+    if cell.menus.gain.real and cell.menus.best not in [(tool,) for tool in cell.best_tools]:
+        return f"would pass {points(cell.menus.gain, ' more')} with a menu of only {', '.join(cell.menus.best)}"
+    tool, gap = max(cell.menus.without.items(), key=lambda item: item[1].points)
+    return f"would pass {points(gap, ' more')} without {tool} on the menu" if gap.real and gap.points > 0 else None
+
+
+def position_finding(cell: Cell) -> str | None:
+    if not ((first := cell.habits.first_place) and first.real):
+        return None
+    return f"{'favours' if first.points > 0 else 'shuns'} the menu's first entry, by {points(first, ' from chance')}"
+
+
+def other_findings(cell: Cell) -> list[str]:
     """What else the data supports, each to go after the driver's name."""
-    if cell.menus and cell.menus.gain.real and cell.menus.best not in [(tool,) for tool in cell.best_tools]:
-        yield f"would pass {points(cell.menus.gain, ' more')} with a menu of only {', '.join(cell.menus.best)}"
-    elif cell.menus:
-        tool, gap = max(cell.menus.without.items(), key=lambda item: item[1].points)
-        if gap.real and gap.points > 0:
-            yield f"would pass {points(gap, ' more')} without {tool} on the menu"
-    if (first := cell.habits.first_place) and first.real:
-        yield f"takes the menu's first entry {points(first, ' more' if first.points > 0 else ' less')} than chance"
+    return list(filter(None, (menu_finding(cell), position_finding(cell))))
 
 
 def delta_sentence(summary: Summary) -> str:
