@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 from bohm.errors import BohmError
 from bohm.experiments.matrix import attribute
+from bohm.tables import read_matrix
 
 WIDE = pd.DataFrame(
     {
@@ -128,3 +130,11 @@ def test_on_real_matrices_the_averaged_read_out_gains_a_tenth_in_tau_per_seed(sh
 def test_too_few_problems_to_move_the_weights_are_pointed_out():
     assert "few problems" in repr(attribute(WIDE, GROUPS))
     assert "few problems" not in repr(attribute(drawn([0.2, 0.8], 100), seeds=2))
+
+
+def test_simulated_outcomes_say_so_in_every_view():
+    found = attribute(replace(read_matrix(WIDE), simulated=True))
+    assert "(simulated)" in repr(found)
+    assert found.to_json()["simulated"]
+    assert found.to_frame()["simulated"].all()
+    assert "simulated" not in repr(attribute(WIDE))

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from bohm.attribution.games import GAMES, Passes
+from bohm.attribution.games import GAMES
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.layout import Floats
 from bohm.attribution.ranking import kendall_tau
@@ -52,7 +52,7 @@ def attribute(
 
     `matrix` is a file, a data frame or a trace database, read as `columns`, `threshold`, `benchmark` and `study` say.
     `hierarchy` is a Hierarchy, nested data or a file; without one, the models are grouped into quality tiers.
-    `context` names a column whose every value also gets an attribution of its own.
+    `context` names a column whose every value also gets an attribution of its own. A PassMatrix has just one.
     `points` is how many times the trajectory is read. Only problems with an outcome for every model are used.
     """
     if not isinstance(matrix, PassMatrix):
@@ -72,8 +72,8 @@ def attribute(
             points=points,
             progress=partial(bar.advance, task),
         )
-        whole = _compare(matrix.passed[rows], models, given, route)
-        contexts = {name: _compare(matrix.passed[part], models, given, route) for name, part in parts.items()}
+        whole = _compare(matrix, rows, models, given, route)
+        contexts = {name: _compare(matrix, part, models, given, route) for name, part in parts.items()}
     if len(rows) * eta < len(models):
         notes.append(_FEW_PROBLEMS)
     return replace(whole, contexts=contexts, notes=notes + whole.notes)
@@ -119,8 +119,9 @@ def _by_context(matrix: PassMatrix, rows: list[int]) -> dict[str, list[int]]:
 
 
 def _compare(
-    passed: Passes, columns: dict[str, int], given: Hierarchy | None, route: Callable[..., Runs]
+    matrix: PassMatrix, rows: list[int], columns: dict[str, int], given: Hierarchy | None, route: Callable[..., Runs]
 ) -> MatrixAttribution:
+    passed = matrix.passed[rows]
     column_rates = passed.mean(0)
     hierarchy = given or Hierarchy.tiers({model: column_rates[column] for model, column in columns.items()})
     models = hierarchy.leaves
@@ -131,7 +132,7 @@ def _compare(
         return dict(zip(models, values.tolist(), strict=True))
 
     runs = route(hierarchy, passed, rounds=len(passed))
-    final, averaged, trajectory = read_out(hierarchy, runs, "BOHM attribution")
+    final, averaged, trajectory = read_out(hierarchy, runs, "BOHM attribution" + " (simulated)" * matrix.simulated)
     games = {name: game(passed) for name, game in GAMES.items()}
     baselines, online = full_information(hierarchy, rates), online_win_rate(runs)
     prune = partial(prune_lowest_first, passed, models)
@@ -158,5 +159,6 @@ def _compare(
             "inverse_bohm": prune(-np.log(final.shares)),
         },
         contexts={},
+        simulated=matrix.simulated,
         notes=[] if given else [_TIERS if hierarchy.depth.max() > 1 else _FLAT],
     )

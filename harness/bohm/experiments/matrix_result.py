@@ -50,6 +50,7 @@ class MatrixAttribution(Result):
     pruning: dict[str, PruningCurve]
     contexts: dict[str, "MatrixAttribution"]
     notes: list[str]
+    simulated: bool  # whether the outcomes come from a simulated study
 
     @property
     def bohm(self) -> dict[str, float]:
@@ -84,6 +85,7 @@ class MatrixAttribution(Result):
 
     def to_json(self) -> dict[str, Any]:
         return {
+            "simulated": self.simulated,
             "problems": self.problems,
             "seeds": self.seeds,
             "hierarchy": self.final.hierarchy.to_nested(),
@@ -117,6 +119,7 @@ class MatrixAttribution(Result):
             "shapley": self.shapley,
             **{f"shapley_{game}": found for game, found in self.games.items() if game != "or"},
             **self.baselines,
+            "simulated": dict.fromkeys(self.bohm, self.simulated),
         }
         return Table("", ("model", *values), [(m, *(column[m] for column in values.values())) for m in self.bohm])
 
@@ -141,6 +144,7 @@ class MatrixAttribution(Result):
         ]
         notes = [*self.notes, *[UNTRIED] * (0 in picks.values()), *omission(len(rows), len(picks))]
         title = f"{len(picks):,} models on {self.problems:,} problems, {self.seeds:,} seeds"
+        title += " (simulated)" * self.simulated
         return Table(title, ("model", "group", "pass rate", "BOHM", "averaged", "Shapley", "picks a seed"), rows, notes)
 
     def _levels(self) -> Table:
