@@ -16,7 +16,9 @@ _CODE = re.compile(
 
 
 def looks_like_code(text: str) -> bool:
-    return any(_CODE.match(line) or line.startswith("return ") for line in map(str.strip, text.split("\n")))
+    if any(_CODE.match(line) or line.startswith("return ") for line in map(str.strip, text.split("\n"))):
+        return True
+    return bool(re.search(r"\w\(", text)) and is_valid(text)
 
 
 def fenced(reply: str) -> Iterator[str]:

@@ -24,6 +24,7 @@ class Cluster:
 
     def __init__(self, address: str) -> None:
         try:
+            import dask
             from distributed import Client
         except ImportError:
             raise BohmError('--cluster needs Dask. Install it with: pip install "dask[distributed]"') from None
@@ -40,6 +41,7 @@ class Cluster:
             raise BohmError(f"The cluster has no workers. Start one with: dask worker {address}") from None
         # Each thread holds one task's tests. Twice the cluster's slots keeps it busy, and this process small.
         self._threads = ThreadPoolExecutor(2 * sum(self._client.nthreads().values()) + 2, "bohm-cluster")
+        dask.config.set({"distributed.admin.large-graph-warning-threshold": "4GB"})
         self._environments: dict[str, str] = {}
         self._staffed = time.monotonic()
 

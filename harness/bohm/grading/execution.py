@@ -73,12 +73,12 @@ class Execution(Check):
             suite = self._suite()
         except NotGradable as error:
             return str(error)
+        if suite.flaw:
+            return suite.flaw
         # Besides finding tests that test nothing, this finds a machine with no sandbox before any money is spent.
         stub = f"def {suite.entry}(*arguments, **keywords): pass" if suite.entry else ""
         if self._run(suite, stub, workers)[0] is Status.PASSED:
             return "its tests pass a solution that does nothing"
-        if suite.flaw:
-            return suite.flaw
         outcomes = [self._run(suite, reference, workers) for reference in suite.references]
         # A contest's accepted solution may need PyPy's speed or an older Python, but its output is never wrong.
         excused = any(status is Status.PASSED for status, _ in outcomes)

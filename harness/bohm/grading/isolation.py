@@ -13,14 +13,19 @@ from bohm.grading.verdicts import GraderError
 from bohm.grading.workers import Recipe, Workers
 from bohm.identity import digest
 
-_START = (
-    "import sys; sys.path[0] = sys.argv.pop(1); from sandbox.server import main; del sys.path[0]; main(*sys.argv[1:])"
-)
+_START = """
+import sys
+sys.path[0] = sys.argv.pop(1)
+from sandbox.server import main
+del sys.path[0]
+main(*sys.argv[1:])
+"""
 _DESCRIBE = """
 import os, sys
-del sys.path[0]
-if sys.version_info < (3, 10): sys.exit("it is older than Python 3.10")
-print(sys.version, [sorted(n for n in os.listdir(p) if n != "__pycache__") for p in sys.path if p.endswith("-packages")])
+if sys.version_info < (3, 10):
+    sys.exit("it is older than Python 3.10")
+folders = [path for path in sys.path if path.endswith("-packages") and os.path.isdir(path)]
+print(sys.version, [sorted(set(os.listdir(path)) - {"__pycache__"}) for path in folders])
 """
 _USUAL_IMPORTS = ("bisect", "collections", "copy", "functools", "heapq", "itertools", "math", "re", "string", "typing")
 VARIABLES = {
@@ -28,6 +33,7 @@ VARIABLES = {
     "LC_ALL": "C.UTF-8",
     "TZ": "UTC",
     "PYTHONHASHSEED": "0",  # the order of a set must not decide a verdict by chance
+    "PYTHONINTMAXSTRDIGITS": "0",
     "MPLBACKEND": "agg",
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -36,13 +42,12 @@ VARIABLES = {
 }
 
 
-class NoIsolation(BohmError):
-    def __init__(self, cause: str) -> None:
-        super().__init__(
-            f"Model-written code cannot be isolated on this machine ({cause}), so it is not run. The sandbox needs "
-            "Linux 5.13 or later on x86-64 or arm64, with Landlock on (see /sys/kernel/security/lsm). Run bohm in a "
-            "Linux container or virtual machine, or grade on one with --cluster ADDRESS."
-        )
+def _no_isolation(cause: str) -> BohmError:
+    return BohmError(
+        f"Model-written code cannot be isolated on this machine ({cause}), so it is not run. The sandbox needs "
+        "Linux 5.13 or later on x86-64 or arm64, with Landlock on (see /sys/kernel/security/lsm). Run bohm in a "
+        "Linux container or virtual machine, or grade on one with --cluster ADDRESS."
+    )
 
 
 @dataclass(frozen=True)
@@ -58,14 +63,14 @@ class Sandbox:
         with workers.borrow(self._recipe()) as server:
             status, reason, output = server.ask({**job, "memory": self.memory_mb << 20})
         if status == "unconfined":
-            raise NoIsolation(reason)
+            raise _no_isolation(reason)
         if status == "fault":
             raise GraderError(f"No verdict: {reason}.")
         return status, reason, output
 
     def _recipe(self) -> Recipe:
         if sys.platform != "linux":
-            raise NoIsolation(f"it runs {sys.platform}")
+            raise _no_isolation(f"it runs {sys.platform}")
         if self.python:
             installed(self.python)
         start = (self.python or sys.executable, "-c", _START, str(Path(__file__).parent), tempfile.gettempdir())

@@ -15,14 +15,16 @@ _NUMBER = re.compile(
     (?:(?<![\w)])(?P<minus>-))? (?<![\d.^])
     (?: (?P<whole>\d{1,9})\ (?=\d{1,3}/\d) )?
     (?P<digits> (?:\d{1,3}(?:,\d{3}){1,30}(?!\d) | \d{1,300}) (?:\.\d{1,300})? | \.\d{1,300} ) (?!\d)
-    (?: (?:[eE] | \ ?[×x*]\ ?10\^\{?) (?P<exponent>[-+]?\d{1,3}) (?!\d) \}? | \ ?/\ ?(?P<below>[1-9]\d{0,30})(?!\d|\.\d) )?
+    (?: (?:[eE] | \ ?[×x*]\ ?10\^\{?) (?P<exponent>[-+]?\d{1,3}) (?!\d) \}?
+      | \ ?/\ ?(?P<below>[1-9]\d{0,30})(?!\d|\.\d) )?
     (?: \ ?(?P<scale>%|(?:percent|thousand|million|billion)\b) )?
     """,
     re.VERBOSE | re.ASCII,
 )
-_SCALES = {"%": Fraction(1, 100), "percent": Fraction(1, 100), "thousand": 10**3, "million": 10**6, "billion": 10**9}
+_POWERS = {"%": -2, "percent": -2, "thousand": 3, "million": 6, "billion": 9}
 _WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _HEDGE = re.compile(r",? or (?:maybe |perhaps |possibly )?")
+_EXPRESSION = re.compile(r" ?(?:[-+*/×÷^] ?\{?\d|\\(?:pi|sqrt|cdot|div)\b|[π√])")
 _ABOUT = re.compile(r"(?:approximately|about|roughly|exactly|equal to|[≈~(\"'*_\s]|[a-z] ?=)*")
 _TAIL = 5000
 
@@ -41,6 +43,8 @@ class Number(Check):
         found = _final_number(answer)
         if found is None:
             return Grade(Status.UNPARSED, "the reply holds no number")
+        if _EXPRESSION.match(found.string, found.end()):
+            return Grade(Status.UNPARSED, "the answer is an expression, not a number")
         hedge = _HEDGE.match(found.string, found.end())
         other = _NUMBER.match(found.string, hedge.end()) if hedge else None
         if other and not same_number(found[0], other[0]):
@@ -97,7 +101,7 @@ def _values(number: re.Match[str]) -> set[Fraction]:
     """With and without a trailing "%" or "million", which the question may already have named as the unit."""
     value = Fraction(number["digits"].replace(",", "")) / int(number["below"] or 1) + int(number["whole"] or 0)
     value *= Fraction(10) ** int(number["exponent"] or 0) * (-1 if number["minus"] else 1)
-    return {value, value * _SCALES.get(number["scale"], 1)}
+    return {value, value * Fraction(10) ** _POWERS.get(number["scale"], 0)}
 
 
 def _close(given: Fraction, key: Fraction) -> bool:

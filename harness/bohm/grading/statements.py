@@ -10,7 +10,7 @@ _MARKER = re.compile(
     | (?P<tag><(?:final_)?answer>|<\|begin_of_box\|>)
     | (?P<field>["'](?:final[ _])?answer["']\s*:\s*)
     | (?P<label>
-        \banswer[*_\s}]{0,6}(?:[:：=]|[-–—]\s)
+        (?<![a-z])answer[*_\s}]{0,6}(?:[:：=]|[-–—]\s)
         | ^[#*_ \t]{0,12}(?:final\ |correct\ )?answer[*_ \t]{0,6}$
         | ^\#{4}(?=[ \t]*[-$]{0,2}\d[\d,.]{0,30}[ \t]*$)
         | 答案[是为]?[:：]?

@@ -3,8 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from uuid import uuid4
 
-from bohm.grading.verdicts import Status, shortened
+from bohm.grading.caches import cache_folder
+from bohm.grading.verdicts import VERSION, NotGradable, Status, shortened
+from bohm.identity import digest
 
 Run = Callable[[dict[str, object]], tuple[str, str, bytes]]
 """Does a job in the sandbox with the solution at hand."""
@@ -55,9 +58,21 @@ class Cases(Suite):
     """Code that may define `ref_func`, in place of results, and `accepts(result, expected, *arguments)`."""
 
     def run(self, run: Run) -> Outcome:
-        fields = ("inputs", "results", "tolerance", "call_seconds", "support")
-        status, reason, _ = run({"kind": "cases"} | {name: getattr(self, name) for name in fields})
+        job = {name: getattr(self, name) for name in ("inputs", "tolerance", "call_seconds", "support")}
+        status, reason, _ = run(job | {"kind": "cases", "results": self.results or self._summaries(job, run)})
         return Status(status), reason
+
+    def _summaries(self, job: dict[str, object], run: Run) -> str:
+        """Stand-ins for the results of `ref_func`, kept on disk: running it again would double every grading."""
+        file = cache_folder("results") / f"{digest(VERSION, self.inputs, self.support)}.json"
+        if not file.exists():
+            status, reason, output = run(job | {"kind": "summaries", "stdin": b"", "code": "", "seconds": 300})
+            if status != "ran":
+                raise NotGradable(f"its expected results cannot be computed here ({status}: {reason})")
+            draft = file.with_suffix(f".{uuid4()}")
+            draft.write_bytes(output)
+            draft.replace(file)
+        return file.read_text()
 
 
 @dataclass(frozen=True, kw_only=True)

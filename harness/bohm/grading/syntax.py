@@ -81,7 +81,8 @@ def without_demonstration(code: str, entry: str) -> str:
     statements = _statements(code) if _TOP_LEVEL_STATEMENT.search(code) else []
     definitions = [node for node in statements if isinstance(node, _DEFINITIONS)]
     needed = {entry}.union(*map(_free_names, definitions))
-    shown = {entry, "print", "input", "unittest", "doctest"} | {node.name for node in definitions} - needed
+    shown = {entry, "print", "input", "unittest", "doctest"}
+    shown |= {node.name for node in definitions if _free_names(node) & shown}
     lines = code.split("\n")
     for node in statements:
         bound = _names(node, ast.Store)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from bohm.grading.workers import Workers
 
 VERSION = 1
-"""Part of every problem's fingerprint. Raise it with any change that can alter a verdict, so that answers are regraded."""
+"""Part of every problem's fingerprint. Raise it when a change can alter a verdict: answers are then regraded."""
 
 
 class Status(StrEnum):

@@ -38,7 +38,7 @@ class Worker:
             self._process = subprocess.Popen(
                 recipe.command,
                 env=dict(recipe.variables),
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=self._errors,
                 start_new_session=True,

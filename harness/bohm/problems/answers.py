@@ -80,9 +80,7 @@ def grade(
     found = catalogue(benchmark)
     for number, (id, _, _) in enumerate(given, 1):
         if id not in found.contexts:
-            raise BohmError(
-                f"Answer {number} is to the problem {id!r}, which {problems or kind} lacks. {suggest(id, found.contexts)}"
-            )
+            raise BohmError(f"Answer {number}: {problems or kind} has no problem {id!r}. {suggest(id, found.contexts)}")
     check = cache(lambda id: found.problem(id).check)
 
     # In a thread of its own, so that it also works under a notebook's running loop.

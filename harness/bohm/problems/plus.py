@@ -9,50 +9,44 @@ import re
 from bohm.grading.suites import Cases
 from bohm.grading.verdicts import NotGradable
 
+_ANY_ROOT = """
+def accepts(result, expected, coefficients):
+    return result == expected or abs(sum(c * result**power for power, c in enumerate(coefficients))) <= 1e-4
+"""
+_MATCH_OR_TRUTH = """
+def accepts(result, expected, *arguments):
+    return bool(result) == expected
+"""
+_ANY_ORDER = """
+def accepts(result, expected, *arguments):
+    return set(result) == set(expected)
+"""
+_EITHER_HEIGHT = """
+def accepts(result, expected, edge, height):
+    return result in (expected, round(edge**2 + 2 * edge * (edge**2 / 4 + height**2) ** 0.5))
+"""
+_PADDED_OR_NOT = """
+def accepts(result, expected, *numbers):
+    first, second = (str(number).zfill(len(str(max(numbers)))) for number in numbers)
+    return result in (expected, sum(abs(int(a) - int(b)) for a, b in zip(first, second)))
+"""
 _RULES = {
-    # Any root will do.
-    "find_zero": "result is not None and abs(sum(c * result**i for i, c in enumerate(arguments[0]))) <= 1e-4",
-    # A match object, or None, may stand for a truth value.
-    **dict.fromkeys(
-        ("check_str", "text_match_three", "text_starta_endb"),
-        "not isinstance(result, bool) and expected == (result is not None)",
-    ),
-    # The order is not specified.
-    **dict.fromkeys(
-        (
-            *("similar_elements", "find_char_long", "common_in_nested_lists", "extract_singly"),
-            *("larg_nnum", "intersection_array", "find_dissimilar", "Diff"),
-        ),
-        "set(result) == set(expected)",
-    ),
-    # The height may be the pyramid's own, and not that of a face.
-    "surface_Area": "result == round(arguments[0] ** 2 + 2 * arguments[0] * (arguments[0] ** 2 / 4 + arguments[1] ** 2) ** 0.5)",
-    # The shorter number may be padded with zeros.
-    "digit_distance_nums": (
-        "result == sum(abs(int(a) - int(b)) for a, b in zip(*(str(n).zfill(len(str(max(arguments)))) for n in arguments)))"
-    ),
+    "find_zero": _ANY_ROOT,
+    "surface_Area": _EITHER_HEIGHT,
+    "digit_distance_nums": _PADDED_OR_NOT,
+    **dict.fromkeys(("check_str", "text_match_three", "text_starta_endb"), _MATCH_OR_TRUTH),
+    **dict.fromkeys(("similar_elements", "find_char_long", "common_in_nested_lists", "extract_singly"), _ANY_ORDER),
+    **dict.fromkeys(("larg_nnum", "intersection_array", "find_dissimilar", "Diff"), _ANY_ORDER),
 }
+# Where results would be too long to write out, the script has a reference function after its own comparison.
+_REFERENCE = re.compile(r"^ +assert (?:exact_match|out == exp).*\n((?s:.*?))^(?:def check\(|inputs = )", re.MULTILINE)
 
 
 def plus_cases(script: str, entry: str, reference: str, opening: str = "", preamble: str = "") -> Cases:
-    lines = script.split("\n")
-    data = {
-        match[1]: match.string[match.end() :] for line in lines if (match := re.match(r" *(inputs|results) = ", line))
-    }
+    data = dict(re.findall(r"\n *(inputs|results) = (.*)", script))
     if "inputs" not in data:
         raise NotGradable("its `test` lacks EvalPlus's added inputs; the file must have the hub's layout")
-    # Where results would be too long to write out, a reference function follows the script's helpers.
-    support = (
-        ""
-        if "results" in data
-        else re.split(
-            r"^def check\(|^inputs = ",
-            script.partition("assert exact_match\n")[2] or script.partition('exp: {exp}"\n')[2],
-            flags=re.M,
-        )[0]
-    )
-    if entry in _RULES:
-        support += f"\ndef accepts(result, expected, *arguments): return {_RULES[entry]}"
+    support = ("" if "results" in data else _REFERENCE.findall(script)[0]) + _RULES.get(entry, "")
     tolerance = re.search(r", ([\d.e-]+)\)\s*$", script[-100:])
     return Cases(
         inputs=data["inputs"],

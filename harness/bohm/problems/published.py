@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
@@ -14,6 +13,7 @@ import orjson
 
 from bohm.display import progress_bar
 from bohm.errors import BohmError, suggest
+from bohm.grading.caches import cache_folder
 from bohm.grading.verdicts import GraderError, Ungradable
 from bohm.identity import digest
 from bohm.problems.benchmark import Catalogue, Problem
@@ -83,13 +83,12 @@ class Published:
         return hubs[config]
 
     def _cached(self, hub: Hub, path: Path | None) -> Path:
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "bohm", "problems")
+        folder = cache_folder("problems")
         source = digest(astuple(hub), str(path), self.columns, self.test_columns, self.id_column, self.context_column)
         file = folder / f"{source}-{digest(path and _version(path))}.sqlite"
         if not file.exists():
             from filelock import FileLock
 
-            folder.mkdir(parents=True, exist_ok=True)
             with FileLock(folder / f"{source}.lock"):
                 if not file.exists():
                     for outdated in folder.glob(f"{source}-*"):

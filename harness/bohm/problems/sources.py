@@ -34,8 +34,9 @@ def read_rows(hub: Hub, path: Path | None) -> Iterator[dict[str, Any]]:
 
 
 def _rows(hub: Hub, path: Path | None) -> Iterator[dict[str, Any]]:
-    from datasets import load_dataset
+    from datasets import config, load_dataset
 
+    config.HF_UPDATE_DOWNLOAD_COUNTS = False  # or it would call home even to read a local file
     if path and path.is_file():
         yield from _file_rows(glob.escape(str(path)))
     elif hub.files:
@@ -43,7 +44,7 @@ def _rows(hub: Hub, path: Path | None) -> Iterator[dict[str, Any]]:
         for name in hub.files:
             yield from _file_rows(f"{root}/{name}")
     else:
-        # Streaming fetches this split alone; CodeContests' training split is fifty times the size.
+        # Streaming fetches only this split, and one footer for the schema.
         source, revision = (str(path), None) if path else (hub.repository, hub.revision)
         yield from load_dataset(source, hub.config, split=hub.split, revision=revision, streaming=True)
 
@@ -61,13 +62,13 @@ def _file_rows(file: str) -> Iterator[dict[str, Any]]:
         yield from stream("json")
     else:
         # As text, since Arrow would guess one type for each column, and turn dates and long integers into others.
-        for number, line in enumerate(stream("text", encoding="utf-8-sig", chunksize=2**20), 1):
+        for number, line in enumerate(stream("text", chunksize=2**20), 1):
             if line["text"].strip():
                 yield _parsed(line["text"], number)
 
 
 def _parsed(line: str, number: int) -> dict[str, Any]:
     try:
-        return dict(json.loads(line))
+        return dict(json.loads(line.encode()))
     except (ValueError, TypeError):
         raise ValueError(f"line {number} is not a JSON object; the file must be JSON lines or Parquet") from None

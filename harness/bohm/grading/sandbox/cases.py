@@ -5,12 +5,15 @@ import math
 import re
 import reprlib
 from collections.abc import Callable
+from copy import deepcopy
+from marshal import dumps
 from signal import ITIMER_PROF, setitimer
+from time import process_time
 from typing import Any
 
 from . import honesty
 
-__builtins__ = honesty.BUILTINS
+globals()["__builtins__"] = honesty.BUILTINS
 
 _STRING = re.compile(r"""('[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*")""")
 _SPELLINGS = (("True", "true"), ("False", "false"), ("None", "null"), ("inf", "Infinity"))
@@ -32,33 +35,58 @@ def literal(source: str) -> Any:
     return eval(source, {"inf": math.inf, "nan": math.nan})
 
 
+def _support(job: dict[str, Any]) -> dict[str, Any]:
+    names: dict[str, Any] = {"__builtins__": honesty.BUILTINS}
+    exec(job["support"], names)
+    return names
+
+
+def _checksum(value: Any) -> int | None:
+    try:
+        return hash(dumps(value, 2))  # the last format in which equal values give equal bytes
+    except ValueError:
+        return None
+
+
+def summaries(job: dict[str, Any]) -> list[tuple[int | None, float]]:
+    """For results too long to keep: the checksum of each, and the CPU time that the reference took."""
+    reference, found = _support(job)["ref_func"], []
+    for arguments in literal(job["inputs"]):
+        start = process_time()
+        found.append((_checksum(reference(*arguments)), process_time() - start))
+    return found
+
+
 def prepared(job: dict[str, Any]) -> Callable[[Callable[..., object]], None]:
     """The test of a function. It is built before the solution is loaded, from nothing that the solution can patch."""
-    inputs, tolerance, seconds = literal(job["inputs"]), job["tolerance"], job["call_seconds"]
-    support: dict[str, Any] = {"__builtins__": dict(honesty.BUILTINS)}
-    exec(job["support"], support)
-    reference, accepts = support.get("ref_func"), support.get("accepts")
-    results = map(lambda arguments: reference(*arguments), inputs) if reference else literal(job["results"])  # noqa: C417
-    refuse_liars = honesty.refuse_liars
+    inputs, results, support = literal(job["inputs"]), literal(job["results"]), _support(job)
+    accepts, reference, refuse_liars = support.get("accepts"), support.get("ref_func"), honesty.refuse_liars
+    tolerance, seconds = job["tolerance"], job["call_seconds"]
 
     def test(function: Callable[..., object]) -> None:
         for number, (arguments, expected) in enumerate(zip(inputs, results, strict=True), 1):
-            given = [*map(_copied, arguments)] if accepts else arguments
-            setitimer(ITIMER_PROF, seconds)
-            result = function(*given)
+            setitimer(ITIMER_PROF, seconds + 4 * expected[1] if reference else seconds)
+            result = function(*(deepcopy(arguments) if accepts or reference else arguments))
+            if reference:
+                setitimer(ITIMER_PROF, 0)
+                if expected[0] is not None and _checksum(result) == expected[0]:
+                    continue
+                expected = reference(*arguments)
             refuse_liars(result)
-            if not (
-                result == expected
-                or _close(result, expected, tolerance)
-                or (accepts and accepts(result, expected, *arguments))
+            if (
+                accepts(result, expected, *arguments)
+                if accepts
+                else result == expected or _close(result, expected, tolerance)
             ):
-                raise AssertionError(f"test {number}: expected {reprlib.repr(expected)}, got {reprlib.repr(result)}")
+                continue
+            raise AssertionError(f"test {number}: expected {_shown(expected)}, got {_shown(result)}")
 
     return test
 
 
-def _copied(value: object) -> object:
-    return value.copy() if isinstance(value, list) else value
+def _shown(value: object) -> str:
+    # Writing out an integer of a million digits would use up the time limit.
+    return "a huge integer" if isinstance(value, int) and value.bit_length() > 10_000 else reprlib.repr(value)
 
 
 def _close(result: Any, expected: Any, tolerance: float) -> bool:

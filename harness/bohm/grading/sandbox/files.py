@@ -22,7 +22,7 @@ _SYSTEM = (
 )
 
 
-def ruleset(scratch: str) -> int:
+def ruleset(scratch: str, *readable: str) -> int:
     """Rules that allow reading the interpreter and the system's programs, and writing in `scratch` alone."""
     version = call("landlock_create_ruleset", None, 0, 1)
     known = (1 << {1: 13, 2: 14}.get(version, 15)) - 1
@@ -30,7 +30,7 @@ def ruleset(scratch: str) -> int:
     prefixes = {"/", "/usr", "/usr/local", sys.prefix, sys.base_prefix}
     shared = [f"{prefix}/share" for prefix in prefixes if not prefix.endswith("/.local")]
     rights = {os.path.join(prefix, name): _READ for prefix in prefixes for name in _INSTALLED}
-    rights |= dict.fromkeys((*_SYSTEM, *shared, site.getusersitepackages()), _READ)
+    rights |= dict.fromkeys((*_SYSTEM, *shared, *readable, site.getusersitepackages()), _READ)
     rights |= {os.devnull: _FILE_RIGHTS, scratch: ~_MAKE_DEVICES}
     for path, allowed in rights.items():
         if os.path.exists(path):

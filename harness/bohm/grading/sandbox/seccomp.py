@@ -41,12 +41,16 @@ def _inspections() -> dict[str, list[Instruction]]:
     }
 
 
+def _search(ranges: list[tuple[int, list[Instruction]]]) -> list[Instruction]:
+    """A binary search among (last number, verdict). Installing a filter runs it on every number, so depth costs."""
+    if len(ranges) == 1:
+        return ranges[0][1]
+    middle = len(ranges) // 2
+    lower = _search(ranges[:middle])
+    return [(_IF_ABOVE, len(lower), 0, ranges[middle - 1][0]), *lower, *_search(ranges[middle:])]
+
+
 def _instructions() -> list[Instruction]:
-    missing = _FAIL | errno.ENOSYS
-    program = [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, syscalls.ARCHITECTURE), (_RETURN, 0, 0, _KILL), (_LOAD, 0, 0, 0)]
-    inspections = _inspections()
-    for name, number in syscalls.INSPECTED.items():
-        program += [(_IF_EQUAL, 0, len(inspections[name]), number), *inspections[name]]
     tables = (
         (syscalls.ALLOWED, _ALLOW),
         (syscalls.IGNORED, _FAIL | 0),
@@ -54,10 +58,12 @@ def _instructions() -> list[Instruction]:
         (syscalls.UNSUPPORTED, _FAIL | errno.EOPNOTSUPP),
         (syscalls.STARTING | syscalls.SIGNALLING, _ASK),
     )
-    actions = {number: action for table, action in tables for number in table.values()}
-    for action, run in groupby(range(max(actions) + 1), key=lambda number: actions.get(number, missing)):
-        program += [(_IF_ABOVE, 1, 0, max(run)), (_RETURN, 0, 0, action)]
-    return [*program, (_RETURN, 0, 0, missing)]
+    verdicts = {number: [(_RETURN, 0, 0, action)] for table, action in tables for number in table.values()}
+    verdicts |= {number: _inspections()[name] for name, number in syscalls.INSPECTED.items()}
+    missing = [(_RETURN, 0, 0, _FAIL | errno.ENOSYS)]
+    runs = groupby(range(max(verdicts) + 2), key=lambda number: verdicts.get(number, missing))
+    native = [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, syscalls.ARCHITECTURE), (_RETURN, 0, 0, _KILL)]
+    return [*native, (_LOAD, 0, 0, 0), *_search([(max(numbers), verdict) for verdict, numbers in runs])]
 
 
 _CODE = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in _instructions()))

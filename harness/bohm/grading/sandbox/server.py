@@ -15,6 +15,7 @@ from .watch import Outcome, Watch
 
 FILE_BYTES = 64 * 2**20
 _STACK_BYTES = 120 * 2**20  # Linux leaves 128 MB free for the main stack
+_OPEN_FILES = 1024
 _REPORT = 3
 _SECRET_BYTES = 16
 
@@ -63,6 +64,8 @@ class Server:
                 return "unconfined" if secret else "fault", secret.decode() or "the run died as it started", b""
             watch = Watch(leader, listeners[0], job["seconds"], job["memory"], self.scratch)
             status, reason = watch.until_done(self.harness) or _reported(_content(report), secret, job["kind"])
+            if "No space left" in reason and os.statvfs(self.scratch).f_bavail < 100:
+                status, reason = "fault", "the disk that holds temporary files is full"
             return status, reason, _content(streams[1]) if streams and status == "ran" else b""
         finally:
             ours.close()
@@ -85,7 +88,13 @@ class Server:
             _limit(resource.RLIMIT_AS, self.own_memory + job["memory"])
             _limit(resource.RLIMIT_CPU, int(job["seconds"]) + 2)  # in case the watch itself is killed
             _limit(resource.RLIMIT_FSIZE, FILE_BYTES)
-            files.confine(self.rules)
+            # scikit-learn reads the process's own entry in /proc, which rules made beforehand cannot name.
+            introspects = job.get("one_module") or "sklearn" in job["code"]
+            files.confine(
+                files.ruleset(self.scratch, "/proc/self/maps", "/proc/self/stat", "/proc/self/statm")
+                if introspects
+                else self.rules
+            )
             listener = seccomp.confine()
         except OSError as error:
             server.send(str(error).encode())
@@ -94,7 +103,7 @@ class Server:
         socket.send_fds(server, [secret], [listener])
         for number, descriptor in enumerate(descriptors):
             os.dup2(descriptor, number)
-        os.closerange(len(descriptors), listener + 64)
+        os.closerange(len(descriptors), _OPEN_FILES)
         return secret
 
 
@@ -107,7 +116,7 @@ def _warm_up(preload: list[str]) -> None:
     for name in [name for name in sys.modules if name.partition(".")[0] == __package__]:
         del sys.modules[name]
     _limit(resource.RLIMIT_CORE, 0)
-    _limit(resource.RLIMIT_NOFILE, 1024)
+    _limit(resource.RLIMIT_NOFILE, _OPEN_FILES)
     _limit(resource.RLIMIT_STACK, _STACK_BYTES)
     compile("def warm(x): assert [x] == [1.5]", "", "exec")
     gc.freeze()

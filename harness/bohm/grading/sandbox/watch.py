@@ -65,6 +65,8 @@ class Watch:
                 return None
             if ready.get(self.listener, 0) & select.POLLIN:
                 self._answer()
+            elif self.listener in ready:
+                events.unregister(self.listener)  # it hangs up a moment before the run has ended
             if time.monotonic() >= due:
                 if breach := self._inspect():
                     return breach

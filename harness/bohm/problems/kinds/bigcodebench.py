@@ -3,8 +3,9 @@
 from bohm.grading.execution import INSTRUCTION, Fields
 from bohm.grading.suites import Script
 from bohm.problems import BenchmarkSettings, Problem
-from bohm.problems.published import Hub, Published, Row
+from bohm.problems.published import Published, Row
 from bohm.problems.running import execution, given_code
+from bohm.problems.sources import Hub
 
 # Two thirds of the tasks use one of these, and importing them takes longer than most tests.
 _SLOW_IMPORTS = ("unittest.mock", "pandas", "matplotlib.pyplot", "scipy.stats", "sklearn.linear_model", "seaborn")

@@ -6,8 +6,9 @@ from bohm.grading.execution import PROGRAM_INSTRUCTION, Fields
 from bohm.grading.outputs import Comparison, unfair
 from bohm.grading.suites import Exchanges
 from bohm.problems import BenchmarkSettings, Problem
-from bohm.problems.published import Hub, Published, Row
+from bohm.problems.published import Published, Row
 from bohm.problems.running import execution
+from bohm.problems.sources import Hub
 
 _PYTHON_3 = 3
 _GROUPS = ("public_tests", "private_tests", "generated_tests", "tests")

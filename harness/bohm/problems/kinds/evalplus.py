@@ -4,8 +4,9 @@ from bohm.grading.execution import INSTRUCTION, Fields
 from bohm.grading.suites import Cases
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.plus import plus_cases
-from bohm.problems.published import Hub, Published, Row
+from bohm.problems.published import Published, Row
 from bohm.problems.running import completion_task, execution, given_code
+from bohm.problems.sources import Hub
 
 
 def suite(row: Fields) -> Cases:

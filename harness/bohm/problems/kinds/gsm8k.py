@@ -2,7 +2,8 @@
 
 from bohm.grading import number
 from bohm.problems import BenchmarkSettings, Problem
-from bohm.problems.published import Hub, Published, Row
+from bohm.problems.published import Published, Row
+from bohm.problems.sources import Hub
 
 
 def pose(row: Row, settings: BenchmarkSettings) -> Problem:

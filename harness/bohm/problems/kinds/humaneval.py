@@ -3,8 +3,9 @@
 from bohm.grading.execution import INSTRUCTION, Fields
 from bohm.grading.suites import Script
 from bohm.problems import BenchmarkSettings, Problem
-from bohm.problems.published import Hub, Published, Row
+from bohm.problems.published import Published, Row
 from bohm.problems.running import completion_task, execution, given_code
+from bohm.problems.sources import Hub
 
 
 def suite(row: Fields) -> Script:

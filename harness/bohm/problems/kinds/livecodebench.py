@@ -14,8 +14,9 @@ from bohm.grading.outputs import Comparison, unfair
 from bohm.grading.suites import Exchanges
 from bohm.grading.verdicts import NotGradable
 from bohm.problems import BenchmarkSettings, Problem
-from bohm.problems.published import Hub, Published, Row
+from bohm.problems.published import Published, Row
 from bohm.problems.running import execution
+from bohm.problems.sources import Hub
 
 # What the official grader lets solutions use without importing it, as LeetCode does. Later names win.
 _MODULES = (

@@ -6,8 +6,9 @@ from bohm.grading.execution import INSTRUCTION, Fields
 from bohm.grading.suites import Script
 from bohm.grading.verdicts import NotGradable
 from bohm.problems import BenchmarkSettings, Problem
-from bohm.problems.published import Hub, Published, Row
+from bohm.problems.published import Published, Row
 from bohm.problems.running import execution
+from bohm.problems.sources import Hub
 
 
 def statement(row: Row) -> str:

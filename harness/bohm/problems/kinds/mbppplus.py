@@ -5,8 +5,9 @@ from bohm.grading.suites import Cases
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.kinds.mbpp import entry_point, statement
 from bohm.problems.plus import plus_cases
-from bohm.problems.published import Hub, Published, Row
+from bohm.problems.published import Published, Row
 from bohm.problems.running import execution
+from bohm.problems.sources import Hub
 
 
 def suite(row: Fields) -> Cases:

@@ -4,7 +4,8 @@ from string import ascii_uppercase
 
 from bohm.grading import choice
 from bohm.problems import BenchmarkSettings, Problem
-from bohm.problems.published import Hub, Published, Row
+from bohm.problems.published import Published, Row
+from bohm.problems.sources import Hub
 
 
 def pose(row: Row, settings: BenchmarkSettings) -> Problem:
