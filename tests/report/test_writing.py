@@ -141,6 +141,14 @@ def test_a_cell_with_next_to_nothing_in_it_still_gets_a_report(logged, tmp_path,
     assert said in report.path.read_text("utf-8")
 
 
+def test_a_hierarchy_whose_most_picked_nodes_are_all_groups_still_has_its_tools_drawn(logged, tmp_path):
+    hierarchy = {f"group {n}": [f"tool {n}a", f"tool {n}b"] for n in range(35)}
+    db = logged([{"tool": tool, "passed": True} for tools in hierarchy.values() for tool in tools])
+    report = write_report(db, tmp_path / "r.html", export=tmp_path / "out", hierarchy=hierarchy, seeds=2)
+    assert exported(report, "bohm-by-tool.svg")[0].count(">tool ") == 30
+    assert "Only the most picked of 70 tools are drawn." in report.path.read_text("utf-8")
+
+
 def test_the_database_cannot_be_overwritten_by_naming_it_as_the_output(studied):
     before = database(studied).read_bytes()
     with pytest.raises(BohmError, match=r"ends in \.html"):

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from bohm.analysis.results import Cell, Interval
-from bohm.analysis.views import shown_paths
+from bohm.analysis.views import MOST_TOOLS, shown_paths
 from bohm.analysis.wording import counted
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.report.sheet import FAINT, INK, MUTED, PALETTE, RULE, WARNING, WIDTH, Picture, Sheet, fitted, rows, width_of
@@ -15,16 +15,19 @@ _TOP = 16
 _SHAPLEY = {"exact": "Shapley", "approximate": "Shapley (approx.)", "estimate": "Shapley (estimate)"}
 
 
-def shown_tools(cell: Cell) -> list[str]:
-    shown = set(shown_paths(cell))
-    return [tool for tool, path in cell.leaves.items() if path in shown]
+def shown_tools(cell: Cell, most: int = MOST_TOOLS) -> list[str]:
+    """In the hierarchy's order. Of too many, a best tool and the most picked."""
+    kept = set(sorted(cell.leaves, key=lambda tool: (tool not in cell.best_tools[:1], -cell.picks[tool]))[:most])
+    return [tool for tool in cell.leaves if tool in kept]
 
 
 def colours(cell: Cell) -> dict[str, str]:
-    """By tool. Where there are too few colours, they go to the most picked."""
-    most_picked = sorted(cell.leaves, key=lambda tool: -cell.picks[tool])[: len(PALETTE)]
-    coloured = [tool for tool in cell.leaves if tool in most_picked]
-    return dict.fromkeys(cell.leaves, FAINT) | dict(zip(coloured, PALETTE, strict=False))
+    """By tool. Those for which no colour is left are faint."""
+    return dict.fromkeys(cell.leaves, FAINT) | dict(zip(shown_tools(cell, len(PALETTE)), PALETTE, strict=False))
+
+
+def omissions(cell: Cell) -> str:
+    return f" Only the most picked of {len(cell.leaves):,} tools are drawn." * (len(cell.leaves) > MOST_TOOLS)
 
 
 def stamp(cell: Cell) -> str:
@@ -58,7 +61,9 @@ def tree(cell: Cell) -> Picture | None:
         sheet.text(x + 9, y, label, color=INK if key in leaf_colours else MUTED)
         sheet.text(WIDTH - 52, y, f"{weight:.2f}", ha="right", color=INK if picks else MUTED)
         sheet.text(WIDTH - 2, y, f"{picks:,}" if picks else "untried", ha="right", color=INK if picks else WARNING)
-    return sheet.picture("Attribution tree", "A branch is as thick as the BOHM weight that it carries.")
+    return sheet.picture(
+        "Attribution tree", "A branch is as thick as the BOHM weight that it carries." + omissions(cell)
+    )
 
 
 def _branch(sheet: Sheet, start: tuple[float, float], end: tuple[float, float], weight: float) -> None:
@@ -90,7 +95,7 @@ def bohm_beside_shapley(cell: Cell) -> Picture | None:
         _dots(sheet.row_panel(start, _TOP, start + across - 18, bottom), cell, tools, ys, values, intervals)
     title = "BOHM beside Shapley" if len(known) > 1 else f"{known[0][0]} by tool"
     lines = "Lines are 95% intervals over problems. " * any(intervals for *_, intervals in known)
-    return sheet.picture(title, lines + "A hollow mark is an untried tool." * bool(cell.untried))
+    return sheet.picture(title, lines + "A hollow mark is an untried tool." * bool(cell.untried) + omissions(cell))
 
 
 def _dots(

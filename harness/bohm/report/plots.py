@@ -8,7 +8,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from bohm.analysis.results import Cell, Spending
 from bohm.analysis.wording import counted
-from bohm.report.credit_figures import colours, shown_tools, stamp
+from bohm.report.credit_figures import colours, omissions, shown_tools, stamp
 from bohm.report.sheet import FAINT, INK, MUTED, WIDTH, Picture, Sheet, fitted, height_of, width_of
 
 _LEFT, _TOP, _LEAST_HEIGHT = 30, 18, 115
@@ -33,7 +33,6 @@ def trajectories(cell: Cell) -> Picture | None:
     ends = [
         _Mark(fitted(tool + " (untried)" * (not cell.picks[tool]), 100), colour[tool], rounds[-1], path[-1])
         for tool, path in weights.items()
-        if colour[tool] != FAINT
     ]
     sheet, axes = _plot(cell, ends, "routes replayed", "BOHM weight")
     for tool, path in weights.items():
@@ -45,8 +44,8 @@ def trajectories(cell: Cell) -> Picture | None:
     note = f"The mean of {counted(cell.seeds, 'shuffled replay')}." if cell.seeds else "One replay, in logged order."
     if rounds[-1] < sum(cell.picks.values()):
         note += " It stops short of the log's length, as older routes leave no trace in the weights."
-    note += f" The {len(ends)} most picked tools are named." * (len(ends) < len(weights))
-    return sheet.picture("Weight trajectories", note)
+    note += " A dashed line is an untried tool." * bool(cell.untried)
+    return sheet.picture("Weight trajectories", note + _unnamed(ends) + omissions(cell))
 
 
 def cost_against_quality(cell: Cell) -> Picture | None:
@@ -65,8 +64,17 @@ def cost_against_quality(cell: Cell) -> Picture | None:
     note = "A dot is one tool alone."
     note += " The diamond is the driver, with the answers it picked." * any(mark.colour == INK for mark in shown)
     if unknown := len(shown_tools(cell)) + 1 - len(shown):
-        note += f" Left out, as the {measure} is not known: {unknown}."
-    return sheet.picture(title, note)
+        note += f" Not drawn, for want of a known {measure}: {counted(unknown, 'mark')}."
+    return sheet.picture(title, note + _unnamed(shown) + omissions(cell))
+
+
+def _named(marks: Sequence[_Mark]) -> list[_Mark]:
+    """Faint marks look alike, so their names would be of no use."""
+    return [mark for mark in marks if mark.colour != FAINT]
+
+
+def _unnamed(marks: Sequence[_Mark]) -> str:
+    return " Grey stands for the less picked tools, which the tables name." * (len(_named(marks)) < len(marks))
 
 
 def _spent(cell: Cell, measure: str) -> list[_Mark]:
@@ -84,8 +92,8 @@ def _spent(cell: Cell, measure: str) -> list[_Mark]:
 
 def _plot(cell: Cell, marks: Sequence[_Mark], x_title: str, y_title: str) -> tuple[Sheet, Axes]:
     """Axes that leave room on their right for the marks' labels."""
-    right = WIDTH - 22 - max(width_of(mark.label) for mark in marks)
-    bottom = _TOP + max(_LEAST_HEIGHT, sum(height_of(mark.label) + 2 for mark in marks))
+    right = WIDTH - 22 - max((width_of(mark.label) for mark in _named(marks)), default=0)
+    bottom = _TOP + max(_LEAST_HEIGHT, sum(height_of(mark.label) + 2 for mark in _named(marks)))
     sheet = Sheet(bottom + 28, stamp(cell))
     sheet.text(1, 6, y_title, color=MUTED)
     sheet.text((_LEFT + right) / 2, bottom + 21, x_title, color=MUTED, ha="center")
@@ -99,7 +107,7 @@ def _plot(cell: Cell, marks: Sequence[_Mark], x_title: str, y_title: str) -> tup
 
 def _label(sheet: Sheet, axes: Axes, marks: Sequence[_Mark]) -> None:
     """Names stand in a column, each joined to its mark, so that none can cover another."""
-    places = {mark: sheet.place_of(axes, mark.x, mark.y) for mark in marks}
+    places = {mark: sheet.place_of(axes, mark.x, mark.y) for mark in _named(marks)}
     edge, bottom = sheet.place_of(axes, axes.get_xlim()[1], 0)
     for mark, y in _spread({mark: y for mark, (_, y) in places.items()}, bottom).items():
         x0, y0 = places[mark]

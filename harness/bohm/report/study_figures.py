@@ -89,8 +89,8 @@ def tau_map(table: Table, grid: Sequence[Sequence[Square]], cells: Sequence[Cell
     heads, labels = [fitted(name, 70) for name in table.columns[1:]], [fitted(str(row[0]), 110) for row in table.rows]
     left, across, top = max(map(width_of, labels)) + 8, max(44, *map(width_of, heads)) + 6, max(map(height_of, heads))
     ys, bottom = rows(labels, top + 4, gap=14)
-    sheet = Sheet(bottom + 16, _stamp(cells), max(left + across * len(heads), 220))
-    sheet.text(1, bottom + 8, "Kendall's τ. * The top pick is not the best tool.", size=7, color=MUTED)
+    sheet = Sheet(bottom + 16, _stamp(cells), max(left + across * len(heads), 260))
+    sheet.text(1, bottom + 8, f"Kendall's τ. {table.notes[0]}", size=7, color=MUTED)
     for column, head in enumerate(heads):
         sheet.text(left + across * (column + 0.5), top / 2 + 1, head, ha="center", color=MUTED)
     for label, y, line in zip(labels, ys, grid, strict=True):
