@@ -11,6 +11,7 @@ from bohm.analysis.drift import expected_attribution
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.layout import lay_out
 from bohm.attribution.replay import replay_shuffled
+from bohm.attribution.router import Router
 from bohm.errors import BohmError
 from bohm.store.export import export_routes
 from bohm.store.importing import import_files
@@ -144,6 +145,15 @@ def test_a_replay_in_order_follows_the_log(stored):
     assert cell.bohm["a"] == pytest.approx((1 - 0.5 * 0.95**100) * 0.95**100)
     assert (cell.bohm_interval, cell.seeds) == (None, 0)
     assert replay(db).cell().bohm == pytest.approx({"a": 0.5, "b": 0.5})
+
+
+def test_a_live_routers_cell_has_that_routers_own_attribution(study, db):
+    settings = study(tools="abcde", problems=30) | {"drivers": {"live": {"router": True}}}
+    run(settings, db)
+    router = Router(GROUPS)
+    for tool, passed in rows(db, "SELECT tool, passed FROM routes ORDER BY sequence"):
+        router.report(tool, passed)
+    assert replay(db).cell().nodes == pytest.approx(router.attribution().nodes)
 
 
 def test_bohm_can_follow_the_drivers_verdicts(stored):

@@ -64,6 +64,7 @@ def test_a_study_that_stopped_before_any_route_still_shows(study, server, db):
     for view in result, result.overview(), result.details():
         assert "no complete problem" in repr(view)
     assert len(result.to_frame("tool")) == 3
+    assert sum(cell.planned for cell in replay(db, by_context=True).cells) == 4
 
 
 def test_sampled_menus_give_a_labelled_estimate(study, db):

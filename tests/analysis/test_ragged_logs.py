@@ -34,7 +34,7 @@ def test_any_small_log_gives_finite_numbers_that_add_up(stored, options):
         assert cell.problems <= cell.planned
         assert cell.bohm is None or sum(cell.bohm.values()) == pytest.approx(1)
         assert cell.menus is None or sum(cell.shapley.values()) == pytest.approx(cell.menus.full)
-        assert "nan" not in repr(cell)
+        assert "nan" not in str(vars(cell))
     assert sum(cell.tau is not None for cell in result.cells) > 5
     assert json.dumps(result.to_json(), allow_nan=False)
     for table in (*result.tables(), *result.overview().tables(), *result.details().tables()):

@@ -14,7 +14,7 @@ from bohm.attribution.hierarchy import Hierarchy
 # Rounds are taken together in steps that move this share of the weight. Long ones serve once the start is forgotten.
 _SHORT_STEP, _LONG_STEP, _MOST_SHORT_STEPS = 0.15, 0.5, 64
 _SETTLED = 1e-4
-# Work is steps times children. Past the first amount a few resamples must do, and past the second the rest are left out.
+# Work is steps times children. Past the first amount a few resamples must do; past the second, even fewer.
 _USUAL_WORK, _MOST_WORK, _FEW_RESAMPLES = 1e7, 2e8, 250
 
 

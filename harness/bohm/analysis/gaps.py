@@ -13,6 +13,7 @@ from bohm.analysis.traces import Floats
 from bohm.attribution.ranking import TOLERANCE, dense_ranks
 
 ALPHA = 0.05
+_CONTENDERS = 1024  # of the million menus of 20 tools, only the leading ones are resampled
 
 
 class Question(Enum):
@@ -65,18 +66,20 @@ def best_of(differences: Floats, resamples: Resamples, chance_variance: float = 
     observed[np.abs(observed) < TOLERANCE] = 0
     variances = np.maximum(np.square(differences).sum(0), chance_variance) / problems**2
     scores = observed / np.sqrt(np.where(variances > 0, variances, 1))
-    best = int(dense_ranks(observed).argmax())
-    resampled = resamples.means(differences)
-    optimism = 0.0
-    if candidates > 1:
-        held_out = resamples.means(differences, left_out=True)
-        regret = held_out[:, best] - held_out[np.arange(len(held_out)), resampled.argmax(1)]
-        if np.isfinite(regret).any():
-            optimism = max(0.0, float(np.nanmean(regret)))
-    z = scores[best] if observed[best] > 0 else scores.max()
+    contenders = np.argsort(-dense_ranks(observed), kind="stable")[:_CONTENDERS]
+    best, resampled = int(contenders[0]), resamples.means(differences[:, contenders])
+    optimism = _optimism(differences[:, contenders], resampled, resamples) if candidates > 1 else 0.0
+    z = float(scores[best] if observed[best] > 0 else scores.max())
     return best, Contrast(
-        float(observed[best]), optimism, resampled[:, best], float(variances[best]), z, candidates, resamples.units
+        float(observed[best]), optimism, resampled[:, 0].copy(), float(variances[best]), z, candidates, resamples.units
     )
+
+
+def _optimism(differences: Floats, resampled: Floats, resamples: Resamples) -> float:
+    """How far each resample's best column trails the first one, on the problems that the resample left out."""
+    held_out = resamples.means(differences, left_out=True)
+    regret = held_out[:, 0] - held_out[np.arange(len(held_out)), resampled.argmax(1)]
+    return max(0.0, float(np.nanmean(regret))) if np.isfinite(regret).any() else 0.0
 
 
 def contrast(differences: Floats, resamples: Resamples, chance_variance: float = 0) -> Contrast:

@@ -53,7 +53,7 @@ class Replay(Result):
         tables: list[Table] = []
         for cells, drivers, summary in self._by_study():
             tables += views.tau_table(cells, drivers, summary)
-            tables += views.driver_table(cells, drivers)
+            tables += views.driver_table(cells, drivers, brief=True)
             tables.append(views.findings(cells, drivers, brief=True))
         return _View(self, tables)
 

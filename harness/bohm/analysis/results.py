@@ -3,12 +3,15 @@
 Every interval is a 95% interval over problems. The noise of the replay's seeds is reported apart.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
+import orjson
+
 from bohm.attribution.settings import ETA
+from bohm.display import Result, Table
 
 Interval = tuple[float, float]
 
@@ -102,8 +105,8 @@ class Trajectory:
     nodes: Mapping[str, tuple[float, ...]]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Cell:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Cell(Result):
     """One driver on one benchmark. Tools are keyed by name, and the hierarchy's nodes by path."""
 
     study: str
@@ -178,6 +181,14 @@ class Cell:
     def column(self) -> str:
         """The benchmark, with the context if there is one."""
         return self.benchmark if self.context is None else f"{self.benchmark} [{self.context}]"
+
+    def tables(self) -> Sequence[Table]:
+        from bohm.analysis.details import cell_tables
+
+        return [Table("", (), (), [f"On {self.column}, {self.driver} {self.sentence}."]), *cell_tables(self)]
+
+    def to_json(self) -> object:
+        return orjson.loads(orjson.dumps(self))
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ class Trace:
     def by_context(self) -> Iterator[Self]:
         order = np.argsort(self.routes.context, kind="stable")
         codes, starts = np.unique(self.routes.context[order], return_index=True)
-        for code, rows in zip(codes, np.split(order, starts)[1:], strict=True):
-            name = self.context_names[code]
+        rows = dict(zip((self.context_names[code] for code in codes), np.split(order, starts)[1:], strict=True))
+        for name in sorted({*rows, *(self.sample or ())}):
             sample = self.sample and {name: self.sample.get(name, 0)}
-            yield replace(self, context=name, sample=sample, routes=self.routes.where(rows))
+            yield replace(self, context=name, sample=sample, routes=self.routes.where(rows.get(name, order[:0])))

@@ -126,21 +126,24 @@ def _sides(split: Split) -> str:
     return f"Mean τ is {best} where the top pick is the best tool, and {others} where it is not."
 
 
-def driver_table(cells: Sequence[Cell], drivers: Sequence[Driver]) -> Iterator[Table]:
+def driver_table(cells: Sequence[Cell], drivers: Sequence[Driver], *, brief: bool = False) -> Iterator[Table]:
+    """The brief one fits 80 columns."""
     rows = [
-        [
-            driver.driver,
-            *map(percent, (found.driver, found.best_tool, found.uniform, found.oracle)),
-            gap_text(found.lost),
-            gap_text(found.over_uniform),
-            found.verdict.value,
-        ]
+        {
+            "driver": driver.driver,
+            "passes": percent(found.driver),
+            "best" if brief else "best tool": percent(found.best_tool),
+            "uniform": percent(found.uniform),
+            "oracle": percent(found.oracle),
+            "points lost": gap_text(found.lost),
+            "over uniform": None if brief else gap_text(found.over_uniform),
+            "verdict": found.verdict.value,
+        }
         for driver in drivers
         if (found := driver.routing)
     ]
-    columns = ["driver", "passes", "best tool", "uniform", "oracle", "points lost", "over uniform", "verdict"]
     if rows:
-        yield Table(titled("Points lost to routing, with 95% intervals", cells), columns, rows, [REAL])
+        yield table_of(titled("Points lost to routing, with 95% intervals", cells), rows, [REAL])
 
 
 def cell_table(cells: Sequence[Cell]) -> Table:
