@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -70,3 +71,17 @@ def db(tmp_path):
 def quick_retries(monkeypatch):
     monkeypatch.setattr("bohm.endpoints.client.FIRST_WAIT", 0.001)
     monkeypatch.setattr("bohm.endpoints.client.LONGEST_BACKOFF", 0.01)
+
+
+@pytest.fixture(scope="session")
+def demo_db(tmp_path_factory):
+    """The demo's database, made once for all workers. Copy it before changing it."""
+    from filelock import FileLock
+
+    import bohm
+
+    folder = tmp_path_factory.getbasetemp()
+    path = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "demo.duckdb"
+    with FileLock(f"{path}.lock"):
+        assert path.exists() or bohm.demo(path).complete
+    return path

@@ -64,7 +64,7 @@ def _snapshot(path: Path, folder: Path) -> Path:
     segments = []
     for segment in pending(path):
         with suppress(FileNotFoundError):
-            segments.append(Path(shutil.copy(segment, folder)))
+            segments.append(shutil.copyfile(segment, folder / segment.name))
     _copy_when_still(path.resolve(), copy := folder / path.name)
     with opened(copy, write=True) as connection:
         for segment in segments:

@@ -63,7 +63,7 @@ def opened(path: Path, *, write: bool, patience: float = 0) -> Iterator[Connecti
     while True:
         try:
             # A checkpoint rewrites the last row group, so small groups keep frequent small writes cheap.
-            connection = _attach(path, "ROW_GROUP_SIZE 16384" if write else "READ_ONLY")
+            connection = _attach(path, "ROW_GROUP_SIZE 8192" if write else "READ_ONLY")
             break
         except BusyError:
             if time.monotonic() >= deadline:

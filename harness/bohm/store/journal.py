@@ -19,7 +19,7 @@ from bohm.store.segments import encode, fold, journal_folder, pending
 
 FLUSH_SECONDS = 0.1
 SEGMENT_SECONDS = 20
-SEGMENT_BYTES = 12 << 20
+SEGMENT_BYTES = 8 << 20
 RESERVE_BYTES = 8 << 20
 
 log = logging.getLogger(__name__)

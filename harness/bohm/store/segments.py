@@ -3,12 +3,11 @@
 A line is a table's name, a tab and one row as JSON.
 """
 
-from collections import defaultdict
 from pathlib import Path
 
 import orjson
 
-from bohm.tables.sql import Connection, literal
+from bohm.tables.sql import Connection, file_literal, literal
 
 
 def journal_folder(database: Path) -> Path:
@@ -26,31 +25,33 @@ def encode(table: str, row: dict[str, object]) -> bytes:
     return b"%b\t%b\n" % (table.encode(), orjson.dumps(row))
 
 
-def _rows_by_table(segment: Path) -> dict[bytes, list[bytes]]:
-    tables = defaultdict(list)
-    with segment.open("rb") as lines:
+def _trim(segment: Path) -> tuple[set[str], int]:
+    """Cut off what a kill, a full disk or a power cut left unfinished. Gives the tables and the longest line."""
+    tables, longest, whole = set(), 0, 0
+    with segment.open("r+b") as lines:
         for line in lines:
-            # A kill or a full disk can cut the last line short, and a power cut can leave zeros.
-            if line.endswith(b"\n") and b"\0" not in line:
-                table, _, row = line.partition(b"\t")
-                tables[table].append(row)
-    return tables
+            if not line.endswith(b"\n") or b"\0" in line:
+                lines.truncate(whole)
+                break
+            tables.add(line[: line.index(b"\t")].decode())
+            longest, whole = max(longest, len(line)), whole + len(line)
+    return tables, longest
 
 
 def fold(connection: Connection, segment: Path) -> None:
-    """Add a segment's rows to the database, in one transaction and at most once."""
-    import pyarrow
-
+    """Add the rows of a segment that no one is writing to, in one transaction and at most once."""
     name = literal(segment.name)
-    if connection.execute(f"FROM folded_segments WHERE name = {name}").fetchall():
+    tables, longest = _trim(segment)
+    if not tables or connection.execute(f"FROM folded_segments WHERE name = {name}").fetchall():
         return
+    size = max(2 * longest, 1 << 20)
+    lines = f"""read_csv({file_literal(segment)}, columns = {{target: 'VARCHAR', line: 'VARCHAR'}}, auto_detect = false,
+        header = false, delim = '\t', quote = '', escape = '', max_line_size = {size}, buffer_size = {2 * size})"""
     connection.begin()
-    for table, rows in _rows_by_table(segment).items():
-        target = connection.table(table.decode())
+    for table in tables:
+        target = connection.table(table)
         columns = {column: str(kind) for column, kind in zip(target.columns, target.types, strict=True)}
-        connection.register("lines", pyarrow.table({"line": pyarrow.array(rows, pyarrow.string())}))
-        connection.sql(
-            f"SELECT unnest(from_json(line, {literal(orjson.dumps(columns).decode())})) FROM lines"
-        ).insert_into(table.decode())
+        row = f"from_json(line, {literal(orjson.dumps(columns).decode())})"
+        connection.execute(f"INSERT INTO {table} SELECT unnest({row}) FROM {lines} WHERE target = {literal(table)}")
     connection.execute(f"INSERT INTO folded_segments VALUES ({name})")
     connection.commit()
