@@ -31,6 +31,7 @@ def read(tmp_path):
         ("h.csv", table("Tier;Size;Model;price", "{};{};{};1")),
         ("h.csv", table("model,size,family", "{2},{1},{0}")),
         ("h.csv", table("x,y,z", "{},{},{}")),
+        ("h.csv", table("x,y,z,quality", "{},{},{},0.5")),
         ("h.csv", table("z,y,x", "{2},{1},{0}")),
         ("h.json", "[" + table("", '{{"group": "{}/{}", "tool": "{}"}},').rstrip(",") + "]"),
     ],

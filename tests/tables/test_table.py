@@ -65,6 +65,7 @@ def assert_is_the_clean_table(table):
         ("a [1]/tool=x*.CSV", CLEAN),
         ("t.csv.gz", gzip.compress(CLEAN.encode())),
         ("t.jsonl", LINES),
+        ("t.log", LINES),
         ("t.jsonl", "\ufeff" + LINES.replace("\n", "\r\n\r\n")),
         ("t.jsonl", LINES.replace(', "passed": null', "")),
         ("t.jsonl", LINES.replace("null", "NaN")),
@@ -82,6 +83,10 @@ def test_frames_and_parquet_read_like_text(tmp_path):
     frames = [pandas.DataFrame(RECORDS), pandas.DataFrame(RECORDS).set_index("problem")]
     for source in [tmp_path / "t.parquet", pyarrow.Table.from_pylist(RECORDS), *frames]:
         assert_is_the_clean_table(read_table(source))
+
+
+def test_ids_that_a_data_frame_turned_into_floats_are_whole_again(column):
+    assert list(column(7.0, 0.5, float("nan")).texts("x")) == ["7", "0.5", None]
 
 
 def test_the_sheet_with_the_expected_header_is_read_and_its_rows_are_named(tmp_path):

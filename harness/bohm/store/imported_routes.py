@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bohm.errors import BohmError
+from bohm.identity import digest
 from bohm.store.imported_cells import record_cells, stage_cells
 from bohm.store.importers.base import Added, Options, refuse_studies_of_runs, staged
 from bohm.tables.sql import Connection
@@ -86,7 +87,7 @@ def _make_ids(connection: Connection, log: RouteLog, append: bool) -> None:
                    array_to_string(menu, chr(30)))) AS digest
         FROM log JOIN log_cells USING (study, driver, benchmark)""")
     fingerprint, opening = _fingerprint(connection, log.rows.num_rows), _fingerprint(connection, _OPENING_ROWS)
-    source = str(log.source.resolve()) if log.source.exists() else ""
+    source = digest(str(log.source.resolve())) if log.source.exists() else ""
     earlier = connection.execute("""SELECT row_count, fingerprint, opening, source, salt FROM import_log
         WHERE list_has_any(config_ids, (SELECT list(config_id) FROM log_cells)) ORDER BY row_count DESC""").fetchall()
     grown = (salt for count, known, *_, salt in earlier if _fingerprint(connection, count) == known)

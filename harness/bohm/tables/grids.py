@@ -83,7 +83,12 @@ def _delimited_rows(path: Path, separator: str) -> Iterator[tuple[int, list[str]
                     yield line, cells
                 line = reader.line_num + 1
         except csv.Error as error:
-            raise BohmError(f"{path}, line {line}: a quoted cell is not closed properly ({error}).") from None
+            fault = (
+                "a cell is over 32 MB, or its quote is never closed"
+                if "limit" in str(error)
+                else "a quoted cell is not closed properly"
+            )
+            raise BohmError(f"{path}, line {line}: {fault}.") from None
 
 
 def _copy_in(connection: Connection, path: Path, width: int, layout: str) -> None:

@@ -88,7 +88,7 @@ def _leaf_paths(table: InputTable, levels: Sequence[str]) -> list[tuple[str, ...
     leaf, path, group = table.find(*_LEAF_NAMES), table.find("path"), table.find("group")
     if not levels and path and not leaf:
         return [_split(text) for text in table.names(path)]
-    levels = levels or _levels(table, leaf or table.columns[-1])
+    levels = levels or _levels(table, leaf or _last_name_column(table))
     levels = [table.require(level) for level in levels]
     columns = []
     for level in levels:
@@ -113,6 +113,15 @@ def _refuse_merged_cells(table: InputTable, level: str, names: Sequence[str | No
 
 def _split(path: str) -> tuple[str, ...]:
     return tuple(filter(None, map(tidy, path.split("/"))))
+
+
+def _last_name_column(table: InputTable) -> str:
+    """Columns of numbers at the end are facts about the leaves, unless the rows differ only in those."""
+    last = len(table.columns) - 1
+    while last and table.select(f"""SELECT count(try_cast(c{last} AS DOUBLE)) = count(c{last})
+        AND count(DISTINCT [{", ".join(f"c{place}" for place in range(last))}]) = count(*) FROM data""") == [(True,)]:
+        last -= 1
+    return table.columns[last]
 
 
 def _levels(table: InputTable, leaf: str) -> list[str]:

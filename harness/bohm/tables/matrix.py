@@ -1,16 +1,15 @@
 """Pass matrices: which models solved which problems."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bohm.errors import BohmError, suggest
-from bohm.tables import spelling
 from bohm.tables.fields import find_fields
 from bohm.tables.reading import TableSource, read_table
 from bohm.tables.sql import Connection, literal
 from bohm.tables.table import InputTable
+from bohm.tables.wide import holds_ids, stack_models
 
 if TYPE_CHECKING:
     import numpy as np
@@ -25,8 +24,6 @@ FIELDS = {
     "benchmark": (),
 }
 NAMES = [name for field, others in FIELDS.items() for name in (field, *others)]
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,21 +81,26 @@ def load_outcomes(table: InputTable, columns: Mapping[str, str], threshold: floa
     if "problem" not in found and "problem" not in columns:
         if other := table.find("question", "task", "item"):
             found["problem"] = other
-        elif not is_long and table.columns[0] not in found.values() and _holds_ids(table):
+        elif not is_long and table.columns[0] not in found.values() and holds_ids(table):
             found["problem"] = table.columns[0]
     if is_long and "problem" not in found:
         table.require("problem", advice="Name it with --column problem=NAME.")
-    problem = table.names(found["problem"]).sql if "problem" in found else "row::VARCHAR"
-    context = table.optional_names(found["context"]).sql if "context" in found else "NULL::VARCHAR"
-    benchmark = table.names(found["benchmark"]).sql if "benchmark" in found else "NULL::VARCHAR"
+    labels = {
+        "benchmark": table.names(found["benchmark"]).sql if "benchmark" in found else "NULL::VARCHAR",
+        "problem": table.names(found["problem"]).sql if "problem" in found else "row::VARCHAR",
+        "context": table.optional_names(found["context"]).sql if "context" in found else "NULL::VARCHAR",
+    }
+    rows = "SELECT row, " + ", ".join(f"{sql} AS {label}" for label, sql in labels.items())
     if is_long:
         table.refuse_lookalikes(found["model"])
-        pairs = {table.names(found["model"]).sql: table.outcomes(found["passed"], threshold).sql}
+        model, passed = table.names(found["model"]), table.outcomes(found["passed"], threshold)
+        table.connection.execute(
+            f"CREATE TABLE outcomes AS {rows}, {model.sql} AS model, {passed.sql} AS passed FROM data"
+        )
     else:
-        pairs = _model_columns(table, found, threshold)
-    table.connection.execute(f"""CREATE TABLE outcomes AS
-        SELECT row, {benchmark} AS benchmark, {problem} AS problem, {context} AS context,
-               unnest([{", ".join(pairs)}]) AS model, unnest([{", ".join(pairs.values())}]) AS passed FROM data""")
+        stack_models(table, found, threshold)
+        table.connection.execute(f"""CREATE TABLE outcomes AS SELECT * EXCLUDE (place)
+            FROM ({rows} FROM data) JOIN stacked USING (row) ORDER BY row, place""")
     clash = table.select("""SELECT problem, model, min(row) FILTER (passed), min(row) FILTER (NOT passed) FROM outcomes
         GROUP BY benchmark, problem, model HAVING min(passed) <> max(passed) ORDER BY min(row) LIMIT 1""")
     for problem, model, passing, failing in clash:
@@ -106,50 +108,6 @@ def load_outcomes(table: InputTable, columns: Mapping[str, str], threshold: floa
             f"{table.where(passing)} says that {model!r} passed problem {problem!r}, and {table.locate(failing)} that "
             "it failed. Keep one outcome for each, or give each attempt its own problem id."
         )
-
-
-def _holds_ids(table: InputTable) -> bool:
-    """Whether the first column has no name, or else a different whole number or word in each of several rows."""
-    is_score = "contains(c0, '.') AND try_cast(c0 AS DOUBLE) IS NOT NULL"
-    [(differ, scores)] = table.select(f"SELECT count(DISTINCT c0) = count(*), bool_or({is_score}) FROM data")
-    return table.columns[0] in ("", "index", "Unnamed: 0") or (differ and not scores and len(table) > 2)
-
-
-def _holds_words(table: InputTable, column: str) -> bool:
-    """Whether a column has text, none of it an outcome or a number."""
-    cell = table.cell(column)
-    is_outcome = (
-        f"{spelling.is_among(cell, spelling.PASSED + spelling.FAILED)} OR NOT regexp_matches({cell}, '\\pL\\pL')"
-    )
-    written = f"FROM (SELECT DISTINCT {cell} FROM data) WHERE NOT {spelling.is_among(cell, spelling.UNKNOWN)}"
-    return table.select(f"SELECT bool_or({is_outcome}) {written}") == [(False,)]
-
-
-def _model_columns(table: InputTable, found: Mapping[str, str], threshold: float | None) -> dict[str, str]:
-    if "model" in found:
-        raise BohmError(
-            f"{table.name} has a column {found['model']!r} but none named 'passed'. Name it with --column passed=NAME. "
-            "A wide matrix has a row for each problem and a column for each model."
-        )
-    labels = {found.get(field) for field in ("problem", "context", "benchmark")}
-    models = [column for column in table.columns if column and column not in labels]
-    for place, column in enumerate(table.columns):
-        if not column and column not in labels:
-            for (row,) in table.select(f"SELECT row FROM data WHERE trim(c{place}) <> '' LIMIT 1"):
-                raise BohmError(f"{table.where(row)}: column {place + 1} has no name. Name its model in the header.")
-    remarks = [column for column in models if _holds_words(table, column)]
-    if remarks and "problem" in found and len(models) - len(remarks) > 1:
-        log.info("%s: no outcomes stand in %s, so that is left out.", table.name, ", ".join(map(repr, remarks)))
-        models = [column for column in models if column not in remarks]
-    if not models:
-        raise BohmError(f"{table.name} has no column of outcomes.")
-    try:
-        return {literal(model): table.outcomes(model, threshold).sql for model in models}
-    except BohmError as error:
-        raise BohmError(
-            f"{error} The table was read as a column for each model. If it is not, say which columns hold what, "
-            "with --column problem=NAME, model=NAME, passed=NAME or context=NAME."
-        ) from None
 
 
 def pivot(connection: Connection, outcomes: str, name: str, benchmark: str | None) -> PassMatrix:

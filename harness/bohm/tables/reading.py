@@ -75,7 +75,7 @@ def _load_frame(connection: Connection, frame: Any) -> list[str]:
 def _load_file(connection: Connection, path: Path, expect: Collection[str]) -> Loaded:
     if not path.is_file():
         raise BohmError(f"{path} is a folder; name a file in it." if path.is_dir() else f"There is no file {path}.")
-    match file_type(path):
+    match "json" if records.starts_with_object(path) else file_type(path):
         case "parquet" | "pq":
             source = f"read_parquet({file_literal(path)}, hive_partitioning = false)"
             return records.load_query(connection, source), _by_number

@@ -15,7 +15,7 @@ MAX_KEYS = 10_000
 
 
 def load_query(connection: Connection, source: str) -> list[str]:
-    """Typed columns as text. NaN is how a data frame says that a value is missing."""
+    """Typed columns as text. In a data frame NaN is a missing value, and one of those turns the id 7 into 7.0."""
     described = connection.execute(f"DESCRIBE FROM {source}").fetchall()
     cells = []
     for index, (_, kind, *_) in enumerate(described):
@@ -23,7 +23,8 @@ def load_query(connection: Connection, source: str) -> list[str]:
         if kind.endswith("]") or kind.startswith(("STRUCT", "MAP")):
             cell = f"to_json({cell})"
         elif kind in ("FLOAT", "DOUBLE"):
-            cell = f"if(isnan({cell}), NULL, {cell})"
+            whole = f"abs({cell}) < 1e15 AND {cell} = round({cell})"
+            cell = f"CASE WHEN {whole} THEN {cell}::BIGINT::VARCHAR WHEN NOT isnan({cell}) THEN {cell}::VARCHAR END"
         cells.append(f"{cell}::VARCHAR AS c{index}")
     connection.execute(f"CREATE TABLE cells AS SELECT {', '.join(cells)} FROM {source}")
     return [name for name, *_ in described]
@@ -32,6 +33,11 @@ def load_query(connection: Connection, source: str) -> list[str]:
 def file_bytes(path: Path) -> bytes:
     data = path.read_bytes()
     return (gzip.decompress(data) if path.suffix.lower() == ".gz" else data).removeprefix(b"\xef\xbb\xbf")
+
+
+def starts_with_object(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b'{"'
 
 
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:

@@ -145,8 +145,9 @@ def _check(table: InputTable, found: dict[str, str]) -> None:
     for row, complaint in zip(rows, faults.values(), strict=True):
         if row is not None:
             raise BohmError(f"{table.where(row)}: {complaint}")
-    if not table.select("SELECT 1 FROM log WHERE tool IS NOT NULL OR status IS NOT NULL LIMIT 1"):
-        raise BohmError(f"{table.name} names no tool: its column {found['tool']!r} is empty.")
+    for field, what in (("tool", "names no tool"), ("passed", "has no outcome")):
+        if not table.select(f"SELECT 1 FROM log WHERE {field} IS NOT NULL OR status IS NOT NULL LIMIT 1"):
+            raise BohmError(f"{table.name} {what}: its column {found[field]!r} is empty, or holds only formulas.")
 
 
 # Without a status, a failed subset route with no tool was skipped if its log skips and no tool on its menu passed.

@@ -1,0 +1,77 @@
+"""Wide pass matrices, which have a row for each problem and a column for each model."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping
+
+from bohm.errors import BohmError
+from bohm.tables import spelling
+from bohm.tables.sql import literal
+from bohm.tables.table import InputTable
+
+log = logging.getLogger(__name__)
+
+
+def holds_ids(table: InputTable) -> bool:
+    """Whether the first column has no name, or else a different whole number or word in each of several rows."""
+    is_score = "contains(c0, '.') AND try_cast(c0 AS DOUBLE) IS NOT NULL"
+    [(differ, scores)] = table.select(f"SELECT count(DISTINCT c0) = count(*), bool_or({is_score}) FROM data")
+    return table.columns[0] in ("", "index", "Unnamed: 0") or (differ and not scores and len(table) > 2)
+
+
+def stack_models(table: InputTable, found: Mapping[str, str], threshold: float | None) -> None:
+    """Make the table `stacked`: row, place (of the column), model and passed.
+
+    The columns are read as one, so that a thousand models cost no more queries than two.
+    """
+    if "model" in found:
+        raise BohmError(
+            f"{table.name} has a column {found['model']!r} but none named 'passed'. Name it with --column passed=NAME. "
+            "A wide matrix has a row for each problem and a column for each model."
+        )
+    width, places = len(table.columns), _model_places(table, found)
+    cells = table.connection.cursor()  # with a `data` of its own
+    cells.execute(f"""CREATE TEMP VIEW data AS
+        SELECT row * {width} + place AS row, c0 FROM unstacked WHERE place IN (SELECT unnest({places}))""")
+    stacked = InputTable(
+        table.name,
+        ["the outcome"],
+        cells,
+        lambda at: f"{table.locate(at // width)}, column {table.columns[at % width]!r}",
+    )
+    try:
+        passed = stacked.outcomes("the outcome", threshold).sql
+    except BohmError as error:
+        raise BohmError(
+            f"{error} The table was read as a column for each model. If it is not, say which columns hold what, "
+            "with --column problem=NAME, model=NAME, passed=NAME or context=NAME."
+        ) from None
+    names = ", ".join(f"({place}, {literal(table.columns[place])})" for place in places)
+    table.connection.execute(f"""CREATE TABLE stacked AS SELECT row, place, model, {passed} AS passed
+        FROM unstacked JOIN (VALUES {names}) models(place, model) USING (place)""")
+
+
+def _model_places(table: InputTable, found: Mapping[str, str]) -> list[int]:
+    """Make the table `unstacked` of every cell that is no label, and tell the models' columns from the others."""
+    labels = {table.columns.index(found[field]) for field in ("problem", "context", "benchmark") if field in found}
+    places = [place for place in range(len(table.columns)) if place not in labels]
+    table.connection.execute(f"""CREATE TABLE unstacked AS SELECT row, unnest({places}::INTEGER[]) AS place,
+        unnest([{", ".join(f"c{place}" for place in places)}]::VARCHAR[]) AS c0 FROM data""")
+    is_words = f"regexp_matches(c0, '\\pL\\pL') AND NOT {spelling.is_among('c0', spelling.PASSED + spelling.FAILED)}"
+    written = table.select(f"""SELECT place, min(row), bool_and({is_words})
+        FROM (SELECT place, c0, min(row) AS row FROM unstacked GROUP BY ALL)
+        WHERE NOT {spelling.is_among("c0", spelling.UNKNOWN)} GROUP BY place ORDER BY place""")
+    for place, row, _ in written:
+        if not table.columns[place]:
+            raise BohmError(f"{table.where(row)}: column {place + 1} has no name. Name its model in the header.")
+    places = [place for place in places if table.columns[place]]
+    remarks = [place for place, _, has_only_words in written if has_only_words]
+    if remarks and "problem" in found and len(places) - len(remarks) > 1:
+        names = ", ".join(repr(table.columns[place]) for place in remarks)
+        log.info("%s: no outcomes stand in %s, so that is left out.", table.name, names)
+        places = [place for place in places if place not in remarks]
+    if not places:
+        raise BohmError(f"{table.name} has no column of outcomes.")
+    [(commonest, _)] = Counter(table.columns[place] for place in places).most_common(1)
+    table.require(commonest)  # refuses a name that stands twice
+    return places
