@@ -114,7 +114,9 @@ def test_the_command_gives_what_the_function_gives(cli, tmp_path):
     (tmp_path / "groups.json").write_text(json.dumps(GROUPS))
     printed = cli("attribute", "matrix.csv", "--hierarchy", "groups.json", "--points", 5, "--format", "json").stdout
     assert json.loads(printed) == attribute(WIDE, GROUPS, points=5).to_json()
-    rows = list(csv.DictReader(io.StringIO(cli("attribute", "matrix.csv", "--format", "csv").stdout)))
+    done = cli("attribute", "matrix.csv", "--format", "csv")
+    assert "quality tiers" in done.stderr
+    rows = list(csv.DictReader(io.StringIO(done.stdout)))
     assert (rows[0]["model"], float(rows[0]["shapley"])) == ("a", pytest.approx(11 / 30))
 
 

@@ -113,3 +113,9 @@ def test_every_us_county_is_a_leaf_although_names_repeat(shared_data):
     found = simulate(table, "region,division,state,county", "median_household_income_2018")
     assert [level.nodes for level in found.levels] == [4, 9, 51, 3141]
     assert found.levels[-1].tau > 0.4
+
+
+def test_a_total_row_is_refused_and_a_misspelt_group_is_pointed_out():
+    with pytest.raises(BohmError, match="row 5 looks like a total"):
+        towns(TOWNS.replace({"state": {"DC": "Total"}, "town": {"DC": None}}))
+    assert "'OH' and 'oh.' are taken as two groups" in towns(TOWNS.replace({"state": {"DC": "oh."}})).notes[0]

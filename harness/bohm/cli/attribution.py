@@ -1,5 +1,6 @@
 """`bohm attribute` and `bohm simulate`."""
 
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from bohm.cli.output import Format, FormatOption, emit
+from bohm.display import Result
 
 commands = typer.Typer()
 
@@ -56,7 +58,7 @@ def attribute(
         benchmark=benchmark,
         study=study,
     )
-    emit(found, format)
+    _show(found, found.notes, format)
 
 
 @commands.command()
@@ -104,4 +106,11 @@ def simulate(
         points=points,
         threads=threads,
     )
-    emit(found, format)
+    _show(found, found.notes, format)
+
+
+def _show(result: Result, notes: list[str], format: Format) -> None:
+    if format is not Format.TABLE:  # tables carry their notes
+        for note in notes:
+            logging.getLogger(__name__).info(note)
+    emit(result, format)
