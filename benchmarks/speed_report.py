@@ -40,16 +40,18 @@ LOGS = {
 }
 
 
-def browse(browser: Browser, report: Path) -> tuple[float, float]:
-    """Seconds until the page is painted, and from a click on a count of picks until its routes are listed."""
+def browse(browser: Browser, report: Path) -> tuple[float, float, float]:
+    """Wall and the renderer's CPU seconds until the page is painted; then from a click until its routes are listed."""
     with browser.new_page() as page:
+        (devtools := page.context.new_cdp_session(page)).send("Performance.enable")
         start = time.perf_counter()
         page.goto(report.as_uri())
         page.evaluate(PAINTED)
         opened = time.perf_counter()
+        metrics = {metric["name"]: metric["value"] for metric in devtools.send("Performance.getMetrics")["metrics"]}
         page.locator("[data-tools]").first.dispatch_event("click")
         page.locator(".route").first.wait_for()
-        return opened - start, time.perf_counter() - opened
+        return opened - start, metrics["ProcessTime"], time.perf_counter() - opened
 
 
 def measure(browser: Browser, folder: str, db: str) -> list[object]:
@@ -84,6 +86,7 @@ def main() -> None:
         "peak MB",
         "file MB",
         "opens in s",
+        "its CPU s",
         "lists routes in s",
     )
     Table("bohm report, on simulated and made-up data", columns, rows).print(sys.stdout)

@@ -1,6 +1,9 @@
 """The report in a real browser."""
 
 import shlex
+import shutil
+import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -127,7 +130,7 @@ def test_markup_in_names_stays_text(visit, hostile):
         assert list_routes(cell, tool) == "5 deployed routes."
     assert page.locator("main :is(svg, b, i, script, img:not([alt]))").count() == 0
     assert page.title() == "BOHM report: ../up"
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    page.evaluate("Promise.all([...document.images].map(image => (image.loading = 'eager', image.decode())))")
 
 
 def test_the_command_under_a_route_shows_that_route(visit, logged, cli, tmp_path):
@@ -181,6 +184,16 @@ def test_printing_opens_every_cell_and_cuts_off_no_table(visit, name, request):
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert all(image.is_visible() for image in page.locator("img").all())
     assert page.evaluate("document.documentElement.scrollWidth") == 695
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="there is no pdftotext on PATH")
+def test_a_pdf_has_the_figures_of_closed_cells_and_says_simulated_on_every_page(visit, studied, tmp_path):
+    (tmp_path / "closed.html").write_bytes(studied.path.read_bytes().replace(b" open>", b">"))
+    page = visit(replace(studied, path=tmp_path / "closed.html"))
+    assert page.locator(".cell[open]").count() == 0
+    sheets = subprocess.check_output(["pdftotext", "-", "-"], input=page.pdf()).decode().split("\f")[:-1]
+    assert [sheet.count("routes replayed") for sheet in sheets if "Attribution tree" in sheet] == [1, 1]
+    assert all("This report holds simulated data" in sheet for sheet in sheets)
 
 
 def test_without_scripts_the_figures_and_tables_remain(visit, studied):

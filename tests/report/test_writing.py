@@ -131,7 +131,10 @@ def test_names_that_differ_only_in_case_or_script_get_their_own_files(logged, tm
     ("rows", "said"),
     [
         ([{"tool": "a", "passed": True}], "sends 100% of problems to a"),
-        ([{"tool": "a", "passed": None}], "has no complete problem yet"),
+        (
+            [{"driver": f"d{known}", "tool": "a", "passed": known} for known in (None, True)],
+            "has no complete problem yet",
+        ),
         ([{"tool": None, "passed": False, "status": "invalid"}], "made no valid pick"),
         ([{"tool": "a", "passed": True, "kind": "subset", "menu": "a", "problem": 1}], "has no deployed routes"),
     ],

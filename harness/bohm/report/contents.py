@@ -1,7 +1,7 @@
 """What goes into a report, and in what order."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -12,10 +12,10 @@ from bohm.analysis.details import cell_tables
 from bohm.analysis.wording import menu_finding, position_finding
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.display import Table, progress_bar
-from bohm.report import credit_figures, plots, records, study_figures
+from bohm.report import credit_figures, plots, study_figures
+from bohm.report.records import Records
 from bohm.report.sheet import Picture, house_style
 from bohm.report.study_figures import Square
-from bohm.tables.sql import Connection
 
 # Counted in rows of the hierarchy. The paper's 35 cells have 245.
 MOST_DRAWN_NODES = 280
@@ -116,13 +116,13 @@ class StudySection:
 class Contents:
     """A replay, drawn and tabulated."""
 
-    def __init__(self, replay: Replay, connection: Connection, *, text: bool, progress: bool) -> None:
+    def __init__(self, replay: Replay, records: Mapping[str, Records], *, progress: bool) -> None:
         self.replay, self.catalogue = replay, Catalogue()
         with house_style(), progress_bar(progress) as bar:
-            drawn, tabled = _within(replay.cells, MOST_DRAWN_NODES), _within(replay.cells, MOST_TABLED_NODES)
-            numbered = enumerate(bar.track(sorted(tabled), description="Drawing"))
-            self.sections = [self._cell(replay.cells[index], number, index in drawn) for number, index in numbered]
-            self.studies = [self._study(name, connection, text) for name in replay.studies]
+            drawn = set(map(id, _within(replay.cells, MOST_DRAWN_NODES)))
+            numbered = enumerate(bar.track(with_sections(replay), description="Drawing"))
+            self.sections = [self._cell(cell, number, id(cell) in drawn) for number, cell in numbered]
+            self.studies = [self._study(name, records[name]) for name in replay.studies]
 
     def _cell(self, cell: Cell, number: int, is_drawn: bool) -> CellSection:
         names = cell.study, cell.driver, cell.column
@@ -138,7 +138,7 @@ class Contents:
     def _table(self, table: Table, *names: str) -> Exhibit[Table]:
         return self.catalogue.add(table, *names) if table.columns else Exhibit("", table)
 
-    def _study(self, name: str, connection: Connection, text: bool) -> StudySection:
+    def _study(self, name: str, records: Records) -> StudySection:
         def listed(tables: Iterable[Table]) -> list[Exhibit[Table]]:
             return [self._table(table, name, _kind(table.title)) for table in tables]
 
@@ -146,7 +146,6 @@ class Contents:
         cells = [cell for cell in replay.cells if cell.study == name]
         drivers = [driver for driver in replay.drivers if driver.study == name]
         rates = study_figures.pass_rates(drivers, cells)
-        failures, spending = records.failures(connection, cells, text=text), records.spending(connection, cells)
         return StudySection(
             name,
             summary,
@@ -158,8 +157,8 @@ class Contents:
             checks=listed(views.check_table(summary, replay.contexts if len(replay.studies) == 1 else {})),
             overview=self._table(views.cell_table(cells), name, "cells"),
             sections=[section for section in self.sections if section.cell.study == name],
-            coverage=listed([records.coverage(cells), *failures, *spending]),
-            settings=listed(records.settings(connection, cells, replay.settings)),
+            coverage=listed(records.coverage),
+            settings=listed(records.settings),
         )
 
     def _tau(self, table: Table, cells: Sequence[Cell]) -> TauMap:
@@ -178,11 +177,15 @@ def _lost(cell: Cell) -> float:
     return cell.routing.lost.points if cell.routing else 0
 
 
-def _within(cells: Sequence[Cell], most_nodes: int) -> set[int]:
-    """The positions of as many cells as fit, starting with those that lose the most to routing."""
+def with_sections(replay: Replay) -> list[Cell]:
+    return _within(replay.cells, MOST_TABLED_NODES)
+
+
+def _within(cells: Sequence[Cell], most_nodes: int) -> list[Cell]:
+    """As many cells as fit, in their own order. Those that lose the most to routing are taken first."""
     ranked = sorted(range(len(cells)), key=lambda index: (-_lost(cells[index]), -cells[index].routes))
     sizes = accumulate(max(_LEAST_NODES, len(views.shown_paths(cells[index]))) for index in ranked)
-    return {index for index, size in zip(ranked, sizes, strict=True) if size <= most_nodes}
+    return [cells[index] for index, size in sorted(zip(ranked, sizes, strict=True)) if size <= most_nodes]
 
 
 def _finding(driver: Driver, cells: Sequence[Cell]) -> Finding:

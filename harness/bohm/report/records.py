@@ -1,10 +1,13 @@
 """The tables that close a study's report: coverage, failures, spending and settings."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import orjson
 
+from bohm.analysis import Replay
+from bohm.analysis.grouping import grouped
 from bohm.analysis.results import Cell, Settings
 from bohm.analysis.views import table_of, titled
 from bohm.analysis.wording import counted, money, seconds
@@ -28,6 +31,23 @@ _STUDY_SETTINGS = ("seed", "problems", "coalitions", "sampled_calls", "read_back
 _ACTOR_SETTINGS = ("model", "pick", "group", "temperature", "max_tokens")
 
 
+@dataclass(frozen=True)
+class Records:
+    coverage: Sequence[Table]
+    settings: Sequence[Table]
+
+
+def read_records(connection: Connection, replay: Replay, *, text: bool) -> dict[str, Records]:
+    """By study."""
+    return {
+        study: Records(
+            [_coverage(cells), *_failures(connection, cells, text=text), *_spending(connection, cells)],
+            list(_settings(connection, cells, replay.settings)),
+        )
+        for study, cells in grouped(replay.cells, lambda cell: cell.study).items()
+    }
+
+
 def _number(value: int | None) -> str | None:
     return None if value is None else f"{value:,}"
 
@@ -37,7 +57,7 @@ def _table(title: str, cells: Sequence[Cell], rows: Sequence[Mapping[str, object
     return table_of(titled(title, cells), rows[:MOST_ROWS], [*notes, *cut])
 
 
-def coverage(cells: Sequence[Cell]) -> Table:
+def _coverage(cells: Sequence[Cell]) -> Table:
     """The cells with anything missing."""
     rows = [
         {
@@ -58,7 +78,7 @@ def coverage(cells: Sequence[Cell]) -> Table:
     return _table("Coverage, in problems", cells, rows, note, *others)
 
 
-def failures(connection: Connection, cells: Sequence[Cell], *, text: bool) -> Iterator[Table]:
+def _failures(connection: Connection, cells: Sequence[Cell], *, text: bool) -> Iterator[Table]:
     """Of the whole study, whichever cells are shown."""
     study = [cells[0].study]
     if answers := connection.execute(_ANSWERS, study).fetchall():
@@ -83,7 +103,7 @@ def failures(connection: Connection, cells: Sequence[Cell], *, text: bool) -> It
     yield _table("Invalid picks and errors in the whole study", cells, rows, *["None is recorded."] * (not rows))
 
 
-def spending(connection: Connection, cells: Sequence[Cell]) -> Iterator[Table]:
+def _spending(connection: Connection, cells: Sequence[Cell]) -> Iterator[Table]:
     found = connection.execute(_COSTS, [cells[0].study]).fetchall()
     rows = [
         {
@@ -102,7 +122,7 @@ def spending(connection: Connection, cells: Sequence[Cell]) -> Iterator[Table]:
         yield _table("Spending in the whole study", cells, rows, note)
 
 
-def settings(connection: Connection, cells: Sequence[Cell], replayed: Settings) -> Iterator[Table]:
+def _settings(connection: Connection, cells: Sequence[Cell], replayed: Settings) -> Iterator[Table]:
     runs = connection.execute(_RUNS, [cells[0].study]).fetchall()
     stored = orjson.loads(runs[-1][2]) if runs else {}
     values: dict[str, Any] = {name: stored.get(name) for name in _STUDY_SETTINGS}

@@ -9,8 +9,9 @@ from typing import Any
 from bohm.analysis import Replay, replay, rows
 from bohm.display import Result, Table
 from bohm.errors import BohmError
-from bohm.report.contents import Contents
+from bohm.report.contents import Contents, with_sections
 from bohm.report.page import render
+from bohm.report.records import read_records
 from bohm.report.routes import route_data
 from bohm.store.access import reading
 
@@ -58,8 +59,9 @@ def write_report(
     # One connection, so that the numbers and the routes behind them agree while a study is still running.
     with reading(db) as connection:
         found = replay(db, study, progress=progress, connection=connection, **options)
-        contents = Contents(found, connection, text=text, progress=progress)
-        routes = route_data(connection, db_name, [section.cell for section in contents.sections], text=text)
+        records = read_records(connection, found, text=text)
+        routes = route_data(connection, db_name, with_sections(found), text=text)
+    contents = Contents(found, records, progress=progress)
     _write(out, render(contents, db_name, routes))
     exported = tuple(_write(folder / name, body) for name, body in _exports(contents)) if folder else ()
     return Report(out, out.stat().st_size, exported, any(routes["passages"]), found)

@@ -153,6 +153,7 @@ let closed = [];
 addEventListener("beforeprint", () => {
   closed = [...document.querySelectorAll(":is(.cell, .overview):not([open])")];
   for (const section of closed) section.open = true;
+  for (const image of document.images) image.loading = "eager";
 });
 addEventListener("afterprint", () => {
   for (const section of closed) section.open = false;
