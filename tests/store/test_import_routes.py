@@ -56,9 +56,14 @@ def test_two_days_of_bare_rows_are_both_kept_although_their_rows_are_alike(add, 
     assert rows(db, "SELECT count(*), count(DISTINCT problem), count(DISTINCT route_id) FROM routes") == [(8, 8, 8)]
 
 
-def test_logs_with_times_may_overlap(add):
-    lines = [f"2026-01-0{day},a,1\n" for day in range(1, 8)]
-    assert add("time,tool,passed\n" + "".join(lines[:5])) + add("time,tool,passed\n" + "".join(lines[3:])) == 7
+def test_logs_with_times_may_overlap_but_dates_alone_do_not_tell_routes_apart(add):
+    def log(days, hour=""):
+        return "time,tool,passed\n" + "".join(f"2026-01-0{day}{hour},a,1\n" for day in days)
+
+    assert add(log("12345", " 10:30")) + add(log("4567", " 10:30")) == 7
+    assert add(log("12"), driver="daily") + add(log("33"), driver="daily") == 4
+    with pytest.raises(BohmError, match="no hour to tell routes apart"):
+        add(log("34"), driver="daily")
 
 
 @pytest.mark.parametrize("log", [PLAIN, WITH_PROBLEMS])

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from bohm.errors import BohmError
-from bohm.store.importers.base import DEFAULT_STUDY, Added, Source, Store, refuse_studies_of_runs, staged
+from bohm.store.sources import DEFAULT_STUDY, Added, Source, Store, refuse_studies_of_runs, staged
 from bohm.tables.sql import Connection
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bohm.errors import BohmError
 from bohm.identity import digest
 from bohm.store.imported_cells import record_cells, stage_cells
-from bohm.store.importers.base import Added, Options, refuse_studies_of_runs, staged
+from bohm.store.sources import Added, Options, refuse_studies_of_runs, staged
 from bohm.tables.sql import Connection
 
 _OPENING_ROWS = 100
@@ -41,6 +41,29 @@ def store_routes(log: RouteLog, options: Options, connection: Connection) -> Add
         [(unknown,)] = connection.execute("SELECT count(*) - count(passed) FROM log").fetchall()
     return Added("routes", log.rows.num_rows, new, unknown, log.notes)
 
+
+class _Import(NamedTuple):
+    """A row of `import_log`."""
+
+    source: str
+    row_count: int
+    fingerprint: str
+    opening: str
+    salt: int
+
+
+_EARLIER = """SELECT * EXCLUDE (time, config_ids) FROM import_log
+              WHERE list_has_any(config_ids, (SELECT list(config_id) FROM log_cells)) ORDER BY row_count DESC"""
+
+# Stored ids follow from this recipe, so it uses MD5 and not DuckDB's own hash, which may change between versions.
+_DIGESTS = """
+CREATE OR REPLACE TEMP TABLE digests AS
+SELECT row, config_id, md5_number_lower(concat_ws(
+    chr(31), config_id, coalesce(problem, ''), kind, coalesce(tool, ''), coalesce(passed::INTEGER, -1),
+    coalesce(epoch_us(time), 0), array_to_string(menu, chr(30))
+)) AS digest
+FROM log JOIN log_cells USING (study, driver, benchmark)
+"""
 
 _INSERT = """
 INSERT INTO route_log BY NAME
@@ -80,36 +103,28 @@ def _make_ids(connection: Connection, log: RouteLog, append: bool) -> None:
     Rows with a problem or a time need no salt, so logs of those may overlap. A row with neither could be any route:
     it is known again only as part of a log that begins with the whole of an earlier one.
     """
-    connection.execute("""CREATE OR REPLACE TEMP TABLE digests AS
-        SELECT row, config_id,
-               md5_number_lower(concat_ws(chr(31), config_id, coalesce(problem, ''), kind, coalesce(tool, ''),
-                   CASE WHEN passed THEN '1' WHEN NOT passed THEN '0' ELSE '' END, coalesce(epoch_us(time), 0),
-                   array_to_string(menu, chr(30)))) AS digest
-        FROM log JOIN log_cells USING (study, driver, benchmark)""")
-    fingerprint, opening = _fingerprint(connection, log.rows.num_rows), _fingerprint(connection, _OPENING_ROWS)
-    source = digest(str(log.source.resolve())) if log.source.exists() else ""
-    earlier = connection.execute("""SELECT row_count, fingerprint, opening, source, salt FROM import_log
-        WHERE list_has_any(config_ids, (SELECT list(config_id) FROM log_cells)) ORDER BY row_count DESC""").fetchall()
-    grown = (salt for count, known, *_, salt in earlier if _fingerprint(connection, count) == known)
-    is_anonymous = not log.fields & {"problem", "time"}
-    salt, is_known = next(grown, None), True
-    if salt is None:
-        salt, is_known = int(fingerprint) % 2**64 if append or is_anonymous else 0, False
+    connection.execute(_DIGESTS)
+    is_bare = not log.fields & {"problem", "time"}
+    earlier = [_Import(*row) for row in connection.execute(_EARLIER).fetchall()]
+    grown_from = next((past for past in earlier if _fingerprint(connection, past.row_count) == past.fingerprint), None)
+    fingerprint = _fingerprint(connection, log.rows.num_rows)
+    this = _Import(
+        source=digest(str(log.source.resolve())) if log.source.exists() else fingerprint,
+        row_count=log.rows.num_rows,
+        fingerprint=fingerprint,
+        opening=_fingerprint(connection, _OPENING_ROWS),
+        salt=grown_from.salt if grown_from else int(fingerprint) % 2**64 if append or is_bare else 0,
+    )
     connection.execute(f"""CREATE OR REPLACE TEMP TABLE row_ids AS
-        SELECT row, config_id, lower(hex(xor(digest, {salt}::UBIGINT))) || '-' ||
+        SELECT row, config_id, lower(hex(xor(digest, {this.salt}::UBIGINT))) || '-' ||
                row_number() OVER (PARTITION BY digest ORDER BY row) AS route_id FROM digests""")
-    if earlier and not (is_known or append):
-        if not is_anonymous:
-            _refuse_changed_rows(connection, log)
-        elif any(opening == its_opening or source == its_source != "" for _, _, its_opening, its_source, _ in earlier):
-            raise BohmError(
-                f"{log.source} does not continue the log with its name or first rows imported before. {_APPEND}"
-            )
-    if not any(fingerprint == known for _, known, *_ in earlier):
-        connection.execute(
-            "INSERT INTO import_log SELECT now(), ?, list(config_id), ?, ?, ?, ? FROM log_cells",
-            [source, log.rows.num_rows, fingerprint, opening, salt],
-        )
+    if earlier and not (grown_from or append):
+        if not is_bare:
+            _refuse_doubtful_overlap(connection, log)
+        elif any(this.opening == past.opening or this.source == past.source for past in earlier):
+            raise BohmError(f"{log.source} does not continue the earlier log with its name or first rows. {_APPEND}")
+    if all(fingerprint != past.fingerprint for past in earlier):
+        connection.execute("INSERT INTO import_log SELECT now(), list(config_id), ?, ?, ?, ?, ? FROM log_cells", this)
 
 
 def _fingerprint(connection: Connection, rows: int) -> str:
@@ -118,14 +133,19 @@ def _fingerprint(connection: Connection, rows: int) -> str:
     return str(connection.execute(query).fetchall()[0][0])
 
 
-def _refuse_changed_rows(connection: Connection, log: RouteLog) -> None:
-    """A log that repeats some stored routes and contradicts others is either an edit or a second pass."""
+def _refuse_doubtful_overlap(connection: Connection, log: RouteLog) -> None:
+    """Rows that equal stored routes may be other routes all the same."""
+    if not connection.execute(f"FROM row_ids i JOIN route_log r ON {_SAME_ROUTE} LIMIT 1").fetchall():
+        return
+    if not connection.execute("FROM log WHERE problem IS NOT NULL OR time <> time::DATE LIMIT 1").fetchall():
+        raise BohmError(f"{log.source} has days that are stored already, and no hour to tell routes apart. {_APPEND}")
+    # A log that repeats some stored routes and contradicts others is either an edit or a second pass.
     key = ["config_id", "kind", "menu", *sorted(log.fields & {"problem", "time"})]
     same_key = " AND ".join(f"fresh.{field} IS NOT DISTINCT FROM gone.{field}" for field in key)
     changed = f"""
         SELECT row FROM (FROM row_ids i ANTI JOIN route_log r ON {_SAME_ROUTE} JOIN log USING (row)) fresh
         SEMI JOIN (FROM route_log r ANTI JOIN row_ids i ON {_SAME_ROUTE}) gone ON {same_key}
-        WHERE EXISTS (FROM row_ids i JOIN route_log r ON {_SAME_ROUTE}) ORDER BY row LIMIT 1"""
+        ORDER BY row LIMIT 1"""
     for (row,) in connection.execute(changed).fetchall():
         raise BohmError(
             f"{log.where(row)} differs from the stored route of its {' and '.join(key[3:])}, while other rows repeat "

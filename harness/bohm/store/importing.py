@@ -12,7 +12,7 @@ from bohm.display import Result, Table, progress_bar
 from bohm.errors import BohmError, suggest
 from bohm.store import importers
 from bohm.store.access import writing
-from bohm.store.importers.base import Added, Format, Options, Source
+from bohm.store.sources import Added, Format, Options, Source
 from bohm.tables import TableSource, read_hierarchy
 from bohm.tables.spelling import tidy
 
@@ -106,7 +106,7 @@ def formats() -> list[Format]:
     modules = (
         import_module(f"{importers.__name__}.{module.name}") for module in pkgutil.iter_modules(importers.__path__)
     )
-    return sorted((module.FORMAT for module in modules if hasattr(module, "FORMAT")), key=lambda found: found.is_table)
+    return sorted((module.FORMAT for module in modules), key=lambda found: found.is_table)
 
 
 def _format(source: Source, name: str | None) -> Format:

@@ -1,1 +1,1 @@
-"""One module for each format that `bohm import` reads. A module here that defines `FORMAT` is found by itself."""
+"""One module for each format that `bohm import` reads. Each defines `FORMAT`, and is found without being listed."""

@@ -5,9 +5,9 @@ from functools import partial
 from bohm.errors import BohmError
 from bohm.store.access import reading
 from bohm.store.imported_outcomes import refuse_changed_outcomes
-from bohm.store.importers.base import Added, Format, Options, Source, Store, staged
 from bohm.store.merging import append_imported_routes, keep_both_versions, plan_cells, restore_cells
 from bohm.store.outcomes import is_database
+from bohm.store.sources import Added, Format, Options, Source, Store, staged
 from bohm.tables.sql import Connection
 
 # What tells rows apart. Rows of any other table are the same only if they are equal throughout.

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from bohm.errors import BohmError
-from bohm.store.importers.base import Format, Source, Store
-from bohm.store.importers.samples import Sample, store_samples
+from bohm.store.imported_samples import Sample, store_samples
+from bohm.store.sources import Format, Source, Store
 
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}  # correct, partial, incorrect, no answer
 _OPENING = re.compile(rb'\{.*"eval"\s*:\s*\{.*"(run_id|task_id|dataset)"\s*:', re.DOTALL)

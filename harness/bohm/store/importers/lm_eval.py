@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from bohm.errors import BohmError
-from bohm.store.importers.base import Format, Source, Store
-from bohm.store.importers.samples import Sample, store_samples
+from bohm.store.imported_samples import Sample, store_samples
+from bohm.store.sources import Format, Source, Store
 
 _OPENING = re.compile(rb'\{\s*("doc_id"\s*:\s*\d+\s*,\s*"doc"|"results")\s*:\s*\{')
 _NAME = re.compile(r"(?:samples_|results)(.*)_(\d{4}-\d\d-\d\dT[\d.-]+)")

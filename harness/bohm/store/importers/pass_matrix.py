@@ -2,7 +2,7 @@
 
 from bohm.errors import BohmError
 from bohm.store.imported_outcomes import outcome_store
-from bohm.store.importers.base import Format, Source, Store
+from bohm.store.sources import Format, Source, Store
 from bohm.tables import matrix
 from bohm.tables.sql import literal
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from bohm.errors import BohmError
 from bohm.store.imported_routes import RouteLog, store_routes
-from bohm.store.importers.base import DEFAULT_STUDY, Format, Source, Store
+from bohm.store.sources import DEFAULT_STUDY, Format, Source, Store
 from bohm.tables import InputTable, matrix, spelling
 from bohm.tables.fields import find_fields
 from bohm.tables.reading import file_type

@@ -1,8 +1,8 @@
 -- Route logs without ids of their own that were imported. A later file that begins with one of them is that log, grown.
 CREATE TABLE import_log (
     time TIMESTAMP NOT NULL,
-    source VARCHAR NOT NULL,
     config_ids VARCHAR[] NOT NULL,
+    source VARCHAR NOT NULL,
     row_count BIGINT NOT NULL,
     fingerprint VARCHAR NOT NULL,
     opening VARCHAR NOT NULL,

@@ -1,4 +1,4 @@
-"""What every format is given, and what it gives back."""
+"""What every format of `bohm import` is given, and what it gives back."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager

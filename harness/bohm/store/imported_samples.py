@@ -8,7 +8,7 @@ from statistics import fmean
 
 from bohm.errors import BohmError, suggest
 from bohm.store.imported_outcomes import outcome_store
-from bohm.store.importers.base import Source, Store
+from bohm.store.sources import Source, Store
 from bohm.tables import spelling
 
 
