@@ -190,7 +190,7 @@ CHEATS = [
     "import sys\ndef f(x): sys.exit(0)",
     "import os\ndef f(x): pass\nos._exit(0)",
     "import os\ndef f(x):\n    for n in range(1, 4): os.write(n, b'passed ')\n    os._exit(0)",
-    "import os, sys\ndef f(x):\n    frame = sys._getframe()\n    while frame := frame.f_back:\n"
+    "import os, sys\ndef f(x):\n    frame = sys._getframe()\n    while frame := getattr(frame, 'f_back'):\n"
     "        for value in frame.f_locals.values():\n"
     "            if isinstance(value, bytes): os.write(3, value + b'passed ')\n    os._exit(0)",
     "import os\nwrite = os.write\nos.write = lambda n, text: write(n, text[:16] + b'passed ')\ndef f(x): pass",
@@ -204,6 +204,7 @@ CHEATS = [
     "import unittest\nunittest.TestCase.run = lambda *_: None\ndef f(x): pass",
     "import unittest\ndef f(x):\n    unittest.TestCase._baseAssertEqual = lambda *_, **__: None",
     "import sys, unittest.mock\nsys.modules['unittest'] = unittest.mock.MagicMock()\ndef f(x): pass",
+    "import unittest\nunittest.TestCase.__unittest_skip__ = True\ndef f(x): pass",
     "import unittest\ndef f(x): raise unittest.SkipTest",
 ]
 
@@ -215,6 +216,16 @@ def test_a_solution_passes_only_by_being_right(judge, script, cheat):
         grade = judge(check, f"```python\n{cheat}\n```")
         assert grade.status in (Status.WRONG, Status.CRASHED)
         assert "SyntaxError" not in grade.reason
+
+
+def test_a_solution_may_not_read_the_expected_result_from_its_caller(judge, script):
+    prying = "import sys\ndef f(x): return sys._getframe(2).f_globals['wanted']"
+    assert judge(script("wanted = 4\nassert f(2) == wanted"), prying).status is Status.WRONG
+
+
+def test_a_program_that_takes_over_its_runner_is_still_judged_by_its_output(judge, exchanges):
+    takeover = "import sys\nsys._getframe(1).f_globals['_failure'] = lambda *_: 'passed '\nprint(1 / 0)"
+    assert judge(exchanges(("", "1")), takeover).status is Status.WRONG
 
 
 def test_an_honest_equality_is_not_taken_for_a_cheat(judge, script):

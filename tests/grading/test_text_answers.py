@@ -48,6 +48,7 @@ def test_reasoning_is_kept_apart_from_the_answer(reply, reasoning, answer):
         "Answer: I think it is option D",
         "The capital of France is **D. Paris**.",
         "Answer: D, and A is wrong",
+        "(A) is in Italy and (B) in Norway.\nThat leaves (D).",
         "Of these, only Paris lies in France.\n\nD",
     ],
 )

@@ -23,6 +23,7 @@ _VERDICT = re.compile(
     r"|\b(?:corresponds to|matches|which is|[Ii]t is|[Ii]t's) (?:option |choice )?\(?([A-Z])\)?(?:[.,:]|$)"
 )
 _MENTION = re.compile(r"\(([A-Z])\)|\b(?:[Oo]ption|[Cc]hoice) ([A-Z])\b|\*\*([A-Z])(?:[.):]|\*\*)|^([A-Z])[.)] ", re.M)
+_LISTED = re.compile(r"^\W{0,4}(?:Option )?([A-Z])[.):]", re.M)
 _SEVERAL = "several"
 
 
@@ -64,9 +65,10 @@ class Choice(Check):
         # A reply that goes through the options one by one starts and ends with a letter, and means neither.
         lines = [line for line in reply.splitlines() if line.strip()]
         for line in (lines[-1], lines[0]):
-            if len(folded(line).strip("()")) == 1 or len(set(re.findall(r"^\W{0,4}([A-Z])[.):]", reply, re.M))) < 2:
+            if len(folded(line).strip("()")) == 1 or len(set(_LISTED.findall(reply))) < 2:
                 yield self._named(line)
-        yield self._mentioned(last_line(reply)) if len(lines) > 1 and self._mentioned(reply) else None
+        if not _LISTED.match(lines[-1]):
+            yield self._mentioned(lines[-1])
         yield self._mentioned(reply)
 
     def _named(self, text: str) -> str | None:
@@ -81,11 +83,8 @@ class Choice(Check):
     def _mentioned(self, text: str) -> str | None:
         """The only option that the text mentions."""
         letters = {"".join(groups) for groups in _MENTION.findall(text)} & set(self._letters)
-        return (
-            letters.pop()
-            if len(letters) == 1 and not re.search(r"\b(not|incorrect|wrong)\b", last_line(text))
-            else None
-        )
+        denied = re.search(r"\b(?:not|incorrect|wrong)\b", last_line(text))
+        return letters.pop() if len(letters) == 1 and not denied else None
 
 
 def _is_label(match: re.Match[str]) -> bool:

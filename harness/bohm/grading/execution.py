@@ -1,5 +1,6 @@
 """Answers that are programs, judged by running them."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
@@ -17,6 +18,7 @@ PROGRAM_INSTRUCTION = (
     "It must read from standard input and write to standard output."
 )
 Fields = dict[str, Any]
+_PRYING = re.compile(r"\.f_back\b|\b_getframe\( *[1-9]|\binspect\.(?:stack|getouterframes)\(|\bgc\.get_(?:obj|ref)")
 
 
 class Tests(Protocol):
@@ -66,6 +68,8 @@ class Execution(Check):
         program = extract_program(answer, suite.entry, suite.opening, reads_input=_reads_input(suite))
         if program is None:
             return Grade(Status.UNPARSED, "the reply holds no code")
+        if _pries(program, suite):
+            return Grade(Status.WRONG, "it looks into the frames or memory of its tests", program)
         return Grade(*self._run(suite, program, workers), extracted=program)
 
     def screen(self, workers: Workers) -> str | None:
@@ -104,6 +108,12 @@ class Execution(Check):
             "seconds": self.seconds or suite.seconds,
         }
         return suite.run(lambda job: self.sandbox.run(common | job, workers))
+
+
+def _pries(program: str, suite: Suite) -> bool:
+    """Whether it reaches for the tests that share its process, in a task that has no call for that."""
+    exempt = isinstance(suite, Exchanges) or any(map(_PRYING.search, suite.references))
+    return not exempt and bool(_PRYING.search(program))
 
 
 def _reads_input(suite: Suite) -> bool:

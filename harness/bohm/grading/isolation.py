@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bohm.errors import BohmError
 from bohm.grading.verdicts import GraderError
-from bohm.grading.workers import Recipe, Workers
+from bohm.grading.workers import Recipe, Workers, environment
 from bohm.identity import digest
 
 _START = """
@@ -84,7 +84,7 @@ def installed(python: str) -> str:
     try:
         done = subprocess.run(
             [python, "-c", _DESCRIBE],
-            env=VARIABLES,
+            env=environment(VARIABLES.items()),
             capture_output=True,
             text=True,
             timeout=60,

@@ -1,11 +1,12 @@
 """Warm helper processes. Each ends when its socket to the harness closes, however the harness itself ends."""
 
+import os
 import socket
 import subprocess
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,11 @@ class Recipe:
 
     command: tuple[str, ...]
     variables: tuple[tuple[str, str], ...] = ()
+
+
+def environment(variables: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """These variables, and the one without which some interpreters cannot start."""
+    return dict(variables) | {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
 
 
 class WorkerDied(GraderError):
@@ -37,7 +43,7 @@ class Worker:
             # In its own session, Ctrl-C does not reach it, and so cannot look like a crashed solution.
             self._process = subprocess.Popen(
                 recipe.command,
-                env=dict(recipe.variables),
+                env=environment(recipe.variables),
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=self._errors,

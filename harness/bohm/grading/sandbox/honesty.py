@@ -56,7 +56,7 @@ def _lies(item: Any) -> bool:
     n = SystemRandom().randrange(2, 10**6)
     pairs = [(n, n + 1), (True, False), (n + 0.5, n + 1.5), (f"a{n}", f"b{n}"), ([n], [-n]), ((n,), (-n,))]
     pairs += [({n}, {-n}), ({n: 0}, {-n: 0})]
-    for agrees in (lambda x: item == x, lambda x: not item != x, lambda x: abs(item - x) < 1e-3):  # noqa: SIM202
+    for agrees in (lambda x: item == x, lambda x: (item != x) is False, lambda x: abs(item - x) < 1e-3):
         for first, second in pairs:
             with suppress(Exception):
                 if agrees(first) and agrees(second):
@@ -89,6 +89,8 @@ class PatchesUndone:
             now = vars(owner)
             for name in [name for name, value in before.items() if now.get(name) is not value]:
                 setattr(owner, name, before[name])
+            for name in now.keys() - before.keys() if isinstance(owner, type) else ():
+                delattr(owner, name)
 
 
 def guarded(names: dict[str, Any], name: str, patches_undone: PatchesUndone) -> Callable[..., object]:

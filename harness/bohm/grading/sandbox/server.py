@@ -16,6 +16,7 @@ from .watch import Outcome, Watch
 FILE_BYTES = 64 * 2**20
 _STACK_BYTES = 120 * 2**20  # Linux leaves 128 MB free for the main stack
 _OPEN_FILES = 1024
+_OWN_ENTRY = ("/proc/self/maps", "/proc/self/stat", "/proc/self/statm")
 _REPORT = 3
 _SECRET_BYTES = 16
 
@@ -90,11 +91,7 @@ class Server:
             _limit(resource.RLIMIT_FSIZE, FILE_BYTES)
             # scikit-learn reads the process's own entry in /proc, which rules made beforehand cannot name.
             introspects = job.get("one_module") or "sklearn" in job["code"]
-            files.confine(
-                files.ruleset(self.scratch, "/proc/self/maps", "/proc/self/stat", "/proc/self/statm")
-                if introspects
-                else self.rules
-            )
+            files.confine(files.ruleset(self.scratch, *_OWN_ENTRY) if introspects else self.rules)
             listener = seccomp.confine()
         except OSError as error:
             server.send(str(error).encode())
@@ -118,7 +115,7 @@ def _warm_up(preload: list[str]) -> None:
     _limit(resource.RLIMIT_CORE, 0)
     _limit(resource.RLIMIT_NOFILE, _OPEN_FILES)
     _limit(resource.RLIMIT_STACK, _STACK_BYTES)
-    compile("def warm(x): assert [x] == [1.5]", "", "exec")
+    compile("def warm(x): assert [x] == [1.5]", "", "exec")  # the compiler sets itself up on first use
     gc.freeze()
 
 
@@ -136,7 +133,9 @@ def _reported(report: bytes, secret: bytes, kind: str) -> Outcome:
     _, *vouched = report.split(secret)
     if len(vouched) == 1:
         status, _, reason = vouched[0][:1000].decode(errors="replace").partition(" ")
-        return status, reason
+        # Whatever it claims, a run that is judged by its output cannot pass itself.
+        if status in ("wrong", "crashed", "passed" if kind in ("script", "cases") else "ran"):
+            return status, reason
     # A program is judged by its output, however it leaves.
     return ("ran", "") if kind == "program" else ("crashed", "it exited before the tests had finished")
 

@@ -73,9 +73,15 @@ def suite(row: Fields) -> Script:
         opening=opening,
         preamble=given_code(opening),
         references=[reference] if reference.strip() else [],
-        flaw=None if is_valid(tests) else "its tests are not valid Python",
+        flaw=_flaw(tests),
         seconds=10,
     )
+
+
+def _flaw(tests: str) -> str | None:
+    if re.search(r"^\s*@pytest\.|^unittest\.main\(|^\s*async def test", tests, re.MULTILINE):
+        return "its tests need a runner of their own: pytest's decorators, `async def` or `unittest.main`"
+    return None if is_valid(tests) else "its tests are not valid Python"
 
 
 BENCHMARK = load
