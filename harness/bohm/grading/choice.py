@@ -65,7 +65,8 @@ class Choice(Check):
         # A reply that goes through the options one by one starts and ends with a letter, and means neither.
         lines = [line for line in reply.splitlines() if line.strip()]
         for line in (lines[-1], lines[0]):
-            if len(folded(line).strip("()")) == 1 or len(set(_LISTED.findall(reply))) < 2:
+            discussed = {*_LISTED.findall(reply), *re.findall(r"\(([A-Z])\)", line.partition(". ")[0])}
+            if len(folded(line).strip("()")) == 1 or len(discussed) < 2:
                 yield self._named(line)
         if not _LISTED.match(lines[-1]):
             yield self._mentioned(lines[-1])

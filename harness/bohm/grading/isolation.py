@@ -95,5 +95,5 @@ def installed(python: str) -> str:
             f"python = {python!r} cannot be run: {error}. Name the interpreter, such as env/bin/python."
         ) from None
     if done.returncode or not done.stdout:
-        raise BohmError(f"python = {python!r} cannot run solutions: {done.stderr.strip()[-200:]}")
+        raise BohmError(f"python = {python!r} cannot run solutions: {done.stderr.strip()[-200:] or 'it is not Python'}")
     return digest(done.stdout)

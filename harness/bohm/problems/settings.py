@@ -48,7 +48,7 @@ class BenchmarkSettings(Settings):
     @model_validator(mode="after")
     def _suits_its_kind(self) -> Self:
         if self.kind == "custom" and self.path is None:
-            raise ValueError("a custom benchmark needs `path`, the file that holds its problems.")
+            raise ValueError("a custom benchmark needs the file of its problems, as `path` or --problems.")
         if self.kind != "custom" and (self.grader or self.columns):
             raise ValueError(f'{self.kind} has its own grader and columns. To choose them, set kind = "custom".')
         if self.config and self.path and self.path.suffix:
