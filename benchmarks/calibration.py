@@ -96,6 +96,7 @@ def false_findings(problems: int, random: np.random.Generator) -> Events:
     yield "any gain or habit is called real", any_gain(result)
     yield "the same, by uncorrected 95% intervals", any(cell.routing.lost.interval[0] > 0 for cell in result.cells)
     yield "Δ is called real", result.summary.real
+    yield "the same, by its p alone", result.summary.p is not None and result.summary.p <= 0.05
     yield from unrelated_sides([cell for cell in result.cells if cell.tau is not None], random)
 
 
@@ -104,7 +105,7 @@ def unrelated_sides(cells: list[Cell], random: np.random.Generator) -> Events:
     ease = np.array([int(cell.benchmark[1:]) / 6 for cell in cells])
     taus = np.clip([cell.tau for cell in cells] + 0.6 * (ease - 0.5), -1, 1)
     sides = (random.random(len(cells)) < 0.1 + 0.6 * ease).astype(float)
-    yield "Δ is called real, with sides that follow difficulty alone", permutation_p(taus, sides, ease.tolist()) <= 0.05
+    yield "Δ has p ≤ 0.05, with sides that follow difficulty alone", permutation_p(taus, sides, ease.tolist()) <= 0.05
     yield "the same, permuting across benchmarks", permutation_p(taus, sides, [0] * len(cells)) <= 0.05
 
 

@@ -12,6 +12,8 @@ import random
 import shutil
 import sys
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,6 +46,10 @@ def production(shares: np.ndarray, rows: int = 1_000_000) -> pandas.DataFrame:
     tools = RANDOM.choice(len(shares), rows, p=shares / shares.sum())
     passed = RANDOM.random(rows) < RANDOM.uniform(0.3, 0.9, len(shares))[tools]
     return pandas.DataFrame({"tool": np.char.add("tool ", tools.astype(str)), "passed": passed})
+
+
+def store(make: Callable[[], pandas.DataFrame], db: Path, hierarchy: object) -> None:
+    import_files(make(), db, hierarchy=hierarchy)
 
 
 def plain_python_seconds() -> float:
@@ -79,7 +85,8 @@ def main() -> None:
         for name, (make, hierarchy) in traces.items():
             if options.only in name:
                 files[name] = Path(folder, f"{len(files)}.duckdb")
-                import_files(make(), files[name], hierarchy=hierarchy)
+                with ProcessPoolExecutor(1) as elsewhere:  # a command's peak memory starts from this process's
+                    elsewhere.submit(store, make, files[name], hierarchy).result()
         for name, file in files.items():
             # The quickest of three, since the first may wait for the compiler.
             rows.append((name, *min((command(str(file)) for _ in range(3)), key=lambda taken: float(taken[0]))))

@@ -84,6 +84,19 @@ def test_delta_is_the_difference_of_mean_taus(four):
     assert not four.summary.real and "does not show" in four.summary.sentence
 
 
+def test_delta_is_a_finding_where_good_drivers_clearly_have_the_higher_tau(stored, lattice_log):
+    drivers = {"good": lambda menu, chance: min(menu), "stuck": lambda menu, chance: max(menu)}
+    logs = (lattice_log({"a": 1, "b": 0.8}, drivers, 60, f"b{seed}", seed) for seed in range(3))
+    log = [row for log in logs for row in log]
+    # Stuck on b, but only when deployed: BOHM then prefers b, while Shapley values still prefer a.
+    log = [row for row in log if row["kind"] == "deployed" or row["driver"] == "good"]
+    log += [row | {"driver": "stuck"} for row in log if row["kind"] == "subset"]
+    three = replay(stored(log)).summary
+    six = replay(stored(log + [row | {"benchmark": row["benchmark"] + "x"} for row in log], "six")).summary
+    assert (three.delta, three.p, three.real) == (2, pytest.approx(1 / 8, abs=0.01), False)
+    assert (six.delta, six.p, six.real) == (2, pytest.approx(1 / 64, abs=0.005), True)
+
+
 def test_the_papers_delta_has_p_of_005_within_benchmarks_and_010_freely():
     entries = TABLE_4.split()
     taus, sides = np.array([float(e.rstrip("*")) for e in entries]), np.array([float("*" not in e) for e in entries])

@@ -221,7 +221,7 @@ class Summary(Split):
     """The paper's Δ over a set of cells, with its robustness checks."""
 
     delta_interval: Interval | None
-    real: bool  # p ≤ 0.05
+    real: bool  # p ≤ 0.05, and the interval is above 0
     sentence: str
     cells: int
     complete: bool

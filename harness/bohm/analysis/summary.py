@@ -27,10 +27,12 @@ def driver(cells: Sequence[Analysed], comparisons: int) -> Driver:
 def summarise(analysed: Sequence[Analysed]) -> Summary:
     cells = [part.cell for part in analysed]
     main = split(cells)
+    span = _delta_interval(main.delta, analysed)
     summary = Summary(
         **vars(main),
-        delta_interval=_delta_interval(main.delta, analysed),
-        real=main.p is not None and main.p <= ALPHA,
+        delta_interval=span,
+        # A top pick that is best by luck has luck in its τ too. Permuting cells cannot see that; resampling can.
+        real=main.p is not None and main.p <= ALPHA and span is not None and span[0] > 0,
         sentence="",
         cells=len(cells),
         complete=all(cell.problems == cell.planned and not cell.unknown_routes for cell in cells),
