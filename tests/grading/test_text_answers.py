@@ -48,6 +48,8 @@ def test_reasoning_is_kept_apart_from_the_answer(reply, reasoning, answer):
         "Answer: I think it is option D",
         "The capital of France is **D. Paris**.",
         "Answer: D, and A is wrong",
+        "The city that we want is D.",
+        "To name the capital is to say D. Paris, which is not small.",
         "(A) is in Italy and (B) in Norway.\nThat leaves (D).",
         "Of these, only Paris lies in France.\n\nD",
     ],
@@ -61,7 +63,14 @@ def test_a_letter_is_read_however_it_is_dressed(judge, reply):
     "reply",
     [
         *("", "I cannot tell.", "A lot depends on the year.", "Answer: X", "Answer: D or B", "Answer: A, B, C, D"),
-        *("The answer is a city.", "It is not (D).", "A. Rome\nB. Oslo\nC. A town in Spain\nD. Paris"),
+        *(
+            "The answer is a city.",
+            "It is not (D).",
+            "1. Option A lies in Italy.\n2. Option D lies on the Seine.",
+            "It is not D. Paris",
+            "Which? A. Rome B. Oslo C. A town in Spain D. Paris",
+            "A. Rome\nB. Oslo\nC. A town in Spain\nD. Paris",
+        ),
     ],
 )
 def test_a_reply_without_one_letter_is_unparsed_and_not_wrong(judge, reply):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from string import ascii_uppercase
 
 from bohm.grading.statements import folded, last_line, statements, undecorated
@@ -22,8 +23,12 @@ _VERDICT = re.compile(
     r"|\b(?:I|I'd|I'll|I would|I will|[Ww]e) (?:choose|pick|select|say|go with) (?:option )?\(?([A-Z])\b"
     r"|\b(?:corresponds to|matches|which is|[Ii]t is|[Ii]t's) (?:option |choice )?\(?([A-Z])\)?(?:[.,:]|$)"
 )
-_MENTION = re.compile(r"\(([A-Z])\)|\b(?:[Oo]ption|[Cc]hoice) ([A-Z])\b|\*\*([A-Z])(?:[.):]|\*\*)|^([A-Z])[.)] ", re.M)
-_LISTED = re.compile(r"^\W{0,4}(?:Option )?([A-Z])[.):]", re.M)
+_MENTION = re.compile(
+    r"\(([A-Z])\)|\b(?:[Oo]ption|[Cc]hoice) ([A-Z])\b|\*\*([A-Z])(?:[.):]|\*\*)|^([A-Z])[.)] "
+    r"|\b(?:is|are|be):? ([A-Z])(?:\.(?!\S)|$)",
+    re.M,
+)
+_LISTED = re.compile(r"^[\W\d]{0,6}(?:Option |(?=.[.):]))([A-Z])\b", re.M)
 _SEVERAL = "several"
 
 
@@ -62,6 +67,7 @@ class Choice(Check):
             yield self._named(statement.text) or (self._mentioned(statement.text) if statement.labelled else None)
         for verdict in reversed(_VERDICT.findall(undecorated(reply))):
             yield letter if (letter := "".join(verdict)) in self._letters else None
+        yield self._quoted(reply)
         # A reply that goes through the options one by one starts and ends with a letter, and means neither.
         lines = [line for line in reply.splitlines() if line.strip()]
         for line in (lines[-1], lines[0]):
@@ -80,6 +86,19 @@ class Choice(Check):
             return _SEVERAL if other and other[1] in self._letters else match["letter"].upper()
         spelled = [self._letters[i] for i, option in enumerate(self.options) if folded(option) == folded(text)]
         return spelled[0] if len(spelled) == 1 else None
+
+    def _quoted(self, text: str) -> str | None:
+        """The only option that the text gives in full, with its letter."""
+        listed, text = set(_LISTED.findall(text)), " ".join(undecorated(text).split())
+        labels = (
+            (match[1], text[match.end() : match.end() + 2000])
+            for match in islice(re.finditer(r"(?<!not )\b([A-Z])[.):] ", text), 200)
+        )
+        options = dict(zip(self._letters, map(folded, self.options), strict=False))
+        quoted = {
+            letter for letter, rest in labels if letter in options and rest.casefold().startswith(options[letter])
+        }
+        return quoted.pop() if len(quoted) == 1 and listed <= quoted else None
 
     def _mentioned(self, text: str) -> str | None:
         """The only option that the text mentions."""
