@@ -126,5 +126,10 @@ def test_contexts_split_a_cell_into_cells_of_their_own(four, four_drivers):
     assert replay(four_drivers[0], context="odd").cell("random", "easy") == parts[1]
 
 
+def test_uneven_contexts_leave_a_drivers_pass_rate_as_it_is(stored):
+    db = stored([{"tool": "a", "passed": n > 0, "context": "common" if n else "rare"} for n in range(10)])
+    assert replay(db, by_context=True).drivers[0].routing.driver == pytest.approx(0.9)
+
+
 def test_showing_one_cell_changes_none_of_its_numbers(four, four_drivers):
     assert replay(four_drivers[0], driver="random", benchmark="hard").cell() == four.cell("random", "hard")

@@ -7,6 +7,7 @@ import numpy as np
 
 from bohm.analysis.evidence import Evidence, means
 from bohm.analysis.gaps import Contrast, Question, best_of, contrast, pooled
+from bohm.analysis.grouping import grouped
 from bohm.analysis.resampling import Resamples
 from bohm.analysis.results import Gap, Menus, Routing, Verdict
 
@@ -15,6 +16,8 @@ from bohm.analysis.results import Gap, Menus, Routing, Verdict
 class Baselines:
     """What goes into `Routing`, in a form that can be pooled over cells."""
 
+    benchmark: str
+    problems: int
     rates: tuple[float, ...]  # driver, best tool, uniform, oracle
     lost: Contrast
     over_uniform: Contrast
@@ -29,16 +32,19 @@ def baselines(evidence: Evidence, resamples: Resamples) -> Baselines | None:
     uniform = outcomes.mean(1)
     chance_variance = float((uniform * (1 - uniform) / np.bincount(deployed.problem)).sum())
     rates = tuple(float(passed.mean()) for passed in (driver, outcomes[:, best], uniform, outcomes.max(1)))
-    return Baselines(rates, lost, contrast(driver - uniform, resamples, chance_variance))
+    over_uniform = contrast(driver - uniform, resamples, chance_variance)
+    return Baselines(evidence.trace.benchmark, len(outcomes), rates, lost, over_uniform)
 
 
 def routing(cells: Sequence[Baselines], comparisons: int) -> Routing | None:
-    """Judge one cell, or the mean of several."""
+    """Judge one cell, or the mean of several. Each benchmark counts the same, and its contexts by their size."""
     if not cells:
         return None
-    driver, best_tool, uniform, oracle = np.mean([cell.rates for cell in cells], axis=0).tolist()
-    lost = pooled([cell.lost for cell in cells]).judged(Question.BEST_TOOL, comparisons)
-    over_uniform = pooled([cell.over_uniform for cell in cells]).judged(Question.UNIFORM, comparisons)
+    sizes = {name: sum(c.problems for c in parts) for name, parts in grouped(cells, lambda c: c.benchmark).items()}
+    shares = np.array([cell.problems / sizes[cell.benchmark] / len(sizes) for cell in cells])
+    driver, best_tool, uniform, oracle = (shares @ np.array([cell.rates for cell in cells])).tolist()
+    lost = pooled([cell.lost for cell in cells], shares).judged(Question.BEST_TOOL, comparisons)
+    over_uniform = pooled([cell.over_uniform for cell in cells], shares).judged(Question.UNIFORM, comparisons)
     return Routing(driver, best_tool, uniform, oracle, lost, over_uniform, _verdict(lost, over_uniform))
 
 

@@ -86,17 +86,17 @@ def contrast(differences: Floats, resamples: Resamples, chance_variance: float =
     return best_of(differences[:, None], resamples, chance_variance)[1]
 
 
-def pooled(parts: Sequence[Contrast]) -> Contrast:
-    """The mean of contrasts on different problems. Each one's optimism is taken off, since it does not average out."""
+def pooled(parts: Sequence[Contrast], shares: Floats) -> Contrast:
+    """A weighted mean of contrasts on different problems. Their optimism is taken off, as it does not average out."""
     if len(parts) == 1:
         return parts[0]
-    observed, optimism, variance = np.mean([(p.observed, p.optimism, p.variance) for p in parts], axis=0).tolist()
-    variance /= len(parts)
+    observed, optimism = (shares @ np.array([(part.observed, part.optimism) for part in parts])).tolist()
+    variance = float(np.square(shares) @ np.array([part.variance for part in parts]))
     supported = max(observed - optimism, 0) if observed > 0 else observed
     return Contrast(
         observed,
         optimism,
-        np.mean([part.resampled for part in parts], axis=0),
+        shares @ np.array([part.resampled for part in parts]),
         variance,
         supported / sqrt(variance) if variance else 0,
         max(part.candidates for part in parts),

@@ -193,7 +193,7 @@ class Cell(Result):
 
 @dataclass(frozen=True)
 class Driver:
-    """One driver over its cells, each counting the same. `routing` is over those that have it."""
+    """One driver over its cells. `routing` is over those that have it, and each benchmark counts the same in it."""
 
     study: str
     driver: str

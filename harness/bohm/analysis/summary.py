@@ -20,7 +20,8 @@ PERMUTATIONS = 9999
 def driver(cells: Sequence[Analysed], comparisons: int) -> Driver:
     first, taus = cells[0].cell, [part.cell.tau for part in cells if part.cell.tau is not None]
     against = routing([part.baselines for part in cells if part.baselines], comparisons)
-    simulated, sentence = any(part.cell.simulated for part in cells), wording.driver_sentence(against)
+    simulated = any(part.cell.simulated for part in cells)
+    sentence = wording.driver_sentence(against, first.context is not None)
     return Driver(first.study, first.driver, simulated, len(cells), _mean(taus), against, sentence)
 
 

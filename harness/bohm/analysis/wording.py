@@ -54,10 +54,11 @@ def cell_sentence(cell: Cell) -> str:
     return "; ".join([habit, *_claims(cell.routing, f"always using {min(cell.best_tools)}")])
 
 
-def driver_sentence(routing: Routing | None) -> str:
+def driver_sentence(routing: Routing | None, by_context: bool) -> str:
     if routing is None:
         return "cannot be judged until all its tools are graded on the same problems"
-    return "; ".join([f"passes {percent(routing.driver)}", *_claims(routing, "each benchmark's best tool")])
+    best_tool = f"each {'context' if by_context else 'benchmark'}'s best tool"
+    return "; ".join([f"passes {percent(routing.driver)}", *_claims(routing, best_tool)])
 
 
 def _claims(routing: Routing, best_tool: str) -> Iterator[str]:
