@@ -5,8 +5,7 @@ import math
 import re
 import reprlib
 from collections.abc import Callable
-from copy import deepcopy
-from marshal import dumps
+from marshal import dumps, loads
 from signal import ITIMER_PROF, setitimer
 from time import process_time
 from typing import Any
@@ -66,7 +65,9 @@ def prepared(job: dict[str, Any]) -> Callable[[Callable[..., object]], None]:
     def test(function: Callable[..., object]) -> None:
         for number, (arguments, expected) in enumerate(zip(inputs, results, strict=True), 1):
             setitimer(ITIMER_PROF, seconds + 4 * expected[1] if reference else seconds)
-            result = function(*(deepcopy(arguments) if accepts or reference else arguments))
+            result = function(
+                *(loads(dumps(arguments)) if accepts or reference else arguments)
+            )  # a copy, if needed again
             if reference:
                 setitimer(ITIMER_PROF, 0)
                 if expected[0] is not None and _checksum(result) == expected[0]:
