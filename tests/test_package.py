@@ -12,7 +12,8 @@ import bohm
 
 ROOT = Path(__file__).parents[1]
 PUBLIC = """BohmError Hierarchy Replay Router attribute check demo equilibrium export_routes grade import_files init
-kendall_tau plan query read_hierarchy replay run shapley_values show_route simulate write_report"""
+kendall_tau plan query read_hierarchy read_matrix replay run shapley shapley_values show_route simulate
+write_report"""
 
 
 def test_public_names_are_these_and_each_is_documented_and_typed():

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from bohm.attribution.router import Router as Router
     from bohm.attribution.shapley import shapley_values as shapley_values
     from bohm.errors import BohmError as BohmError
+    from bohm.experiments.coalitions import shapley as shapley
     from bohm.experiments.matrix import attribute as attribute
     from bohm.experiments.simulation import simulate as simulate
     from bohm.problems.answers import grade as grade
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from bohm.simulated import demo as demo
     from bohm.store.export import export_routes as export_routes
     from bohm.store.importing import import_files as import_files
+    from bohm.store.outcomes import read_matrix as read_matrix
     from bohm.store.query import query as query
     from bohm.store.show import show_route as show_route
     from bohm.study.checking import check as check
@@ -48,8 +50,10 @@ _HOMES = {
     "plan": "study.planning",
     "query": "store.query",
     "read_hierarchy": "tables",
+    "read_matrix": "store.outcomes",
     "replay": "analysis",
     "run": "study.running",
+    "shapley": "experiments.coalitions",
     "shapley_values": "attribution.shapley",
     "show_route": "store.show",
     "simulate": "experiments.simulation",

@@ -71,6 +71,7 @@ def progress_bar(show: bool = True) -> Iterator["Progress"]:
         disable=not (show and (screen.is_terminal or screen.is_jupyter)),
         transient=True,
         refresh_per_second=2,
+        speed_estimate_period=600,  # work comes in bursts: slow answers, then many quick routes
     ) as bar:
         yield bar
 

@@ -64,3 +64,34 @@ def test_placeholder_key_does_not_spoil_answers(study, server, db, monkeypatch):
     server.script = lambda body, _: f"Answer: {number_of(body)}"
     run(study(tools="a", problems=1, endpoint={"api_key_env": "SOME_KEY"}), db)
     assert rows(db, "SELECT passed, response LIKE 'Answer: %' FROM answers") == [(True, True)]
+
+
+def test_tool_named_after_a_part_of_the_address_can_still_be_picked(study, server, db):
+    run(study(tools=["qwen2.5-14b", "b"], endpoint={"base_url": f"{server.url}/qwen2.5-14b"}), db)
+    assert rows(db, "SELECT count(*) - count(tool), max(tool) FROM routes") == [(0, "qwen2.5-14b")]
+
+
+def test_key_in_a_functions_exception_is_hidden(study, db, monkeypatch, caplog):
+    monkeypatch.setenv("OTHER_API_KEY", KEY)
+    settings = study()
+    settings["tools"]["a"] = {"function": lambda problem: {}[f"?key={KEY}"], "version": "1"}
+    assert "KeyError" in run(settings, db).problems[0]
+    assert "canary" not in everything_in(db) + caplog.text
+
+
+@pytest.mark.parametrize(
+    ("placed", "variable", "is_another_server"),
+    [
+        (lambda url: {"base_url": url + "/${GATEWAY_KEY}"}, "GATEWAY_KEY", False),
+        (lambda url: {"headers": {"api-key": "${ANY}"}}, "ANY", False),
+        (lambda url: {"headers": {"x-portkey-provider": "${PROVIDER}"}}, "PROVIDER", True),
+    ],
+)
+def test_new_key_is_the_same_server_but_a_new_provider_is_not(
+    study, server, db, monkeypatch, placed, variable, is_another_server
+):
+    calls = []
+    for value in ("first", "second"):
+        monkeypatch.setenv(variable, value)
+        calls.append(run(study(tools="a", problems=1, endpoint=placed(server.url)), db).calls)
+    assert calls == [1, is_another_server]

@@ -51,7 +51,7 @@ PASSING_FAULTS = {
     ),
     "empty choices": lambda *_: web.json_response({"choices": []}),
     "no choices": lambda *_: web.json_response({}),
-    "aborted": lambda *_: says("Answer: -5", "abort"),
+    "aborted": lambda *_: says("The maximum context length was not found", "abort", usage=None),
     "whitespace": lambda *_: web.Response(text="\n\n  "),
     "bytes": lambda *_: web.Response(body=b"\xff\x00{"),
     "bad gzip": lambda *_: web.Response(body=b"{}", headers={"Content-Encoding": "gzip"}),
@@ -105,6 +105,8 @@ def test_waiting_hint_is_obeyed(one_call, server, db, hint):
         (lambda: error(200, code=402), "credit"),
         (lambda: error(422, type="budget_exceeded"), "credit"),
         (lambda: error(400, "Thinking mode does not support this tool_choice"), "pick"),
+        (lambda: error(400, "Unrecognized request argument supplied: context_length"), "Remove that setting"),
+        (lambda: error(422, "`inputs` tokens + `max_new_tokens` must be <= 1025"), "Lower max_tokens"),
         (lambda: error(400, "Use 'max_completion_tokens' instead."), "max_tokens_field"),
         (lambda: error(400, "This model's maximum context length is 1024 tokens"), "Lower max_tokens"),
     ],
@@ -123,6 +125,8 @@ def test_hopeless_fault_stops_the_endpoint_at_once_with_one_message(study, serve
         (lambda: error(400, code="context_length_exceeded"), "too_long"),
         (lambda: web.json_response({"message": "maximum context length is 8192 tokens"}, status=400), "too_long"),
         (lambda: error(400, "request exceeds the limit", type="exceed_context_size_error"), "too_long"),
+        (lambda: error(400, "request (5000 tokens) exceeds the available context size (4096 tokens)"), "too_long"),
+        (lambda: error(400, "Failed to call a function", code="tool_use_failed"), "unparsed"),
         (lambda: error(400, code="content_filter"), "refused"),
         (lambda: error(403, "Your input was flagged by moderation"), "refused"),
         (lambda: says("Answer", "content_filter"), "refused"),
@@ -255,7 +259,10 @@ def test_changed_backend_and_cut_prompt_are_warned_of(study, server, db, caplog)
     settings = study(problems=8)
     settings["tools"]["a"]["prompt"] = "{problem}" + " padding" * 5000
     run(settings, db)
-    assert "a: 8 calls seem to have had their prompt cut" in caplog.text and "more than one backend" in caplog.text
+    assert (
+        "a: 8 of its calls had a prompt that the server seems to have cut" in caplog.text
+        and "more than one backend" in caplog.text
+    )
 
 
 def test_driver_prompt_that_is_too_long_is_an_invalid_pick(study, server, db):
@@ -280,3 +287,23 @@ def test_any_body_is_a_reply_or_a_fault(body, status, hint):
     except ValueError:
         assert f"HTTP {status}" in diagnose(status, body, {}, 100).message or status < 300
     assert 0 <= (waiting_hint({"retry-after": hint}) or 0) <= LONGEST_WAIT
+
+
+def test_problems_that_are_always_rejected_cannot_block_the_rest(study, server, db):
+    settings = study(tools="a", problems=20, endpoint={"concurrency": 1})
+    server.script = lambda body, _: error(400) if number_of(body) in map(number_of, server.bodies[:3]) else None
+    for _ in range(2):
+        assert not run(settings, db).complete
+    assert rows(db, "SELECT count(*) FROM answers") == [(17,)]
+
+
+def test_proxy_settings_are_left_out_of_loopback_calls_and_a_broken_setting_is_named(one_call, db, monkeypatch):
+    for name, value in {
+        "HTTP_PROXY": "http://127.0.0.1:1",
+        "NO_PROXY": "[::1],fd00::/8",
+        "SSL_CERT_FILE": "gone",
+    }.items():
+        monkeypatch.setenv(name, value)
+    assert "SSL_CERT_FILE" in run(one_call(), db).problems[0]
+    monkeypatch.delenv("SSL_CERT_FILE")
+    assert run(one_call(), db).complete

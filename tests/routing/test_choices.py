@@ -52,8 +52,9 @@ def test_several_tool_calls_must_agree_and_be_whole(arguments, expected):
 
 
 def test_verdict_is_not_read_from_its_own_denial():
+    texts = ("Incorrect. It is 12.", "It is wrong. The correct answer is 12.")
     verdict = Choice("verdict", ("correct", "incorrect"))
-    assert [verdict.read(Reply("", text=text)) for text in ("It is incorrect.", "It isn't correct.")] == [
+    assert [verdict.read(Reply("", text=text)) for text in texts] == [
         "incorrect",
         None,
     ]

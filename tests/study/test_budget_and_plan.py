@@ -1,6 +1,7 @@
 import pytest
 
 from bohm.errors import BohmError
+from bohm.simulated.server import json_response
 from bohm.study.checking import check
 from bohm.study.planning import plan
 from bohm.study.running import run
@@ -41,6 +42,17 @@ def test_retries_count_against_a_budget_of_calls(study, server, db, quick_retrie
     for _ in range(2):
         run(study(budget={"calls": 21}), db)
         assert len(server.bodies) == 21
+
+
+@pytest.mark.parametrize("finish_reason", ["stop", "error"])
+def test_tokens_billed_for_hidden_reasoning_or_a_failed_attempt_count(study, server, db, quick_retries, finish_reason):
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 910}
+    reply = {"choices": [{"message": {"content": "a"}, "finish_reason": finish_reason}], "usage": usage}
+    server.script = lambda *_: json_response(reply)
+    for _ in range(2):
+        run(study(budget={"tokens": 12_000}), db)
+    assert 0 < 910 * len(server.bodies) <= 12_000
+    assert rows(db, "SELECT sum(prompt_tokens + completion_tokens) FROM costs") == [(910 * len(server.bodies),)]
 
 
 def test_budget_holds_when_the_server_counts_no_tokens(study, server, db):

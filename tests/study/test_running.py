@@ -104,7 +104,10 @@ def test_changed_tool_model_answers_afresh_and_picks_are_reused(study, server, d
 
 def test_another_address_is_another_server_unless_it_is_said_to_be_the_same(study, server, db, caplog):
     calls = run(study(), db).calls
-    assert run(study(endpoint={"base_url": server.url + "/moved", "same_as": server.url}), db).calls == 0
+    assert (
+        run(study(endpoint={"base_url": server.url + "/moved", "same_as": server.url + "/chat/completions"}), db).calls
+        == 0
+    )
     assert run(study(endpoint={"base_url": server.url + "/other"}), db).calls == calls
     assert "same_as" in caplog.text
 

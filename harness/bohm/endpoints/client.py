@@ -15,9 +15,9 @@ import tenacity
 
 from bohm.endpoints.address import Address
 from bohm.endpoints.budget import BYTES_PER_TOKEN, Budget, Spend
-from bohm.endpoints.faults import Fault, Stopped, UnknownOutcome
+from bohm.endpoints.faults import FINAL, RETRIED, Fault, Stopped, UnknownOutcome
 from bohm.endpoints.gate import Gate
-from bohm.endpoints.replies import Reply
+from bohm.endpoints.replies import Reply, billed
 from bohm.endpoints.settings import EndpointSettings, Price
 
 if TYPE_CHECKING:
@@ -38,7 +38,8 @@ class Request:
     body: bytes
     max_tokens: int
     price: Price | None
-    priority: int
+    priority: int  # which is also what tells one problem from another
+    on_fault: Callable[[Fault], None]
     attempts: int = 0
 
 
@@ -54,6 +55,8 @@ class Endpoint:
         self.name, self.settings = name, settings
         self.address = Address(name, settings)
         self.budget: Budget | None = None
+        # Problems that failed in earlier runs come up first, and must not stop a model that can answer the rest.
+        self.failed_before: set[int] = set()
         self.announce: Callable[[str], None] = lambda reason: None
         self._gate = Gate(settings)
         self._health: dict[str, _Health] = defaultdict(_Health)
@@ -79,7 +82,7 @@ class Endpoint:
         """Start no more calls. Those on their way may finish, as they are paid for."""
         self._stopped = self._stopped or reason
         self._halt.set()
-        self._gate.lift()
+        self._gate.admit()
 
     async def close(self) -> None:
         if "_transport" in vars(self):
@@ -101,7 +104,7 @@ class Endpoint:
             return state.attempt_number > min(self.settings.retries, RETRIES_BEFORE_ANY_ANSWER if unheard else 10**6)
 
         retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception(lambda e: isinstance(e, Fault) and e.kind in ("busy", "down", "junk")),
+            retry=tenacity.retry_if_exception(lambda e: isinstance(e, Fault) and e.kind in RETRIED),
             stop=enough,
             wait=_backoff,
             sleep=self._sleep,
@@ -121,6 +124,7 @@ class Endpoint:
             ):
                 health.stopped = f"Stopped calling {request.model} at endpoint {self.name!r}. {fault.message}"
                 self.announce(health.stopped)
+                self._gate.admit()
             raise UnknownOutcome(fault.message, request.attempts) from None
         return reply
 
@@ -131,7 +135,7 @@ class Endpoint:
     async def _attempt(self, request: Request) -> Reply:
         health = self._health[request.model]
         estimate = len(request.body) / BYTES_PER_TOKEN + request.max_tokens
-        await self._gate.enter(request.priority, estimate)
+        await self._gate.enter(request.priority, estimate, lambda: self.stopped(request.model))
         try:
             reply = await (self._send_within(self.budget, request) if self.budget else self._send(request))
             health.answered_at = time.monotonic()
@@ -139,15 +143,13 @@ class Endpoint:
             self._gate.speed_up((reply.prompt_tokens or 0) + (reply.completion_tokens or 0) - estimate)
             return reply
         except Fault as fault:
-            health.failing.add(request.priority)
-            if fault.kind == "busy":
+            request.on_fault(fault)
+            health.failing |= {request.priority} - self.failed_before
+            if fault.kind in ("busy", "stalled"):
                 self._gate.slow_down(fault.wait)
             elif fault.kind == "fatal" and not self._stopped:
                 self.stop(reason := f"Stopped endpoint {self.name!r} at a call to {request.model}. {fault.message}")
                 self.announce(reason)
-            raise
-        except Stopped as stop:
-            stop.attempts = request.attempts
             raise
         finally:
             self._gate.leave()
@@ -156,27 +158,33 @@ class Endpoint:
         # No token is shorter than a byte, so bytes bound whatever the server has not counted.
         most = Spend.on_call(len(request.body) + TEMPLATE_TOKENS, request.max_tokens, request.price)
         await budget.hold(most)
-        real, before = None, request.attempts
+        real = Spend()
         try:
             reply = await self._send(request)
-            completion = reply.completion_tokens if reply.completion_tokens is not None else len(reply.raw.encode())
-            real = Spend.on_call(reply.prompt_tokens or len(request.body), completion, request.price)
+            sent = len(request.body) if reply.prompt_tokens is None else reply.prompt_tokens
+            received = len(reply.raw.encode()) if reply.completion_tokens is None else reply.completion_tokens
+            real = Spend.on_call(sent, received, request.price)
             return reply
+        except Fault as fault:
+            sent, received = (count or 0 for count in billed(fault.raw))
+            real = Spend.on_call(sent, received, request.price)
+            raise
         finally:
-            budget.settle(most, real or Spend(calls=request.attempts - before))
+            budget.settle(most, real)
 
     async def _send(self, request: Request) -> Reply:
         if reason := self.stopped(request.model):
             raise Stopped(reason)
-        request.attempts += 1
         transport = self._transport
+        request.attempts += 1
         began = time.monotonic()
         try:
             reply = await transport.exchange(request.body, request.max_tokens)
         except Fault as fault:
-            if fault.kind != "too_long" and fault.kind != "refused":
+            if fault.kind not in FINAL:
                 raise
-            reply = Reply(fault.raw, fault.kind, prompt_tokens=0, completion_tokens=0)
+            sent, received = billed(fault.raw)
+            reply = Reply(fault.raw, FINAL[fault.kind], prompt_tokens=sent or 0, completion_tokens=received or 0)
         reply.latency, reply.attempts = time.monotonic() - began, request.attempts
         return reply
 

@@ -10,20 +10,26 @@ from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any, Literal
 
+from bohm.endpoints.replies import Status
 from bohm.errors import BohmError
 
 LONGEST_WAIT = 60.0
 
-# busy, down and junk are retried. rejected gives up on one call, and fatal on the endpoint.
-# too_long and refused are outcomes of the problem itself, and are kept.
-Kind = Literal["busy", "down", "junk", "rejected", "fatal", "too_long", "refused"]
+Kind = Literal["busy", "stalled", "down", "junk", "rejected", "fatal", "too_long", "refused", "garbled"]
+RETRIED = ("busy", "stalled", "down", "junk")  # rejected gives up on one call, and fatal on the endpoint
+# Outcomes of the problem itself, which are kept as replies with no text.
+FINAL: dict[Kind, Status] = {"too_long": "too_long", "refused": "refused", "garbled": "ok"}
 
 _NO_CREDIT = {"insufficient_quota", "budget_exceeded", "billing_hard_limit_reached", "billing_not_active"}
-_BLOCKED = {"content_filter", "content_policy_violation", "invalid_prompt", "responsibleaipolicyviolation"}
+_BLOCKED = {"content_filter", "content_policy_violation", "invalid_prompt", "data_inspection_failed"}
+_GARBLED = {"tool_use_failed", "json_validate_failed"}
 _TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|(prompt|input) is too long|maximum model length|max_new_tokens` must be <="
+    r"context_length_exceeded|exceed_context_size|(prompt|input) is too long|max_new_tokens` must be <="
+    r"|(maximum|exceed|longer than).{0,60}(context (length|size|window)|model length)|context ?window ?exceeded"
 )
-_WINDOW = re.compile(r"context (?:length|size|window)\D{0,12}(\d+)")
+# These messages come from servers that count the cap against the window.
+_WINDOW = re.compile(r"(?:maximum context length\D{0,12}|must be <= )(\d{1,9})\b")
+_SHORTEST_PROMPT = 32
 _NO_MODEL = re.compile(r"model\b.{0,200}\b(not found|not exist)|(invalid|unknown|no such|not a valid) model")
 _ADVICE = {
     r"tool_choice|tool choice|\btools\b": 'Set pick = "json" or "text" for this driver.',
@@ -99,11 +105,15 @@ def diagnose(status: int, raw: str, headers: Mapping[str, str], max_tokens: int)
         return fault("fatal", "Add credit to the account.")
     if status in (402, 429, 503, 529) or "rate_limit_exceeded" in codes:
         return fault("busy")
+    if status < 300 and not error:
+        return fault("junk")
     if status < 500 and _TOO_LONG.search(text):
         window = _WINDOW.search(text)
-        if window and len(window[1]) < 10 and int(window[1]) <= max_tokens:
+        if window and int(window[1]) < max_tokens + _SHORTEST_PROMPT:
             return fault("fatal", "Lower max_tokens: it leaves no room for any prompt.")
         return fault("too_long")
+    if codes & _GARBLED:
+        return fault("garbled")
     if codes & _BLOCKED or (status == 403 and re.search("moderation|flagged|guardrail|content polic", text)):
         return fault("refused")
     if status in (401, 403, 407) or "invalid_api_key" in codes:

@@ -3,6 +3,7 @@
 import asyncio
 import heapq
 import time
+from collections.abc import Callable
 from itertools import count
 
 from bohm.endpoints.settings import EndpointSettings
@@ -20,20 +21,20 @@ class Gate:
         self._token_seconds = 60 / settings.tokens_per_minute if settings.tokens_per_minute else 0
         self._inside = 0
         self._opens_at = 0.0
-        self._waiting: list[tuple[int, int, float, asyncio.Future[None]]] = []
+        self._waiting: list[tuple[int, int, float, Callable[[], object], asyncio.Future[None]]] = []
         self._tickets = count()
         self._timer: asyncio.TimerHandle | None = None
-        self._lifted = False
 
-    async def enter(self, priority: int, tokens: float) -> None:
+    async def enter(self, priority: int, tokens: float, is_moot: Callable[[], object]) -> None:
+        """Wait for a turn. A call that has become moot will not be sent, so it passes whatever the limits."""
         turn = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._waiting, (priority, next(self._tickets), tokens, turn))
-        self._admit()
+        heapq.heappush(self._waiting, (priority, next(self._tickets), tokens, is_moot, turn))
+        self.admit()
         await turn
 
     def leave(self) -> None:
         self._inside -= 1
-        self._admit()
+        self.admit()
 
     def speed_up(self, tokens_over_estimate: float) -> None:
         self.limit = min(self._ceiling, self.limit + max(RECOVERY, 1 / self.limit))
@@ -43,25 +44,26 @@ class Gate:
         self.limit = max(1.0, self.limit - 1)
         self._opens_at = max(self._opens_at, time.monotonic() + (pause or 0))
 
-    def lift(self) -> None:
-        """Let everyone through, so that they learn at once that the endpoint has stopped."""
-        self._lifted = True
-        self._admit()
-
-    def _admit(self) -> None:
-        while self._waiting and (self._lifted or self._inside + 1 <= self.limit):
-            now = time.monotonic()
-            if now < self._opens_at and not self._lifted:
-                self._timer = self._timer or asyncio.get_running_loop().call_later(self._opens_at - now, self._reopen)
+    def admit(self) -> None:
+        while self._waiting:
+            _, _, tokens, is_moot, turn = self._waiting[0]
+            if not (turn.cancelled() or is_moot() or self._take_turn(tokens)):
                 return
-            _, _, tokens, turn = heapq.heappop(self._waiting)
+            heapq.heappop(self._waiting)
             if not turn.cancelled():
                 self._inside += 1
-                # Timers fire a little late. Counting from when the turn was due keeps a high rate from sagging.
-                due = max(self._opens_at, now - 0.005)
-                self._opens_at = due + max(self._request_seconds, tokens * self._token_seconds)
                 turn.set_result(None)
+
+    def _take_turn(self, tokens: float) -> bool:
+        if self._inside + 1 > self.limit:
+            return False
+        if (now := time.monotonic()) < self._opens_at:
+            self._timer = self._timer or asyncio.get_running_loop().call_later(self._opens_at - now, self._reopen)
+            return False
+        # Timers fire a little late. Counting from when the turn was due keeps a high rate from sagging.
+        self._opens_at = max(self._opens_at, now - 0.005) + max(self._request_seconds, tokens * self._token_seconds)
+        return True
 
     def _reopen(self) -> None:
         self._timer = None
-        self._admit()
+        self.admit()

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, Field
 
 Status = Literal["ok", "truncated", "refused", "too_long"]
+Counts = tuple[int | None, int | None]  # prompt and completion tokens
 
 
 @dataclass(slots=True)
@@ -36,6 +37,7 @@ def _as_text(value: Any) -> str:
 
 
 _Text = Annotated[str, BeforeValidator(_as_text)]
+_NoError = Annotated[None, BeforeValidator(lambda error: error or None)]
 _Count = Annotated[int | None, BeforeValidator(lambda n: n if isinstance(n, int) and 0 <= n < 2**40 else None)]
 
 
@@ -58,12 +60,21 @@ class _Message(BaseModel):
 class _Choice(BaseModel):
     message: _Message | None = None
     finish_reason: _Text = ""
-    error: None = None
+    error: _NoError = None
 
 
 class _Usage(BaseModel):
     prompt_tokens: _Count = None
     completion_tokens: _Count = None
+    total_tokens: _Count = None
+
+    def counts(self) -> Counts:
+        # No prompt is empty, so a count of zero means that the server does not count.
+        if not self.prompt_tokens:
+            return None, None
+        # Some servers bill reasoning in the total alone.
+        rest = (self.total_tokens or 0) - self.prompt_tokens
+        return self.prompt_tokens, rest if rest > (self.completion_tokens or 0) else self.completion_tokens
 
 
 class _Completion(BaseModel):
@@ -71,7 +82,7 @@ class _Completion(BaseModel):
     usage: _Usage | None = None
     model: _Text = ""
     system_fingerprint: _Text = ""
-    error: None = None
+    error: _NoError = None
 
 
 def read_completion(raw: str) -> Reply:
@@ -89,8 +100,6 @@ def read_completion(raw: str) -> Reply:
         status = "refused"
     elif finish in ("length", "max_tokens", "model_length"):
         status = "truncated"
-    # No prompt is empty, so a count of zero means that the server does not count.
-    usage = completion.usage if completion.usage and completion.usage.prompt_tokens else _Usage()
     return Reply(
         raw,
         status,
@@ -99,6 +108,13 @@ def read_completion(raw: str) -> Reply:
         tuple(call.function.arguments for call in message.tool_calls or ()),
         completion.model or None,
         completion.system_fingerprint or None,
-        usage.prompt_tokens,
-        usage.completion_tokens,
+        *(completion.usage or _Usage()).counts(),
     )
+
+
+def billed(raw: str) -> Counts:
+    """The tokens that a body reports, even though it is no completion."""
+    try:
+        return _Usage.model_validate(json.loads(raw)["usage"]).counts()
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return None, None

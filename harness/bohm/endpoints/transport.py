@@ -1,11 +1,13 @@
 """One HTTP exchange with an endpoint. Importing this is slow, so it waits for the first call."""
 
 import asyncio
+import re
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 import openai
-from httpx_aiohttp import HttpxAiohttpClient
+from httpx_aiohttp import AiohttpTransport
 
 from bohm.endpoints.address import Address
 from bohm.endpoints.faults import Fault, diagnose
@@ -24,17 +26,29 @@ class _NoCookies(httpx.Cookies):
         pass
 
 
-class _Http(HttpxAiohttpClient):
+def _proxy_for(url: httpx.URL) -> httpx.Proxy | None:
+    """The environment's proxy, which never stands in for this machine."""
+    proxies = getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or re.fullmatch(r"localhost|127\.[\d.]+|::1", url.host) or proxy_bypass(url.host):
+        return None
+    if proxy.startswith("socks"):
+        raise ValueError("only HTTP proxies are supported")
+    return httpx.Proxy(proxy if "://" in proxy else f"http://{proxy}")
+
+
+class _Http(httpx.AsyncClient):
     """httpx on aiohttp's pool: its own takes time in proportion to its size, for every request.
 
     All requests go to one URL and need no cookies. Parsing both afresh would be a fifth of a call's time.
     """
 
-    cookies = _NoCookies()
+    cookies = _NoCookies()  # type: ignore[override]
 
     def __init__(self, url: httpx.URL) -> None:
         # Idle connections go before a server drops them, which uvicorn does after 5 s.
-        super().__init__(limits=httpx.Limits(max_connections=None, keepalive_expiry=4))
+        limits = httpx.Limits(max_connections=None, keepalive_expiry=4)
+        super().__init__(transport=AiohttpTransport(limits=limits, proxy=_proxy_for(url)))
         self._url = url
 
     def build_request(self, method: str, url: httpx.URL | str, **parts: Any) -> httpx.Request:
@@ -45,7 +59,11 @@ class Transport:
     def __init__(self, address: Address, timeout: float) -> None:
         self._address, self._timeout = address, timeout
         self._url = f"{address.url}/chat/completions"
-        http = _Http(httpx.URL(self._url, params=address.query or None))
+        try:
+            http = _Http(httpx.URL(self._url, params=address.query or None))
+        except (OSError, ValueError, httpx.InvalidURL) as error:
+            advice = "Check base_url, and HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE in the environment."
+            raise Fault("fatal", f"No connection can be set up ({type(error).__name__}) → {advice}") from None
         # The client takes an httpx client as well as one from httpx2, though its types do not say so.
         self._client = _Client(base_url=address.url, api_key="unused", http_client=http)  # type: ignore[arg-type]
         unsent = dict.fromkeys(("Authorization", "X-Stainless-Retry-Count"), openai.omit)
@@ -71,12 +89,14 @@ class Transport:
         except openai.APIStatusError as error:
             response = error.response  # type: ignore[assignment]
         except TimeoutError:
-            raise Fault("busy", f"no reply within {self._timeout:g} s → Raise timeout, or lower concurrency.") from None
+            raise Fault(
+                "stalled", f"no reply within {self._timeout:g} s → Raise timeout, or lower concurrency."
+            ) from None
         except Exception as error:  # the transports have no common base for what a broken connection raises
             cause = error.__cause__ or error
             message = f"{str(cause) or type(cause).__name__} → Check base_url, and that the server is running."
             raise Fault("down", secrets.scrub_message(message)) from None
-        raw = secrets.scrub(response.content.decode(errors="replace"))
+        raw = secrets.scrub_reply(response.content.decode(errors="replace"), body)
         if response.is_success:
             try:
                 return read_completion(raw)

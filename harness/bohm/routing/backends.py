@@ -6,7 +6,6 @@ import inspect
 import sys
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -16,8 +15,9 @@ from typing import Any, NamedTuple, Protocol, Self
 import orjson
 from pydantic import Field, model_validator
 
+from bohm.background import in_background
 from bohm.endpoints.client import Endpoint, Request
-from bohm.endpoints.faults import Stopped, UnknownOutcome
+from bohm.endpoints.faults import Fault, Stopped, UnknownOutcome
 from bohm.endpoints.replies import Reply, Status, read_completion
 from bohm.endpoints.settings import ModelSettings, Price
 from bohm.errors import BohmError, suggest
@@ -25,6 +25,7 @@ from bohm.identity import digest
 from bohm.settings import Settings
 
 Body = dict[str, Any]
+OnFault = Callable[[Fault], None]  # told of each failed attempt
 Endpoints = Mapping[str, Endpoint]
 
 
@@ -51,7 +52,7 @@ class Backend(Protocol):
 
     def encode(self, body: Body) -> bytes: ...
 
-    async def send(self, body: Body, encoded: bytes, priority: int) -> Reply: ...
+    async def send(self, body: Body, encoded: bytes, priority: int, on_fault: OnFault) -> Reply: ...
 
     def read(self, raw: str, status: Status) -> Reply:
         """The reply again, from what was stored of it."""
@@ -77,8 +78,10 @@ class ModelBackend:
     def stopped(self) -> str | None:
         return self._server.stopped(self.model)
 
-    async def send(self, body: Body, encoded: bytes, priority: int) -> Reply:
-        return await self._server.complete(Request(self.model, encoded, body["max_tokens"], self.price, priority))
+    async def send(self, body: Body, encoded: bytes, priority: int, on_fault: OnFault) -> Reply:
+        return await self._server.complete(
+            Request(self.model, encoded, body["max_tokens"], self.price, priority, on_fault)
+        )
 
     def read(self, raw: str, status: Status) -> Reply:
         try:
@@ -138,12 +141,11 @@ class FunctionBackend:
 
     def __init__(self, settings: FunctionSettings) -> None:
         self._function, source = _load(f) if isinstance(f := settings.function, str) else (f, b"")
-        name = f.rpartition(":")[2] if isinstance(f, str) else getattr(f, "__name__", "function")
+        name = Path(f).name if isinstance(f, str) else getattr(f, "__name__", "function")
         self.model = f"python:{name}"
         self.identity = digest(name, settings.version or source.replace(b"\r\n", b"\n").hex())
         self.concurrency = settings.concurrency
         self._slots = asyncio.Semaphore(settings.concurrency)
-        self._threads = ThreadPoolExecutor(settings.concurrency)
         self._stopped: str | None = None
 
     def stop(self, reason: str) -> None:
@@ -155,7 +157,7 @@ class FunctionBackend:
     def encode(self, body: Body) -> bytes:
         return orjson.dumps(body)
 
-    async def send(self, body: Body, encoded: bytes, priority: int) -> Reply:
+    async def send(self, body: Body, encoded: bytes, priority: int, on_fault: OnFault) -> Reply:
         async with self._slots:
             if self._stopped:
                 raise Stopped(self._stopped)
@@ -163,7 +165,7 @@ class FunctionBackend:
             try:
                 # Decoded afresh, so that a function may change its arguments.
                 call = partial(self._function, *orjson.loads(encoded)["arguments"])
-                value = await asyncio.get_running_loop().run_in_executor(self._threads, call)
+                value = await asyncio.wrap_future(in_background(call))
                 value = await value if inspect.isawaitable(value) else value
             except (Exception, SystemExit) as error:
                 raise UnknownOutcome(f"{self.model} raised {type(error).__name__}: {error}") from None

@@ -112,6 +112,8 @@ class Choice:
         return self._only_mention(text)
 
     def _only_mention(self, text: str) -> str | None:
+        if self.field != "tool":  # a verdict's words turn up in its denial: "the correct answer is 12"
+            return self._exactly(re.split(r"[.,:!\n]", text.strip(_DECORATION))[0])
         names = {name.casefold(): name for name in sorted((*self.options, *self.others), key=len, reverse=True)}
         # A name such as "a" is also a word, so it counts only where no word follows it.
         patterns = (re.escape(name) + (r"(?! \w)" if len(name) < 3 else "") for name in names)

@@ -29,11 +29,13 @@ def demo(db: str | Path = "demo.duckdb", *, full: bool = False, progress: bool =
         paths = {topic: Path(folder, f"{topic}.jsonl") for topic in world.TOPICS[:topics]}
         for topic, path in paths.items():
             path.write_bytes(b"\n".join(map(orjson.dumps, world.problems(topic, PROBLEMS))))
+        # The port changes from run to run, but the server does not.
+        server = {"base_url": url, "same_as": "http://127.0.0.1/simulated", "simulated": True, "concurrency": 64}
         study = {
             "name": "demo",
             "problems": problems,
             "read_back": True,
-            "endpoints": {"simulated": {"base_url": url, "same_as": "simulated", "simulated": True, "concurrency": 64}},
+            "endpoints": {"simulated": server},
             "drivers": {name: model(name, 0.2) for name in list(world.DRIVERS)[:drivers]},
             "tools": {
                 name: model(name, tool.price) | {"description": tool.description, "group": tool.group}

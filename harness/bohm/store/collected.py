@@ -96,8 +96,10 @@ class Collected:
             SELECT config_id, problem_key, count(*) FILTER (kind = 'deployed'), count(*) FILTER (kind = 'subset'),
                    any_value(tool) FILTER (kind = 'deployed'),
                    bool_or(kind = 'deployed' AND route_id IN (SELECT route_id FROM verdict_log)),
-                   (config_id, problem_key) IN (SELECT (config_id, problem_key) FROM estimate_log)
-            FROM route_log WHERE config_id IN {_listed(configs)} GROUP BY config_id, problem_key""")
+                   bool_or(kind = 'estimate')
+            FROM (SELECT config_id, problem_key, kind, tool, route_id FROM route_log
+                  UNION ALL SELECT config_id, problem_key, 'estimate', NULL, '' FROM estimate_log)
+            WHERE config_id IN {_listed(configs)} GROUP BY config_id, problem_key""")
         return {(config, key): Routed(*rest) for config, key, *rest in rows}
 
     def route_ids(self, places: Iterable[tuple[str, str]]) -> set[str]:
@@ -120,13 +122,16 @@ class Collected:
         rows = self._rows(f"""
             WITH ours AS NOT MATERIALIZED (FROM call_log WHERE endpoint NOTNULL AND study = {literal(study)}),
             paid AS (
-                SELECT role, actor, endpoint, model, attempts, prompt_tokens AS sent, completion_tokens AS received,
+                SELECT role, actor, endpoint, model, prompt_tokens AS sent, completion_tokens AS received,
                        completion_tokens FROM ours WHERE prompt_tokens NOTNULL AND completion_tokens NOTNULL
                 UNION ALL
-                SELECT role, actor, endpoint, model, attempts, coalesce(prompt_tokens, strlen(request)),
+                SELECT role, actor, endpoint, model, coalesce(prompt_tokens, strlen(request)),
                        coalesce(completion_tokens, strlen(reply)), NULL
-                FROM ours WHERE prompt_tokens ISNULL OR completion_tokens ISNULL)
-            SELECT role, actor, endpoint, model, sum(attempts), sum(sent), sum(received),
+                FROM ours WHERE prompt_tokens ISNULL OR completion_tokens ISNULL
+                UNION ALL
+                SELECT role, actor, endpoint, model, coalesce(prompt_tokens, 0), coalesce(completion_tokens, 0), NULL
+                FROM attempt_log WHERE study = {literal(study)})
+            SELECT role, actor, endpoint, model, count(*), sum(sent), sum(received),
                    CASE WHEN input NOTNULL THEN (input, output) END, avg(completion_tokens)
             FROM paid LEFT JOIN (FROM prices WHERE study = {literal(study)}) USING (endpoint, model) GROUP BY ALL""")
         return [Usage(*row) for row in rows]
@@ -136,10 +141,8 @@ class Collected:
         return self._rows(f"""SELECT DISTINCT actor, model, served_model, fingerprint FROM call_log
                               WHERE study = {literal(study)} AND served_model NOTNULL""")
 
-    def failed_attempts(self, study: str) -> int:
-        return int(
-            self._rows(f"SELECT coalesce(sum(attempts), 0) FROM failure_log WHERE study = {literal(study)}")[0][0]
-        )
+    def failed_problems(self, study: str) -> set[tuple[str, str]]:
+        return set(self._rows(f"SELECT DISTINCT benchmark, problem FROM failure_log WHERE study = {literal(study)}"))
 
 
 @contextmanager

@@ -4,9 +4,10 @@ import logging
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 
-from bohm.endpoints.faults import Stopped
-from bohm.endpoints.replies import Reply
+from bohm.endpoints.faults import Fault, Stopped
+from bohm.endpoints.replies import Reply, billed
 from bohm.routing.actor import Actor
 from bohm.routing.backends import Backend, Body, Call
 from bohm.store.collected import ReplyCache
@@ -37,15 +38,18 @@ class Tally:
     doubts: Counter[tuple[str, str]] = field(default_factory=Counter)
     served_by: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
 
+    def bill(self, backend: Backend, prompt_tokens: int, completion_tokens: int) -> None:
+        self.tokens += prompt_tokens + completion_tokens
+        self.cost += backend.price.of(prompt_tokens, completion_tokens) if backend.price else 0
+        self.unpriced += backend.price is None
+
     def add(self, name: str, backend: Backend, sent: int, reply: Reply) -> None:
         self.calls += 1
         if reply.prompt_tokens is None or reply.completion_tokens is None:
             self.uncounted += 1
             self.unpriced += 1
         else:
-            self.tokens += reply.prompt_tokens + reply.completion_tokens
-            self.cost += backend.price.of(reply.prompt_tokens, reply.completion_tokens) if backend.price else 0
-            self.unpriced += backend.price is None
+            self.bill(backend, reply.prompt_tokens, reply.completion_tokens)
             if reply.prompt_tokens > 1000 and sent > MOST_BYTES_PER_TOKEN * reply.prompt_tokens:
                 self.doubts[name, "cut"] += 1
         if reply.status != "ok":
@@ -55,13 +59,13 @@ class Tally:
 
     def warn(self) -> None:
         advice = {
-            "cut": "seem to have had their prompt cut by the server. Raise its context length",
+            "cut": "had a prompt that the server seems to have cut. Raise its context length",
             "truncated": "hit the token cap. Raise max_tokens if that is not meant",
-            "too_long": "did not fit the model's context with max_tokens, and count as fails",
-            "refused": "were refused or filtered, and count as fails",
+            "too_long": "did not fit the model's context with max_tokens, which counts as a fail",
+            "refused": "met a refusal or a filter, which counts as a fail",
         }
         for (name, doubt), count in sorted(self.doubts.items()):
-            log.warning(f"{name}: {count:,} calls {advice[doubt]}.")
+            log.warning(f"{name}: {count:,} of its calls {advice[doubt]}.")
         for (name, model), served in sorted(self.served_by.items()):
             if len(served) > 1:
                 log.warning(f"{name}: {model} was served by more than one backend: {', '.join(sorted(served)[:5])}.")
@@ -93,7 +97,15 @@ class Caller:
         if backend is None or self._offline:
             raise Stopped("no stored reply")
         encoded = backend.encode(body)
-        reply = await backend.send(body, encoded, task.priority)
+        place: dict[str, object] = {
+            "call_id": call_id,
+            "study": self._study,
+            "role": ROLES[purpose],
+            "actor": member.name,
+            "endpoint": backend.endpoint,
+            "model": backend.model,
+        }
+        reply = await backend.send(body, encoded, task.priority, partial(self._failed_attempt, backend, place))
         if backend.endpoint:
             self.tally.add(member.name, backend, len(encoded), reply)
         else:
@@ -101,15 +113,10 @@ class Caller:
         self._record(
             "call_log",
             {
-                "call_id": call_id,
-                "study": self._study,
-                "role": ROLES[purpose],
-                "actor": member.name,
+                **place,
                 "benchmark": task.benchmark,
                 "problem": task.problem.id,
                 "time": now(),
-                "endpoint": backend.endpoint,
-                "model": backend.model,
                 "request": self._scrub(encoded.decode()),
                 "reply": reply.raw,
                 "status": reply.status,
@@ -124,3 +131,11 @@ class Caller:
         if purpose == "answer":  # a driver may yet read it back
             self._replies.add([(call_id, reply.raw, reply.status, reply.latency)])
         return Call(call_id, reply)
+
+    def _failed_attempt(self, backend: Backend, place: dict[str, object], fault: Fault) -> None:
+        """Stored at once, since it counts against a budget, and the server may have billed it."""
+        sent, received = billed(fault.raw)
+        if sent:
+            self.tally.bill(backend, sent, received or 0)
+        tokens = {"prompt_tokens": sent, "completion_tokens": sent and (received or 0)}
+        self._record("attempt_log", place | tokens | {"time": now(), "reason": fault.message})

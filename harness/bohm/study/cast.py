@@ -1,10 +1,12 @@
 """A study's drivers and tools, connected to whatever they call."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import Generic, TypeVar
 
-from bohm.endpoints.address import Secrets, credentials_in
 from bohm.endpoints.client import Endpoint
+from bohm.endpoints.secrets import Secrets, credentials_in
 from bohm.errors import BohmError
 from bohm.identity import digest
 from bohm.routing.actor import Actor
@@ -27,10 +29,8 @@ class Cast:
         self._study = study
         used = dict.fromkeys(model.endpoint for model in study.models.values())
         self.endpoints = {name: Endpoint(name, study.endpoints[name]) for name in used}
-        self.secrets = Secrets(
-            [secret for endpoint in self.endpoints.values() for secret in endpoint.address.secrets.values]
-            + [secret for model in study.models.values() for secret in credentials_in(model.extra_body)]
-        )
+        in_bodies = frozenset().union(*(credentials_in(model.extra_body) for model in study.models.values()))
+        self.secrets = reduce(or_, (e.address.secrets for e in self.endpoints.values()), Secrets(in_bodies))
         for endpoint in self.endpoints.values():
             endpoint.address.secrets = self.secrets
         self.drivers = [self._member("drivers", driver) for driver in study.drivers.values()]

@@ -106,7 +106,7 @@ class _Probes:
 
         async def ask(body: Body) -> Call:
             async with self._turns.get(backend.endpoint or "") or asyncio.Semaphore():
-                return Call("", await backend.send(body, backend.encode(body), 0))
+                return Call("", await backend.send(body, backend.encode(body), 0, lambda fault: None))
 
         try:
             return await use(ask)

@@ -6,8 +6,9 @@ import sys
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from threading import Thread
 from typing import Any, TypeVar
+
+from bohm.background import in_background
 
 # A person can cut the wait short; a job scheduler is about to kill the process.
 GRACE_SECONDS = 120 if sys.stderr and sys.stderr.isatty() else 5
@@ -23,21 +24,14 @@ class Interrupts:
     halt: Callable[[str], None] | None = None
 
     def run(self, work: Coroutine[Any, Any, _Result]) -> _Result:
-        # A thread of its own has no running event loop to clash with, and is never hit by KeyboardInterrupt.
-        outcome: Future[_Result] = Future()
         started: Future[asyncio.Task[Any]] = Future()
 
         async def announced() -> _Result:
             started.set_result(asyncio.current_task())  # type: ignore[arg-type]
             return await work
 
-        def carry_out() -> None:
-            try:
-                outcome.set_result(asyncio.run(announced()))
-            except BaseException as error:
-                outcome.set_exception(error)
-
-        Thread(target=carry_out, daemon=True).start()
+        # A thread of its own has no running event loop to clash with, and is never hit by KeyboardInterrupt.
+        outcome = in_background(lambda: asyncio.run(announced()))
         try:
             while not wait([outcome], timeout=0.2).done:
                 pass

@@ -36,7 +36,7 @@ def budget_of(study: Study, stored: Collected) -> Budget | None:
     """The study's budget, less what its earlier runs have spent."""
     if not study.budget.model_dump(exclude_none=True):
         return None
-    spent = Spend(calls=stored.failed_attempts(study.name))
+    spent = Spend()
     for use in stored.usage(study.name):
         price = study.prices.get((use.endpoint, use.model)) or (
             use.price and Price(input=use.price[0], output=use.price[1])

@@ -75,6 +75,14 @@ def run(
     return interrupts.run(runner.run(cluster))
 
 
+def _progress_line(settled: int, total: int, seconds: float) -> str:
+    line = f"{settled:,} of {total:,} answers and routes"
+    # The slow answers come first, so the first few say little about the pace.
+    if settled < min(total / 10, 500):
+        return line
+    return f"{line}, about {seconds / 60 * (total / settled - 1):,.0f} min left"
+
+
 class _Runner:
     def __init__(self, study: Study, db: Path, interrupts: Interrupts, offline: bool, progress: bool) -> None:
         self._study, self._db, self._interrupts, self._offline, self._progress = (
@@ -103,9 +111,11 @@ class _Runner:
                 stack.enter_context(closing(backlog.replies))
                 budget = budget_of(study, stored) if backlog.size else None
                 served = stored.served_by(study.name) if backlog.size else []
+                failed = stored.failed_problems(study.name)
                 self._run_id = record_manifest(design, stored, record)
             for endpoint in cast.endpoints.values():
                 endpoint.budget, endpoint.announce = budget, self._announce
+                endpoint.failed_before = {t.priority for t in design.tasks if (t.benchmark, t.problem.id) in failed}
             caller = Caller(study.name, cast, backlog.replies, record, self._offline)
             for actor, model, served_model, fingerprint in served:
                 caller.tally.served_by[actor, model].add(served_by(served_model, fingerprint))
@@ -128,17 +138,17 @@ class _Runner:
         return reason
 
     def _failed(self, failure: Failure) -> None:
-        stopped, attempts = isinstance(failure.error, Stopped), failure.error.attempts
-        if stopped and not attempts:
+        if isinstance(failure.error, Stopped):
             return
         reason = self._cast.secrets.scrub_message(str(failure.error).encode(errors="replace").decode())
-        if not stopped:
-            self._unknown[f"{failure.actor}: {reason}"] += 1
+        self._unknown[f"{failure.actor}: {reason}"] += 1
         work = {"work_id": failure.work_id, "role": failure.role, "actor": failure.actor}
         place = {"study": self._study.name, "benchmark": failure.task.benchmark, "problem": failure.task.problem.id}
         self._journal.add(
             "failure_log",
-            work | place | {"run_id": self._run_id, "time": now(), "reason": reason, "attempts": attempts},
+            work
+            | place
+            | {"run_id": self._run_id, "time": now(), "reason": reason, "attempts": failure.error.attempts},
         )
 
     async def _watch(self, scheduler: Scheduler, total: int, budget: Budget | None) -> None:
@@ -152,8 +162,7 @@ class _Runner:
                 bar.update(line, completed=scheduler.settled)
                 if self._progress and bar.disable and time.monotonic() > said + PROGRESS_LINE_SECONDS:
                     said = time.monotonic()
-                    minutes = (said - began) / 60 * (total / max(scheduler.settled, 1) - 1)
-                    log.info(f"{scheduler.settled:,} of {total:,} answers and routes, about {minutes:,.1f} min left")
+                    log.info(_progress_line(scheduler.settled, total, said - began))
 
     def _summary(self, tally: Tally, missing: int) -> Run:
         if tally.calls:

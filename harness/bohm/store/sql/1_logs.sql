@@ -78,6 +78,20 @@ CREATE TABLE call_log (
     attempts INTEGER NOT NULL
 );
 
+-- Each request that brought no usable reply, with any tokens that the server billed for it.
+CREATE TABLE attempt_log (
+    call_id VARCHAR NOT NULL,
+    study VARCHAR NOT NULL,
+    role VARCHAR NOT NULL,
+    actor VARCHAR NOT NULL,
+    time TIMESTAMP NOT NULL,
+    endpoint VARCHAR NOT NULL,
+    model VARCHAR NOT NULL,
+    reason VARCHAR NOT NULL,
+    prompt_tokens BIGINT,
+    completion_tokens BIGINT
+);
+
 CREATE TABLE answer_log (
     answer_id VARCHAR NOT NULL,
     tool_id VARCHAR NOT NULL,

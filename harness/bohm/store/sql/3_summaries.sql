@@ -92,7 +92,13 @@ SELECT study, role, actor, model, count(*) AS calls,
        if(count(cost) = count(*), sum(cost), NULL) AS cost, count(*) - count(cost) AS unpriced_calls,
        sum(cost) AS priced_part, median(latency) AS median_latency,
        study IN (SELECT study FROM cell_log WHERE simulated) AS simulated
-FROM calls GROUP BY study, role, actor, model ORDER BY ALL;
+FROM (
+    SELECT study, role, actor, model, prompt_tokens, completion_tokens, cost, latency FROM calls
+    UNION ALL
+    SELECT study, role, actor, model, prompt_tokens, completion_tokens,
+           priced(prompt_tokens, completion_tokens, input, output), NULL
+    FROM attempt_log LEFT JOIN prices USING (study, endpoint, model) WHERE prompt_tokens NOTNULL
+) GROUP BY study, role, actor, model ORDER BY ALL;
 
 -- All that went wrong other than a wrong answer. A failure from before a cell's settings last changed is past.
 CREATE VIEW failures AS
