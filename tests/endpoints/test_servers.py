@@ -71,6 +71,11 @@ def test_passing_fault_is_retried_by_one_layer(one_call, server, db, fault):
     assert rows(db, "SELECT attempts, status FROM calls") == [(2, "ok")] and len(server.bodies) == 2
 
 
+def test_reply_that_takes_longer_than_httpx_would_wait_is_awaited(one_call, server, db):
+    server.script = lambda *_: asyncio.sleep(5.5)
+    assert run(one_call(retries=0), db).complete
+
+
 def test_with_a_fifth_of_calls_failing_results_equal_a_clean_runs(study, server, db, tmp_path):
     settings, dice = study(tools="abcde", problems=12, read_back=True), random.Random(1)
     clean = run(settings, tmp_path / "clean.duckdb")

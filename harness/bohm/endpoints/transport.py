@@ -48,7 +48,7 @@ class _Http(httpx.AsyncClient):
     def __init__(self, url: httpx.URL) -> None:
         # Idle connections go before a server drops them, which uvicorn does after 5 s.
         limits = httpx.Limits(max_connections=None, keepalive_expiry=4)
-        super().__init__(transport=AiohttpTransport(limits=limits, proxy=_proxy_for(url)))
+        super().__init__(transport=AiohttpTransport(limits=limits, proxy=_proxy_for(url)), timeout=None)
         self._url = url
 
     def build_request(self, method: str, url: httpx.URL | str, **parts: Any) -> httpx.Request:
