@@ -1,6 +1,6 @@
 """CPU per driver call, throughput, memory and resume time of `bohm run`, beside its peers.
 
-    python benchmarks/speed_calls.py PEERS_FOLDER --peer-python VENV/bin/python [cpu] [decisive] [latency] [scale]
+    python benchmarks/speed_calls.py PEERS_FOLDER --peer-python VENV/bin/python [PART...]
 
 PEERS_FOLDER holds mock_server.py, measure.py and the drive_*.py scripts; VENV has inspect-ai and lm-eval[api].
 Every figure is for the whole command, with each reply parsed, graded, stored and replayed. The replies are a mock's.
@@ -164,8 +164,32 @@ def scale(args):
     print(f"bohm --help: {min(timed('--help').wall for _ in range(5)):.2f} s")
 
 
+def real_problems(args):
+    """The paper's shape on real problems, from an empty cache: loading, screening in the sandbox, and long prompts."""
+    files = {
+        "livecodebench": "livecodebench_public_tests.jsonl.gz",
+        "mbpp": "mbpp_sanitized_test.jsonl",
+        "bigcodebench": "bigcodebench.jsonl.gz",
+        "evalplus": "humaneval_plus_hub.jsonl.gz",
+        "mbppplus": "mbpp_plus_hub.jsonl.gz",  # in place of CodeContests, of which the data has too few
+        "mmlu": "mmlu_test.jsonl.gz",
+        "math": "math500.jsonl.gz",
+    }
+    with mock(args.peers) as url, tempfile.TemporaryDirectory() as folder:
+        os.environ["XDG_CACHE_HOME"] = folder
+        path = write_study(Path(folder), url, drivers=5, benchmarks=0, problems=100)
+        tables = (
+            f'\n[benchmarks.{kind}]\npath = "{args.peers.parent}/data/problems/{file}"' for kind, file in files.items()
+        )
+        path.write_text(path.read_text() + "".join(tables))
+        first, again, planned = timed("run", path), timed("run", path), timed("plan", path, "--db", f"{folder}/new")
+        del os.environ["XDG_CACHE_HOME"]
+    print(f"The paper's size on real problems: {first.wall:.0f} s, {first.mb:.0f} MB, {again.wall:.1f} s again")
+    print(f"  planning it afresh, with every reference solution run: {planned.wall:.0f} s")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cpu, decisive, latency, scale)}
+    parts = {part.__name__: part for part in (cpu, decisive, latency, scale, real_problems)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("peers", type=lambda text: Path(text).resolve())
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")

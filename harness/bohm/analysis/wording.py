@@ -102,9 +102,8 @@ def delta_sentence(summary: Summary) -> str:
     if summary.delta is None:
         if not summary.cells_top_is_best + summary.cells_top_is_not_best:
             return "Δ is undefined: no cell has both a τ and a known best tool."
-        return (
-            f"Δ is undefined: the top pick is the best tool in {'every' if summary.cells_top_is_best else 'no'} cell."
-        )
+        which = "every" if summary.cells_top_is_best else "no"
+        return f"Δ is undefined: the top pick is the best tool in {which} cell that counts."
     interval = f"{span(summary.delta_interval)}; " if summary.delta_interval else ""
     finding = "τ is higher" if summary.real else "the data does not show that τ is higher"
     return (

@@ -2,8 +2,6 @@
 
 from math import isqrt
 
-import numpy as np
-
 from bohm.errors import BohmError
 
 ETA = 0.05
@@ -22,6 +20,8 @@ def first_primes(count: int) -> list[int]:
     """The seeds behind `--seeds N`. The paper uses the first 20."""
     if not 1 <= count <= MAX_SEEDS:
         raise BohmError(f"seeds must be from 1 to {MAX_SEEDS:,}, not {count}.")
+    import numpy as np  # here, since `bohm --help` reads this module's defaults
+
     is_prime = np.ones(16 * count, np.bool_)  # the millionth prime is below 16 million
     is_prime[:2] = False
     for factor in range(2, isqrt(len(is_prime)) + 1):

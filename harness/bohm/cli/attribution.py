@@ -7,13 +7,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from bohm.attribution.settings import EPSILON, ETA
+from bohm.cli.options import EtaOption
 from bohm.cli.output import Format, FormatOption, emit
 from bohm.display import Result
 
 commands = typer.Typer()
 
 Seeds = Annotated[int, Option(metavar="N", help="Run with the first N primes as seeds; the paper uses 20.")]
-Eta = Annotated[float, Option(metavar="X", help="The learning rate.")]
 Epsilon = Annotated[float, Option(metavar="X", help="The exploration rate.")]
 Points = Annotated[int, Option(metavar="N", help="Also give the attribution at N points in time.", show_default=False)]
 
@@ -30,8 +31,8 @@ def attribute(
     context: Annotated[
         str | None, Option(metavar="COL", help="Also attribute each value of this column apart.")
     ] = None,
-    eta: Eta = 0.05,
-    epsilon: Epsilon = 0.05,
+    eta: EtaOption = ETA,
+    epsilon: Epsilon = EPSILON,
     points: Points = 1,
     column: Annotated[
         list[str] | None, Option(metavar="FIELD=NAME", help="Which column holds problem, model or passed. Repeatable.")
@@ -79,8 +80,8 @@ def simulate(
     max_children: Annotated[
         int | None, Option(metavar="N", help="Cut larger groups to a random sample; the paper uses 10.")
     ] = None,
-    eta: Eta = 0.05,
-    epsilon: Epsilon = 0.05,
+    eta: EtaOption = ETA,
+    epsilon: Epsilon = EPSILON,
     points: Points = 1,
     threads: Annotated[
         int | None, Option(metavar="N", help="Results do not depend on it.  [default: all cores]")

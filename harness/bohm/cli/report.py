@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from bohm.cli import analysis as shared
+from bohm.attribution.settings import ETA
+from bohm.cli import options
 from bohm.cli.output import Format, FormatOption, emit
 
 commands = typer.Typer()
@@ -13,22 +14,22 @@ commands = typer.Typer()
 
 @commands.command()
 def report(
-    db: shared.Database,
+    db: options.Database,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The page.")] = Path("report.html"),
     export: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Also write figures as SVG, and tables as CSV and LaTeX.")
     ] = None,
     no_text: Annotated[bool, typer.Option("--no-text", help="Quote no problem, reply or error message.")] = False,
-    study: shared.StudyOption = None,
-    driver: shared.DriverOption = None,
-    benchmark: shared.BenchmarkOption = None,
-    context: shared.ContextOption = None,
-    by_context: shared.ByContextOption = False,
-    hierarchy: shared.HierarchyOption = None,
-    eta: shared.EtaOption = shared.ETA,
-    seeds: shared.SeedsOption = None,
-    in_order: shared.InOrderOption = False,
-    signal: shared.SignalOption = shared.Signal.GRADER,
+    study: options.StudyOption = None,
+    driver: options.DriverOption = None,
+    benchmark: options.BenchmarkOption = None,
+    context: options.ContextOption = None,
+    by_context: options.ByContextOption = False,
+    hierarchy: options.HierarchyOption = None,
+    eta: options.EtaOption = ETA,
+    seeds: options.SeedsOption = None,
+    in_order: options.InOrderOption = False,
+    signal: options.SignalOption = options.Signal.GRADER,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Write the findings as one HTML file, which opens offline and prints."""

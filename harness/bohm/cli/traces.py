@@ -6,12 +6,11 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from bohm.cli.options import Database
 from bohm.cli.output import Format, FormatOption, emit
 from bohm.errors import BohmError
 
 commands = typer.Typer()
-
-Database = Annotated[Path, Argument(metavar="DB", help="A trace database.")]
 
 
 @commands.command("query")

@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from pydantic import Field, PositiveInt
 
+from bohm.attribution.settings import EPSILON
 from bohm.endpoints.settings import ModelSettings
 from bohm.grading.reasoning import split_reasoning
 from bohm.routing import prompts
@@ -92,7 +93,7 @@ class RouterDriver(Driver):
     marker: ClassVar[str] = "router"
 
     router: Literal[True]
-    epsilon: float = Field(0.05, ge=0, le=1)
+    epsilon: float = Field(EPSILON, ge=0, le=1)
 
     def behaviour(self) -> object:
         return self.epsilon

@@ -1,0 +1,31 @@
+"""The arguments and options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Signal(StrEnum):
+    GRADER = "grader"
+    VERDICT = "verdict"
+
+
+def _option(help: str, metavar: str = "NAME") -> object:
+    return typer.Option(help=help, metavar=metavar, show_default=False)
+
+
+Database = Annotated[Path, typer.Argument(metavar="DB", help="A trace database.")]
+StudyOption = Annotated[str | None, _option("Only this study.")]
+DriverOption = Annotated[str | None, _option("Only this driver's cells.")]
+BenchmarkOption = Annotated[str | None, _option("Only this benchmark's cells.")]
+ContextOption = Annotated[str | None, _option("Only the problems of this context, such as a subject.")]
+ByContextOption = Annotated[bool, typer.Option("--by-context", help="Split every cell by context.")]
+HierarchyOption = Annotated[Path | None, _option("Replay under this hierarchy: JSON, TOML or a table.", "FILE")]
+EtaOption = Annotated[float, typer.Option(metavar="X", help="The learning rate.")]
+SeedsOption = Annotated[int | None, _option("Shuffles to average: about 2,000 by default, 20 in the paper.", "N")]
+InOrderOption = Annotated[bool, typer.Option("--in-order", help="Replay once, in logged order.")]
+SignalOption = Annotated[
+    Signal, typer.Option(case_sensitive=False, help="What BOHM learns from: the grade, or the driver's read-back.")
+]
