@@ -3,25 +3,27 @@
 import hashlib
 import logging
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from bohm.display import progress_bar
 from bohm.errors import BohmError, suggest
 from bohm.grading.caches import cache_folder
 from bohm.grading.verdicts import GraderError, Ungradable
 from bohm.identity import digest
 from bohm.problems.benchmark import Catalogue, Problem
+from bohm.problems.copying import Copy
 from bohm.problems.settings import BenchmarkSettings
-from bohm.problems.sources import Hub, read_rows
+from bohm.problems.sources import Hub
 
 Fields = dict[str, Any]
 _HASHED_BYTES = 64 * 2**20
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,8 @@ class Published:
 
     def _cached(self, hub: Hub, path: Path | None) -> Path:
         folder = cache_folder("problems")
-        source = digest(astuple(hub), str(path), self.columns, self.test_columns, self.id_column, self.context_column)
+        copy = Copy(hub, path, self.columns, self.test_columns, self.id_column, self.context_column)
+        source = digest(repr(copy))
         file = folder / f"{source}-{digest(path and _version(path))}.sqlite"
         if not file.exists():
             from filelock import FileLock
@@ -93,48 +96,11 @@ class Published:
                 if not file.exists():
                     for outdated in folder.glob(f"{source}-*"):
                         outdated.unlink()
-                    self._copy(hub, path, file.with_suffix(".part"))
+                    if path is None:
+                        log.info("Fetching %s; later runs use the copy in %s", hub.repository, folder)
+                    copy.make(file.with_suffix(".part"))
                     file.with_suffix(".part").replace(file)
         return file
-
-    def _copy(self, hub: Hub, path: Path | None, file: Path) -> None:
-        name = str(path or hub.repository)
-        if path is None:
-            logging.getLogger(__name__).info("Fetching %s; later runs use the copy in %s", name, file.parent)
-        with closing(sqlite3.connect(file)) as cache, progress_bar() as bar:
-            try:
-                cache.execute("PRAGMA journal_mode = OFF")
-                cache.execute("CREATE TABLE names (id TEXT, context TEXT)")
-                cache.execute("CREATE TABLE rows (id TEXT PRIMARY KEY, fields BLOB, digest TEXT, tests BLOB)")
-                rows = bar.track(read_rows(hub, path), description=f"Reading {Path(name).name}")
-                for id, context, fields, tests in self._records(iter(rows), name):
-                    checksum = hashlib.sha256(tests).hexdigest()
-                    cache.execute("INSERT INTO rows VALUES (?, ?, ?, ?)", (id, fields, checksum, tests))
-                    cache.execute("INSERT INTO names VALUES (?, ?)", (id, context))
-                cache.commit()
-            except sqlite3.Error as error:
-                raise BohmError(f"{file} cannot be written: {error}. XDG_CACHE_HOME moves the cache.") from error
-
-    def _records(self, rows: Iterator[Fields], name: str) -> Iterator[tuple[str, str | None, bytes, bytes]]:
-        seen: set[str] = set()
-        for number, row in enumerate(rows):
-            for column in filter(None, (self.id_column, *self.columns, *self.test_columns)):
-                if column not in row and not column.endswith("?"):
-                    advice = 'It must have the hub\'s layout; a table of your own is kind = "custom".'
-                    raise BohmError(f"{name}, row {number + 1} has no {column!r}, only {', '.join(row)}. {advice}")
-            id = str(row.get((self.id_column or "").removesuffix("?"), number))
-            if id in seen:
-                raise BohmError(f"{name} has two problems with the id {id!r}. Remove one.")
-            seen.add(id)
-            context = row.get(self.context_column or "")
-            yield id, None if context is None else str(context), _pack(row, self.columns), _pack(row, self.test_columns)
-        if not seen:
-            raise BohmError(f"{name} holds no problems.")
-
-
-def _pack(row: Fields, columns: tuple[str, ...]) -> bytes:
-    names = (column.removesuffix("?") for column in columns)
-    return orjson.dumps({name: row.get(name) for name in names}, option=orjson.OPT_SORT_KEYS)
 
 
 def _version(path: Path) -> object:
