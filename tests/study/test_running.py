@@ -2,6 +2,7 @@ import asyncio
 import json
 from collections import Counter
 from fractions import Fraction
+from importlib import metadata
 from itertools import permutations
 
 import pytest
@@ -44,6 +45,14 @@ def test_second_run_makes_no_call_and_leaves_one_file(study, server, db):
     assert (again.complete, again.calls, server.bodies) == (True, 0, [])
     assert (results(db), replay(db).to_json()) == before
     assert [path.name for path in db.parent.glob("trace*")] == ["trace.duckdb"]
+
+
+def test_settings_and_version_are_stored_without_the_users_folders(study, db, tmp_path):
+    run(study(seed=5), db)
+    [(version, settings)] = rows(db, "SELECT version, settings FROM runs")
+    stored = json.loads(settings)
+    assert (version, stored["seed"], stored["tools"]["a"]["max_tokens"]) == (metadata.version("bohm-harness"), 5, 4096)
+    assert stored["benchmarks"]["numbers"]["path"] == "problems.jsonl" and str(tmp_path) not in settings
 
 
 def test_more_problems_or_drivers_ask_only_for_what_is_new(study, server, db):

@@ -1,7 +1,7 @@
 """Reading a study file and the files that it includes."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +57,7 @@ def _read(path: Path, including: tuple[Path, ...]) -> dict[str, Any]:
 
 
 def _with_includes(settings: Mapping[str, Any], path: Path, including: tuple[Path, ...]) -> dict[str, Any]:
-    own = _anchored(settings, path.parent)
+    own = with_paths_changed(settings, lambda named: path.parent / named.expanduser())
     includes = own.pop("include", [])
     merged: dict[str, Any] = {}
     parts = [
@@ -74,27 +74,25 @@ def _with_includes(settings: Mapping[str, Any], path: Path, including: tuple[Pat
     return merged
 
 
-def _anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """The settings, with each path starting at the folder of the file that names it."""
-
-    def anchor(key: str, value: Any) -> Any:
+def with_paths_changed(settings: Mapping[str, Any], change: Callable[[Path], object]) -> dict[str, Any]:
+    def changed(key: str, value: Any) -> Any:
         if key == "recorded" and isinstance(value, Mapping):
-            return {benchmark: anchor(key, path) for benchmark, path in value.items()}
+            return {benchmark: changed(key, path) for benchmark, path in value.items()}
         is_path = isinstance(value, str | Path) and (
             key in ("path", "recorded")
             or (key == "function" and ".py:" in str(value))
             or (key == "python" and "/" in str(value))
         )
-        return str(folder / Path(value).expanduser()) if is_path else value
+        return str(change(Path(value))) if is_path else value
 
-    anchored = dict(settings)
+    result = dict(settings)
     for section in SECTIONS:
         if isinstance(tables := settings.get(section), Mapping):
-            anchored[section] = {
-                name: {key: anchor(key, value) for key, value in table.items()} if isinstance(table, Mapping) else table
+            result[section] = {
+                name: {key: changed(key, value) for key, value in table.items()} if isinstance(table, Mapping) else table
                 for name, table in tables.items()
             }
-    return anchored
+    return result
 
 
 def _explain(error: ValidationError) -> list[str]:

@@ -14,14 +14,15 @@ from bohm.routing.drivers import RouterDriver
 from bohm.store.collected import Collected
 from bohm.study.caller import now
 from bohm.study.design import Cell, Design
+from bohm.study.file import with_paths_changed
 from bohm.study.sample import Record
 
 log = logging.getLogger(__name__)
 
 
 def stored_settings(design: Design) -> dict[str, Any]:
-    """The study's settings, less anything that could be a key: of an address, only the host is kept."""
-    settings = design.study.model_dump(exclude={"endpoints"})
+    """The study's settings, fit to be shared: of an address only the host is kept, and of a path only its end."""
+    settings = with_paths_changed(design.study.model_dump(exclude={"endpoints"}), lambda path: path.name)
     settings["endpoints"] = {
         name: endpoint.settings.model_dump(exclude={"base_url", "headers", "query", "same_as"})
         | {"host": endpoint.address.origin, "identity": endpoint.address.identity}
