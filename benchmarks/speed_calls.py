@@ -13,11 +13,12 @@ import random
 import subprocess
 import sys
 import tempfile
-import time
 import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
+
+from timing import timed
 
 TOOLS = [f"tool_{letter}" for letter in "abcde"]
 # The same mock, but with a pick that is on the menu, so that no call is a re-ask.
@@ -82,26 +83,11 @@ def write_study(folder, url, *, drivers, benchmarks, problems, coalitions="all",
     return folder / "study.toml"
 
 
-def timed(*arguments):
-    began = time.perf_counter()
-    child = subprocess.Popen(
-        [sys.executable, "-m", "bohm", *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, f"bohm {arguments} failed"
-    return SimpleNamespace(
-        wall=time.perf_counter() - began, cpu=usage.ru_utime + usage.ru_stime, mb=usage.ru_maxrss / 1024
-    )
-
-
-def run_study(url, resume=False, **study):
+def run_study(url, **study):
     with tempfile.TemporaryDirectory() as folder:
-        path = write_study(Path(folder), url, **study)
-        result = timed("run", path)
-        result.mock = json.load(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url))
-        result.calls, result.file_mb = result.mock["requests"], path.with_suffix(".duckdb").stat().st_size / 2**20
-        result.resume = timed("run", path).wall if resume else None
-        return result
+        cpu = timed(folder, "-m", "bohm", "run", write_study(Path(folder), url, **study)).cpu
+    seen = json.load(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url))
+    return SimpleNamespace(cpu=cpu, calls=seen["requests"], seconds=seen["last"] - seen["first"])
 
 
 def peer_ms(args, script, requests, *options):
@@ -147,21 +133,10 @@ def decisive(args):
 def latency(args):
     with mock(args.peers, 1000) as url:
         ours = run_study(url, drivers=5, benchmarks=2, problems=60, concurrency=512)
-    rate = ours.calls / (ours.mock["last"] - ours.mock["first"])
+    rate = ours.calls / ours.seconds
     print(
         f"At 1 s of latency and 512 in flight: {rate:.0f} calls a second ({rate / 512:.1%}), over {ours.calls:,} calls"
     )
-
-
-def scale(args):
-    with mock(args.peers) as url:
-        usual, large = (run_study(url, resume=True, drivers=5, benchmarks=7, problems=n) for n in (100, 1000))
-    for name, r in (("The paper's size", usual), ("Ten times that", large)):
-        print(
-            f"{name}: {r.calls} calls, {r.wall:.0f} s, {r.mb:.0f} MB, {r.file_mb:.0f} MB file, {r.resume:.1f} s again"
-        )
-    print(f"  time {large.wall / usual.wall:.1f}×, memory {large.mb / usual.mb:.2f}×")
-    print(f"bohm --help: {min(timed('--help').wall for _ in range(5)):.2f} s")
 
 
 def real_problems(args):
@@ -182,14 +157,13 @@ def real_problems(args):
             f'\n[benchmarks.{kind}]\npath = "{args.peers.parent}/data/problems/{file}"' for kind, file in files.items()
         )
         path.write_text(path.read_text() + "".join(tables))
-        first, again, planned = timed("run", path), timed("run", path), timed("plan", path, "--db", f"{folder}/new")
+        first, again = (timed(folder, "-m", "bohm", "run", path) for _ in range(2))
         del os.environ["XDG_CACHE_HOME"]
     print(f"The paper's size on real problems: {first.wall:.0f} s, {first.mb:.0f} MB, {again.wall:.1f} s again")
-    print(f"  planning it afresh, with every reference solution run: {planned.wall:.0f} s")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cpu, decisive, latency, scale, real_problems)}
+    parts = {part.__name__: part for part in (cpu, decisive, latency, real_problems)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("peers", type=lambda text: Path(text).resolve())
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")

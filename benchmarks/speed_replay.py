@@ -21,7 +21,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas
 from made_up_cells import GROUPS, Driver, route_log
-from speed_traces import timed
+from timing import timed
 
 from bohm.display import Table
 from bohm.store.importing import import_files
@@ -89,7 +89,7 @@ def main() -> None:
                     elsewhere.submit(store, make, files[name], hierarchy).result()
         for name, file in files.items():
             # The quickest of three, since the first may wait for the compiler.
-            rows.append((name, *min((command(str(file)) for _ in range(3)), key=lambda taken: float(taken[0]))))
+            rows.append((name, *min(command(str(file)) for _ in range(3))))
     rows.append(("baseline: BOHM alone in plain Python, the paper's size", None, f"{plain_python_seconds():.2f}", None))
     Table("bohm replay, on simulated data", ("trace", "seconds", "CPU seconds", "peak MB"), rows).print(sys.stdout)
 

@@ -16,7 +16,8 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 from playwright.sync_api import Browser, sync_playwright
-from speed_traces import LOG, timed
+from speed_traces import LOG
+from timing import timed
 
 from bohm.display import Table
 

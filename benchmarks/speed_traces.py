@@ -7,14 +7,12 @@ SQLite, with no check of the rows and no guard against importing twice.
 """
 
 import argparse
-import os
-import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
+from timing import timed
 
 from bohm.display import Table
 
@@ -26,16 +24,6 @@ SELECT 'driver ' || i % 5 AS driver, 'benchmark ' || i % 7 AS benchmark, 'p' || 
        TIMESTAMP '2026-01-01' + to_seconds(i) AS time, round(hash(i, 3) % 5000 / 1000, 3) AS latency
 FROM range({rows}) t(i)
 """
-
-
-def timed(folder: str, *arguments: str) -> tuple[str, str, int]:
-    """Wall seconds, CPU seconds and peak megabytes of one Python process."""
-    start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(arguments)} failed")
-    return f"{time.perf_counter() - start:.2f}", f"{usage.ru_utime + usage.ru_stime:.2f}", usage.ru_maxrss // 1024
 
 
 def write_logs(folder: str, rows: int) -> None:
