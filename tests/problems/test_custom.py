@@ -92,3 +92,12 @@ def test_the_command_gives_a_row_for_each_answer_in_order(cli, table, jsonl):
     ]
     jsonl([{"problem": 2, "response": "6"}], "answers.jsonl")
     assert "Answer 1: problems.csv has no problem '2'" in cli(*command, code=1).stderr
+
+
+def test_the_command_fails_when_nothing_could_be_graded(cli, table, jsonl):
+    table("question,answer\n2+2?,4\nUnknown?,\n")
+    command = ("grade", "custom", "--problems", "problems.csv", "--answers", "answers.jsonl")
+    jsonl([{"problem": 1, "response": "6"}], "answers.jsonl")
+    assert "Nothing could be graded. Problem 1: it has no key" in cli(*command, code=1).stderr
+    jsonl([{"problem": 1, "response": "6"}, {"problem": 0, "response": "5"}], "answers.jsonl")
+    assert "1 wrong" in cli(*command).stdout

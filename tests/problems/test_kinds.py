@@ -134,6 +134,23 @@ def test_plain_humaneval_is_not_taken_for_humaneval_plus(jsonl):
     assert statuses("evalplus", jsonl([EXAMPLES["humaneval"][0]]), RIGHT) == ["not_gradable"]
 
 
+@pytest.mark.parametrize(("kind", "tests"), [("evalplus", {"test": "def check(f): pass"}), ("mbppplus", {})])
+def test_the_command_refuses_the_layout_of_evalplus_releases(cli, jsonl, kind, tests):
+    problems = jsonl([FUNCTION | {"base_input": [[4]], "plus_input": [[77]]} | tests])
+    answers = jsonl([{"problem": 0, "response": RIGHT}], "answers.jsonl")
+    refusal = cli("grade", kind, "--problems", str(problems), "--answers", str(answers), code=1).stderr
+    assert "must have the hub's layout" in " ".join(refusal.split())
+
+
+def test_a_scale_is_dropped_only_where_the_question_counts_in_it(jsonl):
+    for question, status in (("How many million?", "passed"), ("How many?", "wrong")):
+        row = {"question": question, "answer": "#### 18"}
+        assert statuses("gsm8k", jsonl([row]), "Answer: 18 million") == [status]
+        assert statuses("math", jsonl([{"problem": question, "answer": "18"}]), r"\boxed{18 \text{ million}}") == [
+            status
+        ]
+
+
 def test_a_file_of_another_benchmark_is_refused_by_its_columns(jsonl):
     with pytest.raises(BohmError, match="row 1 has no 'choices', only question, answer"):
         statuses("mmlu", jsonl([EXAMPLES["gsm8k"][0]]), "A")

@@ -35,3 +35,6 @@ def grade(
     emit(graded, format)
     if unknown := [row for row in graded.rows if row.status == "unknown"]:
         raise BohmError(f"{len(unknown)} answers have no verdict. {unknown[0].reason} Run the command again.")
+    if all(row.passed is None for row in graded.rows):
+        causes = (f"Problem {row.problem}: {row.reason}." for row in graded.rows)
+        raise BohmError(f"Nothing could be graded. {next(causes, f'{answers} holds no answers.')}")

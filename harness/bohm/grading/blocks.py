@@ -1,5 +1,6 @@
 """Telling a reply's code from its prose."""
 
+import json
 import re
 import textwrap
 from collections.abc import Iterator
@@ -7,7 +8,9 @@ from collections.abc import Iterator
 from bohm.grading.syntax import faulty_line, is_valid
 
 _FENCE = re.compile(r"(?P<before>.*?)(?:`{3,}|(?<!\S)~{3,}(?=\w*\s*$))[ \t]*(?P<tag>[\w+#.-]*)(?P<after>.*)")
-_OTHER_FENCES = re.compile(r"^[ \t]*(?:(<code>|\[PYTHON\])|</code>|\[/PYTHON\])[ \t]*$", re.MULTILINE)
+_TAGGED = re.compile(
+    r"^[ \t]*[<\[](code|solution|answer|PYTHON)[>\]]((?s:.*?))(?:[<\[]/\1[>\]][ \t]*$|\Z)", re.MULTILINE
+)
 _PYTHON = re.compile(r"(?:i?py(?:thon)?|pypy)[\d.]*|code|", re.IGNORECASE)
 _CODE = re.compile(
     r"(?:async )?def \w+ ?\(|class \w+[(:]|import \w|from [\w.]+ import |@\w|(?:for|while|if) .*:\s*$"
@@ -21,11 +24,41 @@ def looks_like_code(text: str) -> bool:
     return bool(re.search(r"\w\(", text)) and is_valid(text)
 
 
+def unpacked(reply: str) -> str:
+    """The reply with blocks for code that it holds only in a quotation, in a sentence or in JSON."""
+    if re.search(r"^> ?```", reply, re.MULTILINE):
+        return re.sub(r"^> ?", "", reply, flags=re.MULTILINE)
+    if not looks_like_code(reply) and "```" not in reply:
+        reply = re.sub(r"`(def [^`]+)`", r"\n```py\n\1\n```\n", reply)
+    return _from_json(reply)
+
+
+def _from_json(reply: str) -> str:
+    start = re.search(r'^(?:\[\s*)?\{\s*"', reply, re.MULTILINE)
+    if start is None:
+        return reply
+    try:
+        value, end = json.JSONDecoder(strict=False).raw_decode(reply, start.start())
+        blocks = [text if "```" in text else f"```py\n{text}\n```" for text in _strings(value) if looks_like_code(text)]
+    except (ValueError, RecursionError):
+        return reply
+    return "\n".join(blocks) if not looks_like_code(reply[: start.start()] + reply[end:]) else reply
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _strings(inner)
+
+
 def fenced(reply: str) -> Iterator[str]:
     """Python and untagged blocks, also where a fence is missing or shares its line with other text."""
     lines: list[str] = []
     tag: str | None = None  # of the open block
-    for line in _OTHER_FENCES.sub(lambda fence: "```python" if fence[1] else "```", reply).split("\n"):
+    reply = _TAGGED.sub(lambda tagged: tagged[2] if "```" in tagged[2] else f"```python\n{tagged[2]}\n```", reply)
+    for line in reply.split("\n"):
         fence = _FENCE.fullmatch(line) if "```" in line or "~~~" in line else None
         if fence is None or _is_text(fence, lines if tag is not None else None):
             lines.append(line)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from string import ascii_uppercase
 
+from bohm.grading.revisions import settled
 from bohm.grading.statements import folded, last_line, statements, undecorated
 from bohm.grading.verdicts import Check, Grade, Status, compared
 from bohm.grading.workers import Workers
@@ -17,11 +18,17 @@ _LEADING = re.compile(
     (?P<letter>[A-Za-z]) (?![A-Za-z0-9]|['’.-][a-z]) (?P<close>[)\]}）>])? (?P<rest>.*)""",
     re.VERBOSE | re.DOTALL,
 )
-_ALTERNATIVE = re.compile(r"\s*(?:,|/|&|,? ?or|,? ?and)\s*\(?([A-Z])\)?(?:\s*$|[.,]| or | and | are )")
+_ALTERNATIVE = re.compile(
+    r"\s*(?:,|/|&|,? ?and)\s*\(?([A-Z])\)?(?:\s*$|[.,]| or | and | are )"
+    r"|(?:(?!not |n't )[^.\n]){0,20}?\bor (?:maybe |possibly |perhaps )?(?:option )?\(?([A-Z])\b"
+)
 _VERDICT = re.compile(
-    r"(?<![\w'])\(?([A-Z])\)? (?:is|seems|would be) (?:the |my )?(?:correct|right|best|answer|most \w+)\b"
+    r"(?<![\w'])\(?([A-Z])\)? (?:is|seems|(?:would|must) be) (?:the |my )?(?:only )?"
+    r"(?:correct|right|best|closest|answer|most \w+)\b"
+    r"|(?<![\w'])\(?([B-HJ-Z]|(?<=ption )[AI])\)? "
+    r"(?:(?:fits|aligns|matches) (?:best|better|most)|best \w+s|correctly \w+s)\b"
     r"|\b(?:I|I'd|I'll|I would|I will|[Ww]e) (?:choose|pick|select|say|go with) (?:option )?\(?([A-Z])\b"
-    r"|\b(?:corresponds to|matches|which is|[Ii]t is|[Ii]t's) (?:option |choice )?\(?([A-Z])\)?(?:[.,:]|$)"
+    r"|\b(?:corresponds to|matches|which is|[Ii]t is|[Ii]t's|[Ss]o) (?:option |choice )?\(?([A-Z])\)?(?:[.,:]|$)"
 )
 _MENTION = re.compile(
     r"\(([A-Z])\)|\b(?:[Oo]ption|[Cc]hoice) ([A-Z])\b|\*\*([A-Z])(?:[.):]|\*\*)|^([A-Z])[.)] "
@@ -29,6 +36,16 @@ _MENTION = re.compile(
     re.M,
 )
 _LISTED = re.compile(r"^[\W\d]{0,6}(?:Option |(?=.[.):]))([A-Z])\b", re.M)
+_AGAINST = (
+    r"n't\b|\b(?:not|cannot|incorrect|wrong|false|impossible|too \w+"
+    r"|eliminat\w+|rul\w+ out|exclud\w+|reject\w*|discard\w*)\b"
+)
+_DISMISSED = re.compile(
+    rf"[\s)*]*(?:cannot|(?:is|does|ca)n't|(?:(?:is|does|can|must|should|be|clearly|also) ){{1,4}}(?:{_AGAINST}))"
+)
+# A letter that is the subject of a sentence is being discussed, and only a verdict on it makes it the answer.
+_SUBJECT = re.compile(r"[)*]* (?:is|was|can|cannot|could|would|might|may|must|should|has|(?!as\b)[a-z]+(?:s|n't))\b")
+_TICK = re.compile(r"[✅✔✓]|[-–—:(.] ?\**(?:This is )?[Cc]orrect\**(?:[.!):]|$)")
 _SEVERAL = "several"
 
 
@@ -50,7 +67,7 @@ class Choice(Check):
         return [self.key, self.options]
 
     def judge(self, answer: str, workers: Workers) -> Grade:
-        letter = next(filter(None, self._readings(answer)), None)
+        letter = next(filter(None, self._readings(settled(answer))), None)
         if letter == _SEVERAL:
             return Grade(Status.UNPARSED, "the reply gives several answers")
         if letter is None:
@@ -64,28 +81,78 @@ class Choice(Check):
     def _readings(self, reply: str) -> Iterator[str | None]:
         """What the reply could mean, the surest reading first."""
         for statement in statements(reply):
-            yield self._named(statement.text) or (self._mentioned(statement.text) if statement.labelled else None)
-        for verdict in reversed(_VERDICT.findall(undecorated(reply))):
-            yield letter if (letter := "".join(verdict)) in self._letters else None
+            if _LISTED.findall(statement.passage)[:2] == ["A", "B"] and _LISTED.match(statement.text):
+                yield self._opening(statement.passage)
+            else:
+                yield self._named(statement.text) or (self._mentioned(statement.text) if statement.labelled else None)
+        for verdict in reversed(list(_VERDICT.finditer(undecorated(reply)))):
+            before = verdict.string[max(0, verdict.start() - 20) : verdict.start()]
+            if (letter := verdict[verdict.lastindex or 0]) in self._letters:
+                yield _SEVERAL if re.search(r"\b[A-Z]\)? n?or (?:option )?$", before) else letter
+        yield self._ticked(reply)
+        lines = [line for line in reply.splitlines() if line.strip()]
+        if not lines:
+            return
         yield self._quoted(reply)
         # A reply that goes through the options one by one starts and ends with a letter, and means neither.
-        lines = [line for line in reply.splitlines() if line.strip()]
         for line in (lines[-1], lines[0]):
             discussed = {*_LISTED.findall(reply), *re.findall(r"\(([A-Z])\)", line.partition(". ")[0])}
-            if len(folded(line).strip("()")) == 1 or len(discussed) < 2:
+            if len(folded(line).strip("()")) == 1 or (len(discussed) < 2 and not self._is_discussion(line)):
                 yield self._named(line)
+        yield self._opening(reply)
         if not _LISTED.match(lines[-1]):
             yield self._mentioned(lines[-1])
         yield self._mentioned(reply)
+        yield self._concluded(lines[-1])
 
     def _named(self, text: str) -> str | None:
         """The option that the text starts with."""
         match = _LEADING.match(undecorated(text))
-        if match and match["letter"].upper() in self._letters and _is_label(match):
-            other = _ALTERNATIVE.match(match["rest"])
-            return _SEVERAL if other and other[1] in self._letters else match["letter"].upper()
+        if match and (letter := match["letter"].upper()) in self._letters and _is_label(match):
+            remark = self._remark(letter, match["rest"])
+            other = _ALTERNATIVE.match(remark)
+            if other and other[other.lastindex or 0] in self._letters:
+                return _SEVERAL
+            return None if _DISMISSED.match(remark) else letter
+        return self._spelled(text)
+
+    def _spelled(self, text: str) -> str | None:
         spelled = [self._letters[i] for i, option in enumerate(self.options) if folded(option) == folded(text)]
         return spelled[0] if len(spelled) == 1 else None
+
+    def _remark(self, letter: str, rest: str) -> str:
+        """What follows a letter, less the text of its option."""
+        option = folded(dict(zip(self._letters, self.options, strict=False)).get(letter, ""))
+        text = undecorated(rest).lstrip(".):(*-–— ")
+        return text[len(option) :].lstrip(")") if option and text.casefold().startswith(option) else rest
+
+    def _is_discussion(self, line: str) -> bool:
+        match = _LEADING.match(undecorated(line))
+        return bool(match and _SUBJECT.match(self._remark(match["letter"].upper(), match["rest"])))
+
+    def _opening(self, text: str) -> str | None:
+        """The option that stands alone in the first sentence, if no line holds another in that way."""
+        first, *others = text.splitlines()
+        first = re.split(r"(?<=\S\S\.) (?=[A-Z])", first)[0]
+        alone = [
+            match["letter"]
+            if (match := _LEADING.match(undecorated(line)))
+            and not self._remark(match["letter"], match["rest"]).strip(" .*")
+            else None
+            for line in (first, *others)
+        ]
+        return self._named(first) if alone[0] and {*alone} <= {alone[0], None} else None
+
+    def _ticked(self, text: str) -> str | None:
+        """The only option in a list that is marked as right."""
+        ticked = {found[1] for line in text.splitlines() if (found := _LISTED.match(line)) and _TICK.search(line)}
+        return ticked.pop() if len(ticked) == 1 and ticked <= {*self._letters} else None
+
+    def _concluded(self, line: str) -> str | None:
+        """The option whose text ends the reply, as in "So the degree is 4"."""
+        sentence = line[-500:].rpartition(". ")[2]
+        ending = re.fullmatch(r"(.*)\b(?:is|are|equals):? (.+)", sentence)
+        return self._spelled(ending[2]) if ending and not re.search(rf"{_AGAINST}|\b[Ii]f\b", ending[1]) else None
 
     def _quoted(self, text: str) -> str | None:
         """The only option that the text gives in full, with its letter."""
@@ -96,15 +163,24 @@ class Choice(Check):
         )
         options = dict(zip(self._letters, map(folded, self.options), strict=False))
         quoted = {
-            letter for letter, rest in labels if letter in options and rest.casefold().startswith(options[letter])
+            letter
+            for letter, rest in labels
+            if letter in options
+            and rest.casefold().startswith(options[letter])
+            and not _DISMISSED.match(rest[len(options[letter]) :])
         }
         return quoted.pop() if len(quoted) == 1 and listed <= quoted else None
 
     def _mentioned(self, text: str) -> str | None:
-        """The only option that the text mentions."""
-        letters = {"".join(groups) for groups in _MENTION.findall(text)} & set(self._letters)
-        denied = re.search(r"\b(?:not|incorrect|wrong)\b", last_line(text))
-        return letters.pop() if len(letters) == 1 and not denied else None
+        """The only option that the text mentions, unless it speaks against it or merely about it."""
+        mentions = {m[m.lastindex or 0]: m for m in _MENTION.finditer(text) if m[m.lastindex or 0] in self._letters}
+        if len(mentions) != 1:
+            return None
+        [(letter, mention)] = mentions.items()
+        before = re.split(r"[.,;] |\n", text[: mention.start()][-200:])[-1]
+        remark = self._remark(letter, text[mention.end() :])
+        denied = re.search(r"\b(?:not|incorrect|wrong)\b", last_line(text)) or re.search(_AGAINST, before)
+        return None if denied or _SUBJECT.match(remark) or _DISMISSED.match(remark) else letter
 
 
 def _is_label(match: re.Match[str]) -> bool:
@@ -114,6 +190,6 @@ def _is_label(match: re.Match[str]) -> bool:
         return True
     if match["letter"].islower():
         return rest.startswith(". ")
-    if re.match(r" ?[=+^]| (?:is not|isn't|is wrong|is incorrect)", rest):
+    if re.match(r" ?[=+^]", rest):
         return False
     return match["letter"] not in "AI" or not re.match(r" (?!because|since|as |is |or |and )[a-z0-9]", rest)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from bohm.grading.revisions import settled
 from bohm.grading.statements import folded, last_line, statements
 from bohm.grading.verdicts import Check, Grade, compared
 from bohm.grading.workers import Workers
@@ -21,14 +22,25 @@ class Exact(Check):
         return self.key
 
     def judge(self, answer: str, workers: Workers) -> Grade:
-        stated = list(statements(answer))
-        given = next((s.text for s in (*(s for s in stated if s.labelled), *stated)), last_line(answer))
+        reply = settled(answer)
+        stated = list(statements(reply))
+        given = next((s.text for s in (*(s for s in stated if s.labelled), *stated)), last_line(reply))
         readings = (
             given,
-            re.split(r"(?<=\w\w)\. (?=[A-Z])", given)[0],
+            re.split(r"(?<=\w\w|\*\*)\. (?=[A-Z])|,? (?:because|since) ", given)[0],
             re.sub(r"^([*_])(.+)\1\.?$", r"\2", given),
             answer,
+            *_set_apart(given if stated else reply),
         )
         # A key of nothing but punctuation folds away, and would equal any other such text.
         right = folded(self.key) in map(folded, readings) if folded(self.key) else self.key.strip() == given
-        return compared(right, given, self.key)
+        return compared(right, given or last_line(answer), self.key)
+
+
+def _set_apart(text: str) -> list[str]:
+    """A first paragraph that the rest explains, and the only words in bold; unless something casts doubt on them."""
+    if re.search(r"\b(?:not|or|but|however|wrong|incorrect)\b|n't\b", text, re.IGNORECASE):
+        return []
+    first, _, rest = text.partition("\n\n")
+    bold = re.search(r"(?:\A|\b(?:is|was|are|were) )\*\*([^*\n]+)\*\*(?=[.!]|$| [(—–-]|, which)", text, re.MULTILINE)
+    return [first] * (len(rest.split()) > 3) + ([bold[1]] if bold and text.count("**") == 2 else [])

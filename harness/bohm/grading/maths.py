@@ -6,6 +6,7 @@ import sys
 from dataclasses import dataclass
 
 from bohm.grading.number import is_number, same_number
+from bohm.grading.revisions import settled
 from bohm.grading.statements import last_line, statements
 from bohm.grading.verdicts import Check, Grade, Status, compared
 from bohm.grading.workers import Recipe, WorkerDied, Workers
@@ -25,18 +26,23 @@ class Math(Check):
     """The last boxed, or else stated, expression is equivalent to the key."""
 
     key: str
+    units: tuple[int, ...] = ()
+    """See `number.units_named`."""
 
     def identity(self) -> object:
-        return self.key
+        return [self.key, self.units]
 
     def judge(self, answer: str, workers: Workers) -> Grade:
-        given = final_expression(answer, several="," in self.key)
+        reply, several = settled(answer), "," in self.key
+        if not several and re.search(r"\beither\W{1,4}boxed.{1,200}\bor\W{1,4}boxed", last_line(reply)):
+            return Grade(Status.UNPARSED, "the reply gives several answers")
+        given = final_expression(reply, several)
         if given is None:
             return Grade(Status.UNPARSED, "the reply states no answer")
         if _normal(given) == _normal(self.key):
             return compared(True, given, self.key)
         if is_number(given) and is_number(self.key):
-            return compared(same_number(given, self.key), given, self.key)
+            return compared(same_number(given, self.key, self.units), given, self.key)
         try:
             with workers.borrow(Recipe((sys.executable, "-c", _START, *sys.path), (("PYTHONHASHSEED", "0"),))) as sympy:
                 return compared(sympy.ask((self.key, _typeset(given), _SECONDS)), given, self.key)
@@ -54,8 +60,19 @@ def final_expression(reply: str, several: bool = False) -> str | None:
     stated = list(statements(reply))
     if boxed := next((statement.text for statement in stated if statement.delimited), None):
         return _expression(boxed) or boxed
-    if found := next(filter(None, (_expression(statement.text) for statement in stated)), None):
-        return found
+    if stated and stated[0].text.startswith("not "):
+        return _last_expression(re.split(r"answer is not .*?(?:[.;,] |\n|$)", reply)[-1]) or None
+    for statement in stated:
+        # A label over prose with no mathematics in its first line heads the whole working.
+        is_working = statement.labelled and _PROSE.search(statement.text) and not _SPAN.search(statement.text)
+        if is_working and "\n" in statement.passage.strip():
+            return _last_expression(statement.passage)
+        if found := _expression(statement.text):
+            return found
+    return _last_expression(reply)
+
+
+def _last_expression(reply: str) -> str | None:
     tail = reply[-2000:].strip()
     endings = [*_SPAN.finditer(tail), *_BARE.finditer(tail)]
     if "\n" not in tail and not _PROSE.search(tail):
@@ -66,7 +83,7 @@ def final_expression(reply: str, several: bool = False) -> str | None:
 def _expression(text: str) -> str | None:
     """The mathematics in a statement that may have words around it."""
     text = text.strip("* ").removesuffix(".").strip("* ")
-    sentence = re.split(r"\. (?=[A-Z])", text)[0]
+    sentence = re.split(r"\. (?=[A-Z])| \((?:about|approx|roughly|≈)", text)[0]
     spans = list(_SPAN.finditer(sentence))
     if spans and not re.sub(r"[\s,]|and|or", "", _SPAN.sub("", sentence)):
         return ", ".join(map(_content, spans))

@@ -5,10 +5,16 @@ import textwrap
 from collections.abc import Iterable
 
 from bohm.grading import syntax
-from bohm.grading.blocks import fenced, looks_like_code, unfenced
+from bohm.grading.blocks import fenced, looks_like_code, unfenced, unpacked
 
 _READS = re.compile(r"\binput\b|\bstdin\b|\b(?:open|read)\(\s*0|fileinput")
 _WRITES = re.compile(r"\b(?:print|stdout|write)\b")
+_COUNTEREXAMPLE = re.compile(
+    r"^[#* ]*(?:(?:an?|the|one) )?"
+    r"(?:common (?:mistake|error|pitfall)|(?:wrong|incorrect|buggy) (?:way|version|approach)|do(?:n't| not) do this)"
+    r"(?![^\n]*\b(?:fix|correct|instead|here|above))[^\n.]*\n+```\w*\n(?s:.*?)\n```",
+    re.IGNORECASE | re.MULTILINE,
+)
 _LONGEST = 200_000
 _MOST_BLOCKS = 40
 
@@ -19,7 +25,9 @@ def extract_program(reply: str, entry: str = "", opening: str = "", reads_input:
     `entry` is the function that is wanted, and `opening` the problem's own code up to that function's body. Of several
     versions, the last counts. Code with a syntax error is still returned, so that it fails as itself.
     """
-    reply = reply[-_LONGEST:]
+    reply = unpacked(reply[-_LONGEST:])
+    if "```" in (rest := _COUNTEREXAMPLE.sub("", reply)):
+        reply = rest
     blocks = [block for block in fenced(reply) if looks_like_code(block)][-_MOST_BLOCKS:]
     if reads_input:
         found = _program(blocks) if blocks else None

@@ -11,6 +11,7 @@ _MARKER = re.compile(
     | (?P<field>["'](?:final[ _])?answer["']\s*:\s*)
     | (?P<label>
         (?<![a-z])answer[*_\s}]{0,6}(?:[:：=]|[-–—]\s)
+        | \b(?:correct|final|best)\ (?:option|choice)[*_]{0,2}:
         | ^[#*_ \t]{0,12}(?:final\ |correct\ )?answer[*_ \t]{0,6}$
         | ^\#{4}(?=[ \t]*[-$]{0,2}\d[\d,.]{0,30}[ \t]*$)
         | 答案[是为]?[:：]?
@@ -28,6 +29,12 @@ _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _FIELD = re.compile(r'"((?:[^"\\]|\\.)*)"|\'([^\'\n]*)\'|([^,}\n]*)')
 _LEAD = re.compile(r"(?:[\s:：]|[*_}]+(?=[\s:])|\\\[|\$\$|```\w*\n)*")
 _WRAPPER = re.compile(r"\\(?:text|textbf|textit|textrm|mathrm|mathbf|mbox|boxed)\s*\{([^{}]*)\}")
+_STEPS = re.compile(r"[#* ]*(?:Step 1\b|1[.)]\**[ ].*\n(?s:.*?)^[#* ]*2[.)])", re.MULTILINE)
+_COMMENTARY = re.compile(
+    r"\n[#*_( ]*(?:explanation|reasoning|(?:here.s )?why|here.s how|note"
+    r"|(?:double.|quick |sanity )?check|verif(?:y|ication))\b",
+    re.IGNORECASE,
+)
 _LONGEST = 2000
 _MOST = 200
 
@@ -40,15 +47,31 @@ class Statement:
     """Whether the text is the answer and nothing more."""
     labelled: bool
     """False for a phrase in running prose, which may lead to no answer at all."""
+    passage: str
+    """The text with the rest of its paragraph; or of its section, if the label is a heading."""
 
 
 def statements(reply: str) -> Iterator[Statement]:
     """Each stated answer, the last first: a model that corrects itself means the correction."""
-    for marker in reversed(list(_MARKER.finditer(reply))[-_MOST:]):
+    markers = list(_MARKER.finditer(reply))[-_MOST:]
+    if reply.lstrip("`json \n").startswith("{"):
+        # The other fields of a JSON object only explain its answer.
+        markers.sort(key=lambda marker: marker.lastgroup == "field")
+    for marker in reversed(markers):
         rest = reply[marker.end() : marker.end() + _LONGEST]
         kind = marker.lastgroup
-        if text := _content(kind, rest).strip():
-            yield Statement(text, kind in ("box", "tag", "field"), kind != "phrase")
+        if kind in ("box", "tag", "field"):
+            if text := _content(kind, rest).strip():
+                yield Statement(text, delimited=True, labelled=True, passage=text)
+        elif (body := _LEAD.sub("", rest, count=1)).strip() and not _STEPS.match(body):
+            is_heading = "\n" in rest[: -len(body)]
+            passage = before_commentary(body if is_heading else body.partition("\n\n")[0])
+            yield Statement(body.partition("\n")[0].strip(), False, kind == "label", passage)
+
+
+def before_commentary(text: str) -> str:
+    """The text up to a line that starts an explanation, a check or a note."""
+    return _COMMENTARY.split(text, maxsplit=1)[0]
 
 
 def _content(kind: str | None, rest: str) -> str:
@@ -56,11 +79,9 @@ def _content(kind: str | None, rest: str) -> str:
         return _braced(rest) if rest.startswith("{") else re.split(r"[$\s]", rest, maxsplit=1)[0]
     if kind == "tag":
         return re.split(r"</|<\|", rest, maxsplit=1)[0]
-    if kind == "field":
-        # Models write LaTeX into JSON without escaping it, so "\frac" holds no form feed.
-        value = match[match.lastindex or 0] if (match := _FIELD.match(rest)) else ""
-        return re.sub(r'\\([\\"])', r"\1", value)
-    return _LEAD.sub("", rest, count=1).partition("\n")[0]
+    # Models write LaTeX into JSON without escaping it, so "\frac" holds no form feed.
+    value = match[match.lastindex or 0] if (match := _FIELD.match(rest)) else ""
+    return re.sub(r'\\([\\"])', r"\1", value)
 
 
 def _braced(text: str) -> str:
@@ -81,7 +102,7 @@ def undecorated(text: str) -> str:
 
 def folded(text: str) -> str:
     """Text for comparing: without decoration, case, outer quotes, a closing stop or uneven spacing."""
-    return " ".join(undecorated(text).casefold().split()).rstrip(".!。").strip("\"'“”‘’ ").rstrip(".")
+    return " ".join(undecorated(text).casefold().split()).rstrip(".!。 ✅✔✓\ufe0f").strip("\"'“”‘’ ").rstrip(".")
 
 
 def last_line(reply: str) -> str:

@@ -10,7 +10,7 @@ from bohm.errors import BohmError
 if TYPE_CHECKING:
     from bohm.grading.workers import Workers
 
-VERSION = 2
+VERSION = 3
 """Part of every problem's fingerprint. Raise it when a change can alter a verdict: answers are then regraded."""
 
 

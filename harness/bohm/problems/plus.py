@@ -45,7 +45,10 @@ _REFERENCE = re.compile(r"^ +assert (?:exact_match|out == exp).*\n((?s:.*?))^(?:
 def plus_cases(script: str, entry: str, reference: str, opening: str = "", preamble: str = "") -> Cases:
     data = dict(re.findall(r"\n *(inputs|results) = (.*)", script))
     if "inputs" not in data:
-        raise NotGradable("its `test` lacks EvalPlus's added inputs; the file must have the hub's layout")
+        raise NotGradable(
+            "its `test` lacks EvalPlus's added inputs. The file must have the hub's layout, "
+            "as the release's OriginFmt file does, and not `base_input` and `plus_input`"
+        )
     support = ("" if "results" in data else _REFERENCE.findall(script)[0]) + _RULES.get(entry, "")
     tolerance = re.search(r", ([\d.e-]+)\)\s*$", script[-100:])
     return Cases(

@@ -36,9 +36,9 @@ def _grading(entry: Entry, settings: BenchmarkSettings) -> tuple[str, Check]:
         case "choice" if key.upper() in list(ascii_uppercase[: len(entry.choices) or 10]):
             return choice.INSTRUCTION, choice.Choice(key.upper(), entry.choices)
         case "number" if number.is_number(key):
-            return number.INSTRUCTION, number.Number(key)
+            return number.INSTRUCTION, number.Number(key, number.units_named(entry.question))
         case "math" if key:
-            return maths.INSTRUCTION, maths.Math(key.strip("$"))
+            return maths.INSTRUCTION, maths.Math(key.strip("$"), number.units_named(entry.question))
         case "exact" if key:
             return exact.INSTRUCTION, exact.Exact(key)
         case "python":

@@ -10,7 +10,8 @@ def pose(row: Row, settings: BenchmarkSettings) -> Problem:
     key = str(row["answer"]).rpartition("####")[2].strip()
     if not number.is_number(key):
         raise ValueError('`answer` must end with "#### " and a number')
-    return Problem(row.id, row["question"].strip(), number.INSTRUCTION, number.Number(key))
+    check = number.Number(key, number.units_named(row["question"]))
+    return Problem(row.id, row["question"].strip(), number.INSTRUCTION, check)
 
 
 BENCHMARK = Published(

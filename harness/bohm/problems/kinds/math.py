@@ -1,6 +1,6 @@
 """MATH-500: competition mathematics, with an expression for an answer."""
 
-from bohm.grading import maths
+from bohm.grading import maths, number
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.published import Published, Row
 from bohm.problems.sources import Hub
@@ -10,7 +10,8 @@ def pose(row: Row, settings: BenchmarkSettings) -> Problem:
     key = maths.final_expression(row["solution"]) if row["answer"] is None else str(row["answer"])
     if not key:
         raise ValueError("it has no key")
-    return Problem(row.id, row["problem"].strip(), maths.INSTRUCTION, maths.Math(key), row.context)
+    check = maths.Math(key, number.units_named(row["problem"]))
+    return Problem(row.id, row["problem"].strip(), maths.INSTRUCTION, check, row.context)
 
 
 BENCHMARK = Published(
