@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bohm.attribution.hierarchy import Hierarchy
 from bohm.errors import BohmError
 from bohm.experiments.matrix import attribute
+from bohm.store.importing import import_files
 from bohm.tables import read_matrix
 
 WIDE = pd.DataFrame(
@@ -50,9 +52,9 @@ def test_the_hierarchical_win_rate_normalises_within_each_group():
 
 
 def test_the_online_win_rate_sees_only_what_was_picked():
-    found = attribute(pd.DataFrame({"a": [1], "b": [1]}), seeds=1)
-    picked, other = sorted("ab", key=found.picks.get, reverse=True)
-    assert found.baselines["online_win_rate"] == pytest.approx({picked: 4 / 7, other: 3 / 7})
+    found = attribute(pd.DataFrame({"a": [1], "b": [0]}), seeds=1)
+    share = 4 / 7 if found.picks["a"] else 3 / 5  # 2/3 against an unseen 1/2, or that against 1/3
+    assert found.baselines["online_win_rate"] == pytest.approx({"a": share, "b": 1 - share})
     assert "untried" in repr(found)
 
 
@@ -140,3 +142,42 @@ def test_simulated_outcomes_say_so_in_every_view():
     assert found.to_json()["simulated"]
     assert found.to_frame()["simulated"].all()
     assert "simulated" not in repr(attribute(WIDE))
+
+
+def test_models_and_groups_that_are_alike_tie():
+    table = drawn([0.7, 0.3], 200).set_axis(["a", "c"], axis=1).assign(b=lambda t: t.a, d=lambda t: t.c)
+    found = attribute(table, ["a", "b", "c"], seeds=50)
+    assert found.bohm["a"] == found.bohm["b"] and found.tau == found.agreement["bohm"].tau == pytest.approx(1)
+    mirrored = attribute(table, {"g": ["a", "c"], "h": ["d", "b"]}, seeds=50).bohm
+    assert mirrored["a"] == mirrored["b"] > mirrored["c"] == mirrored["d"]
+    uneven = attribute(table, ["a", {"g": ["b", "c"]}], seeds=50).bohm
+    assert uneven["a"] > uneven["b"]
+
+
+def test_equal_pass_rates_share_a_tier():
+    def tiers(*rates):
+        return Hierarchy.tiers(dict(zip("abcdef", rates, strict=False))).to_nested()
+
+    assert tiers(1, 1, 1, 1, 1) == list("abcde")
+    assert tiers(3, 2, 2, 1, 1, 1) == {"tier A": list("abc"), "tier B": list("def")}
+
+
+def test_a_column_that_is_left_out_is_named_in_the_result():
+    assert "no outcomes stand in 'b'" in attribute(WIDE.assign(b="timeout"), seeds=2).notes[0]
+
+
+def test_several_benchmarks_point_to_the_option_that_chooses_one():
+    one, other = long(WIDE).assign(benchmark="x"), long(WIDE).assign(benchmark="y")
+    assert "--benchmark: x, y" in attribute(pd.concat([one, other]), seeds=2).notes[0]
+    assert "--benchmark" not in repr(attribute(pd.concat([one, other]), seeds=2, benchmark="x"))
+    with pytest.raises(BohmError, match="--benchmark: x, y"):
+        attribute(pd.concat([one, other.assign(model=other.model + "2")]))
+
+
+def test_a_database_of_routes_points_to_replay_and_with_outcomes_gives_its_own_groups(db):
+    import_files(pd.DataFrame({"tool": ["a"], "passed": [1]}), db, benchmark="quiz", hierarchy=GROUPS)
+    with pytest.raises(BohmError, match="bohm replay"):
+        attribute(db)
+    import_files(WIDE, db, benchmark="quiz")
+    assert attribute(db, seeds=5).bohm == attribute(WIDE, GROUPS, seeds=5).bohm
+    assert "own groups are used" in repr(attribute(db, seeds=5))

@@ -119,3 +119,9 @@ def test_a_total_row_is_refused_and_a_misspelt_group_is_pointed_out():
     with pytest.raises(BohmError, match="row 5 looks like a total"):
         towns(TOWNS.replace({"state": {"DC": "Total"}, "town": {"DC": None}}))
     assert "'OH' and 'oh.' are taken as two groups" in towns(TOWNS.replace({"state": {"DC": "oh."}})).notes[0]
+
+
+def test_equal_siblings_tie_and_the_weight_says_which_read_out_it_is():
+    found = simulate(pd.DataFrame({"leaf": list("abc"), "q": [0.6, 0.6, 0.2]}), "leaf", "q", rounds=500)
+    assert found.nodes["a"] == found.nodes["b"] and found.levels[0].tau == pytest.approx(1)
+    assert "averaged weight" in found.tables()[1].columns

@@ -112,3 +112,15 @@ def test_real_logs_give_the_scores_that_their_harnesses_report(shared_data, db):
     assert (len(rates), len(outcomes(db))) == (4, 5 + 3 + 1 + 10)
     with pytest.raises(BohmError, match="no scored samples"):
         import_files(logs / "inspect_popularity_gpt-4o-mini.eval", db)
+
+
+def test_an_unscored_log_is_skipped_in_a_folder_unless_it_is_all_there_is(tmp_path, db):
+    (folder := tmp_path / "logs").mkdir()
+    write_inspect(folder / "bare.json", [{"id": 1, "epoch": 1}])
+    with pytest.raises(BohmError, match="no scored samples"):
+        import_files(folder, db)
+    write_inspect(folder / "scored.json", [sample(1, "C")])
+    with pytest.raises(BohmError, match="no scored samples"):
+        import_files(sorted(folder.iterdir()), db)
+    result = import_files(folder, db)
+    assert result.new == 1 and "bare.json" in result.skipped[0] and "Skipped" in repr(result)

@@ -174,3 +174,36 @@ def test_an_import_never_hides_or_joins_the_cell_of_a_run(add, study, db):
 def test_a_flag_renames_one_value_but_does_not_join_several(add):
     with pytest.raises(BohmError, match="--driver would join"):
         add("driver,tool,passed\nx,a,1\ny,a,1\n", driver="z")
+
+
+@pytest.mark.parametrize("key", ["route_id", "problem", "time"])
+def test_an_outcome_that_becomes_known_is_filled_in_and_never_changed(add, db, key):
+    def log(*outcomes):
+        return f"{key},tool,passed\n" + "".join(f"{1767249540 + n},a,{x}\n" for n, x in enumerate(outcomes))
+
+    before, after = log(1, ""), log(1, 1, 0)
+    assert (add(before), add(after), add(after), add(before)) == (2, 1, 0, 0)
+    assert logged(db, "passed, status") == [(True, "passed"), (True, "passed"), (False, "wrong")]
+    with pytest.raises(BohmError, match="stored"):
+        add(log(1, 0, 0))
+
+
+def test_equal_pending_rows_are_filled_in_one_by_one(add, db):
+    for outcomes in (1, "", ""), (1, "", 1), (1, 0, 1, ""):
+        add("problem,tool,passed\n" + "".join(f"p,a,{outcome}\n" for outcome in outcomes))
+    assert rows(db, "SELECT passed FROM routes ORDER BY 1") == [(False,), (True,), (True,), (None,)]
+
+
+def test_a_merge_fills_in_what_the_other_part_knows(add, db, tmp_path):
+    add("route_id,tool,passed\n1,a,\n2,a,0\n")
+    import_files(pandas.DataFrame({"route_id": [1], "tool": ["a"], "passed": [1]}), tmp_path / "part.duckdb")
+    assert "filled in 1 outcome" in repr(import_files(tmp_path / "part.duckdb", db))
+    assert logged(db) == [("a", True), ("a", False)]
+
+
+def test_a_log_with_its_own_column_names_is_not_taken_for_a_matrix(add):
+    log = "Request,Routed To,Resolved?,latency_ms\nr1,gpt,no,882\nr2,llama,yes,120\nr3,gpt,yes,75\n"
+    with pytest.raises(BohmError, match=r"looks like a route log.*--column tool=NAME.*Routed To") as refusal:
+        add(log)
+    assert "--threshold" not in str(refusal.value)
+    assert add(log, columns={"tool": "Routed To", "passed": "Resolved?"}) == 3

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -66,12 +67,15 @@ class Hierarchy:
 
     @classmethod
     def tiers(cls, quality: Mapping[str, float]) -> Self:
-        """Up to three tiers, best first, of up to three subgroups each: the paper's [3, 3, 2] for 18 components."""
+        """Up to three tiers, best first, of up to three subgroups each: the paper's [3, 3, 2] for 18 components.
+
+        Components of equal quality stay together.
+        """
         ranked = sorted(quality, key=lambda name: (-quality[name], name))
         return cls(
             (*tier, *subgroup, name)
-            for tier, members in _split(ranked, ("tier A", "tier B", "tier C"))
-            for subgroup, names in _split(members, ("1", "2", "3"))
+            for tier, members in _split(ranked, quality, ("tier A", "tier B", "tier C"))
+            for subgroup, names in _split(members, quality, ("1", "2", "3"))
             for name in names
         )
 
@@ -201,10 +205,15 @@ def _nested_paths(data: object, above: NodePath) -> Iterator[NodePath]:
                 )
 
 
-def _split(ranked: list[str], labels: Sequence[str]) -> list[tuple[NodePath, list[str]]]:
-    """Cut into labelled runs of at least two. Later runs are the longer ones, so that size never lifts the weaker."""
-    parts = min(len(labels), len(ranked) // 2)
-    if parts < 2:
+def _split(ranked: list[str], quality: Mapping[str, float], labels: Sequence[str]) -> list[tuple[NodePath, list[str]]]:
+    """Cut into labelled runs of at least two. Later runs are the longer ones, so that size never lifts the weaker.
+
+    A cut that would part equals moves to the nearest place that does not.
+    """
+    parts, cuts = min(len(labels), len(ranked) // 2), [0]
+    steps = [place for place in range(2, len(ranked) - 1) if quality[ranked[place - 1]] != quality[ranked[place]]]
+    for even in np.cumsum([(len(ranked) + part) // parts for part in range(parts - 1)]):
+        cuts += sorted((step for step in steps if step >= cuts[-1] + 2), key=lambda step: abs(step - even))[:1]
+    if len(cuts) == 1:
         return [((), ranked)]
-    cuts = np.cumsum([0, *((len(ranked) + part) // parts for part in range(parts))])
-    return [((labels[part],), ranked[cuts[part] : cuts[part + 1]]) for part in range(parts)]
+    return [((labels[run],), ranked[start:stop]) for run, (start, stop) in enumerate(pairwise([*cuts, len(ranked)]))]

@@ -1,6 +1,6 @@
 """BOHM and Shapley values on a pass matrix (sections 5.1 and 5.2 of the paper)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +12,7 @@ from bohm.attribution.layout import Floats
 from bohm.attribution.ranking import kendall_tau
 from bohm.attribution.rounds import Runs, play
 from bohm.attribution.settings import EPSILON, ETA, first_primes
+from bohm.attribution.symmetry import evened, leaf_kinds
 from bohm.display import progress_bar
 from bohm.errors import BohmError, suggest
 from bohm.experiments.baselines import full_information, online_win_rate
@@ -30,7 +31,8 @@ _TIERS = (
 _FEW_PROBLEMS = (
     "There are few problems for this many models, so BOHM stays near its even start, which favours small groups."
 )
-_FLAT = "No hierarchy was given, and there are too few models for quality tiers, so they share one router."
+_FLAT = "No hierarchy was given, and too few models differ in pass rate for quality tiers, so they share one router."
+_STORED = "No hierarchy was given, so the study's own groups are used."
 
 
 def attribute(
@@ -51,14 +53,14 @@ def attribute(
     """Let the substrate route each problem of a pass matrix, and set its attribution beside exact Shapley values.
 
     `matrix` is a file, a data frame or a trace database, read as `columns`, `threshold`, `benchmark` and `study` say.
-    `hierarchy` is a Hierarchy, nested data or a file; without one, the models are grouped into quality tiers.
+    `hierarchy` is a Hierarchy, nested data or a file; by default a study's own groups, or else quality tiers.
     `context` names a column whose every value also gets an attribution of its own. A PassMatrix has just one.
     `points` is how many times the trajectory is read. Only problems with an outcome for every model are used.
     """
     if not isinstance(matrix, PassMatrix):
         columns = {**(columns or {}), **({"context": context} if context else {})}
         matrix = read_matrix(matrix, columns=columns, threshold=threshold, benchmark=benchmark, study=study)
-    given = None if hierarchy is None else read_hierarchy(hierarchy)
+    given = matrix.hierarchy if hierarchy is None else read_hierarchy(hierarchy)
     models = _model_columns(matrix, given)
     rows, notes = _complete_problems(matrix, models)
     parts = _by_context(matrix, rows) if context else {}
@@ -74,9 +76,11 @@ def attribute(
         )
         whole = _compare(matrix, rows, models, given, route)
         contexts = {name: _compare(matrix, part, models, given, route) for name, part in parts.items()}
+    if given and hierarchy is None:
+        notes.append(_STORED)
     if len(rows) * eta < len(models):
         notes.append(_FEW_PROBLEMS)
-    return replace(whole, contexts=contexts, notes=notes + whole.notes)
+    return replace(whole, contexts=contexts, notes=[*matrix.notes, *notes, *whole.notes])
 
 
 def _model_columns(matrix: PassMatrix, hierarchy: Hierarchy | None) -> dict[str, int]:
@@ -95,16 +99,23 @@ def _complete_problems(matrix: PassMatrix, models: dict[str, int]) -> tuple[list
     """The rows to use, sorted so that the order of the file plays no part, and a note of all that is left out."""
     known = matrix.known[:, list(models.values())]
     rows = sorted(np.flatnonzero(known.all(1)).tolist(), key=matrix.problems.__getitem__)
-    notes = []
+    notes, advice = [], "Give a hierarchy of fewer models."
+    if len(matrix.benchmarks) > 1:
+        choose = f"Choose one with --benchmark: {_some(matrix.benchmarks)}."
+        notes.append(f"The problems of {len(matrix.benchmarks):,} benchmarks are pooled. {choose}")
+        advice = f"There are several benchmarks. {choose} Or give a hierarchy of fewer models."
     if left_out := [model for model in matrix.models if model not in models]:
-        names = ", ".join(left_out[:10]) + ", …" * (len(left_out) > 10)
-        notes.append(f"Left out, as the hierarchy does not name them: {len(left_out):,} model(s) ({names}).")
+        notes.append(f"Left out, as the hierarchy does not name them: {len(left_out):,} model(s) ({_some(left_out)}).")
     if len(rows) < len(known):
         gaps = f"{list(models)[known.sum(0).argmin()]!r} lacks the most ({len(known) - known.sum(0).min():,})"
         if not rows:
-            raise BohmError(f"No problem has an outcome for every model; {gaps}. Give a hierarchy of fewer models.")
+            raise BohmError(f"No problem has an outcome for every model; {gaps}. {advice}")
         notes.append(f"Computed on the {len(rows):,} of {len(known):,} problems with every model's outcome; {gaps}.")
     return rows, notes
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:10]) + ", …" * (len(names) > 10)
 
 
 def _by_context(matrix: PassMatrix, rows: list[int]) -> dict[str, list[int]]:
@@ -132,9 +143,13 @@ def _compare(
         return dict(zip(models, values.tolist(), strict=True))
 
     runs = route(hierarchy, passed, rounds=len(passed))
-    final, averaged, trajectory = read_out(hierarchy, runs, "BOHM attribution" + " (simulated)" * matrix.simulated)
+    kinds = leaf_kinds(hierarchy, (column.tobytes() for column in passed.T))
+    final, averaged, trajectory = read_out(
+        hierarchy, runs, kinds, "BOHM attribution" + " (simulated)" * matrix.simulated
+    )
     games = {name: game(passed) for name, game in GAMES.items()}
     baselines, online = full_information(hierarchy, rates), online_win_rate(runs)
+    mean_online = evened(online.mean(0), kinds)
     prune = partial(prune_lowest_first, passed, models)
     return MatrixAttribution(
         problems=len(passed),
@@ -144,12 +159,12 @@ def _compare(
         trajectory=trajectory,
         pass_rates=named(rates),
         games={name: named(values) for name, values in games.items()},
-        baselines={name: named(values) for name, values in (baselines | {"online_win_rate": online.mean(0)}).items()},
+        baselines={name: named(values) for name, values in (baselines | {"online_win_rate": mean_online}).items()},
         agreement={
-            "bohm": agreement(runs.final, rates),
-            "bohm_averaged": agreement(runs.averaged, rates),
+            "bohm": agreement(final.shares, runs.final, rates),
+            "bohm_averaged": agreement(averaged.shares, runs.averaged, rates),
             **{name: Agreement(kendall_tau(values, rates)) for name, values in (games | baselines).items()},
-            "online_win_rate": agreement(online, rates),
+            "online_win_rate": agreement(mean_online, online, rates),
         },
         pruning={
             "bohm": prune(np.log(final.shares)),

@@ -175,13 +175,16 @@ class MatrixAttribution(Result):
         rows = []
         for name, found in self.contexts.items():
             top = found._ranked()[0]
+            ties = sum(share == found.bohm[top] for share in found.bohm.values()) - 1
             numbers = (
                 found.bohm[top],
                 found.pass_rates[top],
                 max(found.pass_rates.values()),
                 found.agreement["bohm"].tau,
             )
-            rows.append((name, found.problems, top, *map(rounded, numbers)))
+            rows.append(
+                (name, found.problems, top + f" (tied with {ties:,} more)" * bool(ties), *map(rounded, numbers))
+            )
         columns = (
             "context",
             "problems",

@@ -8,6 +8,7 @@ from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.layout import Floats
 from bohm.attribution.ranking import kendall_taus
 from bohm.attribution.rounds import Runs
+from bohm.attribution.symmetry import Kinds, evened
 from bohm.attribution.tree import Attribution, Trajectory
 
 
@@ -23,9 +24,9 @@ class Agreement:
         return [rounded(value) for value in (self.tau, self.tau_per_seed, self.tau_sd)]
 
 
-def agreement(shares: Floats, reference: Floats) -> Agreement:
-    """Compare positive shares, a row for each seed, with a reference. Logarithms keep the tiny ones from tying."""
-    taus = kendall_taus(np.log(np.vstack([shares.mean(0), shares])), reference)
+def agreement(mean: Floats, shares: Floats, reference: Floats) -> Agreement:
+    """Compare positive shares, their mean and each seed's, with a reference. Logarithms keep tiny ones apart."""
+    taus = kendall_taus(np.log(np.vstack([mean, shares])), reference)
     own = taus[1:][~np.isnan(taus[1:])]
     return Agreement(
         None if np.isnan(taus[0]) else float(taus[0]),
@@ -34,13 +35,13 @@ def agreement(shares: Floats, reference: Floats) -> Agreement:
     )
 
 
-def read_out(hierarchy: Hierarchy, runs: Runs, title: str) -> tuple[Attribution, Attribution, Trajectory]:
-    """The final and the averaged attribution and the trajectory, as means over the seeds. Picks are summed."""
+def read_out(hierarchy: Hierarchy, runs: Runs, kinds: Kinds, title: str) -> tuple[Attribution, Attribution, Trajectory]:
+    """The final and the averaged attribution and the trajectory, as means over seeds and kinds. Picks are summed."""
     picks = runs.outcomes.sum((0, 1))
     return (
-        Attribution(hierarchy, runs.final.mean(0), picks, f"{title}, final"),
-        Attribution(hierarchy, runs.averaged.mean(0), picks, f"{title}, averaged"),
-        Trajectory(hierarchy, runs.checkpoints, runs.trajectory.mean(0)),
+        Attribution(hierarchy, evened(runs.final.mean(0), kinds), picks, f"{title}, final"),
+        Attribution(hierarchy, evened(runs.averaged.mean(0), kinds), picks, f"{title}, averaged"),
+        Trajectory(hierarchy, runs.checkpoints, evened(runs.trajectory.mean(0), kinds)),
     )
 
 

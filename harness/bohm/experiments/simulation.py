@@ -11,8 +11,9 @@ import numpy as np
 from bohm.attribution.equilibrium import equilibrium_weights
 from bohm.attribution.hierarchy import Hierarchy, NodePath
 from bohm.attribution.layout import Floats
-from bohm.attribution.rounds import Runs, play
+from bohm.attribution.rounds import play
 from bohm.attribution.settings import EPSILON, ETA, first_primes
+from bohm.attribution.symmetry import leaf_kinds
 from bohm.attribution.tree import UNTRIED, Attribution, Trajectory, omission, shown_nodes
 from bohm.display import Result, Table, progress_bar
 from bohm.errors import BohmError
@@ -102,10 +103,13 @@ class Simulation(Result):
         ]
         firsts = [hierarchy.keys[members[0]] for members in hierarchy.children.values() if len(members) > 1]
         settled = sum(self.equilibrium[key] is not None for key in firsts)
-        notes = [f"Lemma 1 gives the weight with no exploration. It applies at {settled:,} of {len(firsts):,} routers."]
+        notes = [
+            "BOHM is the final read-out. A weight is a node's share of its parent, here in the averaged read-out.",
+            f"Lemma 1 gives the weight with no exploration. It applies at {settled:,} of {len(firsts):,} routers.",
+        ]
         if untried := np.count_nonzero(self.final.leaf_picks == 0):
             notes.append(f"{untried:,} leaves are untried; run more rounds. {UNTRIED}")
-        columns = ("node", "pass rate", "BOHM", "averaged", "weight", "Lemma 1", "picks a seed")
+        columns = ("node", "pass rate", "BOHM", "averaged", "averaged weight", "Lemma 1", "picks a seed")
         return Table("Simulated attribution", columns, rows, notes + omission(len(keys), len(picks)))
 
 
@@ -163,11 +167,14 @@ def simulate(
         )
     means = hierarchy.totals(rates) / hierarchy.totals(np.ones(len(rates)))
     weights = [None if isnan(weight) else weight for weight in equilibrium_weights(hierarchy, chance).tolist()]
+    final, averaged, trajectory = read_out(hierarchy, runs, leaf_kinds(hierarchy, chance), "Simulated attribution")
     return Simulation(
         rounds,
         seeds,
-        _levels(hierarchy, levels, runs, means),
-        *read_out(hierarchy, runs, "Simulated attribution"),
+        _levels(levels, [(final, runs.final), (averaged, runs.averaged)], means),
+        final,
+        averaged,
+        trajectory,
         pass_rates=dict(zip(hierarchy.keys, means.tolist(), strict=True)),
         equilibrium=dict(zip(hierarchy.keys, weights, strict=True)),
         notes=notes,
@@ -184,9 +191,11 @@ def _pass_rates(qualities: dict[NodePath, float], normalise: bool) -> Floats:
     return values
 
 
-def _levels(hierarchy: Hierarchy, names: Sequence[str], runs: Runs, rates: Floats) -> list[Level]:
-    read_outs = hierarchy.totals(runs.final), hierarchy.totals(runs.averaged)
+def _levels(names: Sequence[str], read_outs: Sequence[tuple[Attribution, Floats]], rates: Floats) -> list[Level]:
+    """Each read-out comes with its shares by seed."""
+    hierarchy = read_outs[0][0].hierarchy
+    totals = [(hierarchy.totals(mean.shares), hierarchy.totals(by_seed)) for mean, by_seed in read_outs]
     return [
-        Level(name, len(nodes), *(agreement(shares[:, nodes], rates[nodes]) for shares in read_outs))
+        Level(name, len(nodes), *(agreement(mean[nodes], by_seed[:, nodes], rates[nodes]) for mean, by_seed in totals))
         for name, nodes in zip(names, map(hierarchy.level, range(1, len(names) + 1)), strict=True)
     ]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from bohm.errors import BohmError
 from bohm.identity import digest
 from bohm.store.imported_cells import record_cells, stage_cells
+from bohm.store.imported_pending import fill_outcomes, match_pending
 from bohm.store.sources import Added, Options, refuse_studies_of_runs, staged
 from bohm.tables.sql import Connection
 
@@ -36,10 +37,11 @@ def store_routes(log: RouteLog, options: Options, connection: Connection) -> Add
             SELECT * FROM row_ids i ANTI JOIN route_log r ON {_SAME_ROUTE}""")
         at_stake = "SELECT (study, driver, benchmark) FROM log_cells SEMI JOIN new_rows USING (config_id)"
         refuse_studies_of_runs(connection, str(log.source), f"(study, driver, benchmark) IN ({at_stake})")
+        filled = fill_outcomes(connection, "(SELECT i.*, l.* EXCLUDE (route_id) FROM row_ids i JOIN log l USING (row))")
         [(new,)] = connection.execute(_INSERT).fetchall()
         record_cells(connection, str(log.source), options.hierarchy)
         [(unknown,)] = connection.execute("SELECT count(*) - count(passed) FROM log").fetchall()
-    return Added("routes", log.rows.num_rows, new, unknown, log.notes)
+    return Added("routes", log.rows.num_rows, new, unknown, [*log.notes, *filled])
 
 
 class _Import(NamedTuple):
@@ -88,7 +90,8 @@ def _keep_ids(connection: Connection, log: RouteLog) -> None:
     for route, row in connection.execute(repeats).fetchall():
         raise BohmError(f"{log.where(row)}: an earlier row has the route_id {route!r} too. {advice}")
     changed = f"""SELECT i.route_id, row FROM row_ids i JOIN route_history r ON {_SAME_ROUTE} JOIN log l USING (row)
-        WHERE (l.tool, l.passed, l.kind) IS DISTINCT FROM (r.tool, r.passed, r.kind) OR l.problem <> r.problem
+        WHERE (l.tool, l.kind) IS DISTINCT FROM (r.tool, r.kind) OR l.passed <> r.passed OR l.problem <> r.problem
+           OR (r.problem_key NOTNULL AND r.passed ISNULL AND l.passed NOTNULL)
         ORDER BY row LIMIT 1"""
     for route, row in connection.execute(changed).fetchall():
         raise BohmError(
@@ -118,6 +121,8 @@ def _make_ids(connection: Connection, log: RouteLog, append: bool) -> None:
     connection.execute(f"""CREATE OR REPLACE TEMP TABLE row_ids AS
         SELECT row, config_id, lower(hex(xor(digest, {this.salt}::UBIGINT))) || '-' ||
                row_number() OVER (PARTITION BY digest ORDER BY row) AS route_id FROM digests""")
+    if earlier and not this.salt:
+        match_pending(connection, log.fields)
     if earlier and not (grown_from or append):
         if not is_bare:
             _refuse_doubtful_overlap(connection, log)

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from bohm.errors import BohmError, suggest
 from bohm.store.imported_outcomes import outcome_store
-from bohm.store.sources import Source, Store
+from bohm.store.sources import Source, Store, UnscoredError
 from bohm.tables import spelling
 
 
@@ -56,7 +56,7 @@ def _score_name(source: Source, samples: Sequence[Sample]) -> str:
     names = list(dict.fromkeys(name for sample in samples for name in sample.scores))
     chosen = source.options.columns.get("passed")
     if not names:
-        raise BohmError(f"{source.path} has no scored samples. Score it, with its samples logged, and try again.")
+        raise UnscoredError(f"{source.path} has no scored samples. Score it, with its samples logged, and try again.")
     if chosen is None and len(names) > 1:
         raise BohmError(f"{source.path} has the scores {', '.join(names)}. Choose one with --column passed=SCORE.")
     if chosen is not None and chosen not in names:

@@ -2,8 +2,9 @@
 
 import math
 import pkgutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -12,7 +13,7 @@ from bohm.display import Result, Table, progress_bar
 from bohm.errors import BohmError, suggest
 from bohm.store import importers
 from bohm.store.access import writing
-from bohm.store.sources import Added, Format, Options, Source
+from bohm.store.sources import Added, Format, Options, Source, Store, UnscoredError
 from bohm.tables import TableSource, read_hierarchy
 from bohm.tables.spelling import tidy
 
@@ -28,6 +29,7 @@ class ImportedFile:
 class Imported(Result):
     db: Path
     files: Sequence[ImportedFile]
+    skipped: Sequence[str]  # why, for each log in a folder that holds no outcome
 
     @property
     def new(self) -> int:
@@ -36,6 +38,7 @@ class Imported(Result):
 
     def tables(self) -> Sequence[Table]:
         notes = [f"{file.source}: {note}." for file in self.files for note in file.added.notes]
+        notes += [f"Skipped: {reason}" for reason in self.skipped]
         step = "replay" if any(file.added.unit == "routes" for file in self.files) else "attribute"
         rows = [tuple(row.values()) for row in self._rows()]
         columns = ("source", "format", "holds", "found", "new", "already stored", "unknown outcome")
@@ -43,7 +46,7 @@ class Imported(Result):
 
     def to_json(self) -> object:
         files = [row | {"notes": list(file.added.notes)} for row, file in zip(self._rows(), self.files, strict=True)]
-        return {"db": str(self.db), "new": self.new, "files": files}
+        return {"db": str(self.db), "new": self.new, "files": files, "skipped": list(self.skipped)}
 
     def _rows(self) -> Iterator[dict[str, object]]:
         for file in self.files:
@@ -89,17 +92,30 @@ def import_files(
         raise BohmError("Name at least one file to import.")
     with progress_bar() as bar:
         task = bar.add_task("Importing", total=2 * len(found))
-        stores = []
-        for source in found:
-            chosen = _format(source, format)
-            stores.append((str(source.path), chosen.name, chosen.read(source)))
-            bar.advance(task)
+        stores, skipped = _read(found, format, partial(bar.advance, task))
         files = []
         with writing(db) as connection:
             for name, kind, store in stores:
                 files.append(ImportedFile(name, kind, store(connection)))
                 bar.advance(task)
-    return Imported(Path(db), files)
+    return Imported(Path(db), files, skipped)
+
+
+def _read(
+    sources: Sequence[Source], format: str | None, advance: Callable[[], None]
+) -> tuple[list[tuple[str, str, Store]], list[str]]:
+    """Each source's name, format and rows to store; and why any was skipped."""
+    stores, skipped = [], []
+    for source in sources:
+        chosen = _format(source, format)
+        try:
+            stores.append((str(source.path), chosen.name, chosen.read(source)))
+        except UnscoredError as error:
+            skipped.append(str(error))
+            if not source.is_from_folder or len(skipped) == len(sources):
+                raise
+        advance()
+    return stores, skipped
 
 
 def formats() -> list[Format]:
@@ -128,7 +144,7 @@ def _expand(given: TableSource, options: Options) -> list[Source]:
     if not path.is_dir():
         raise BohmError(f"There is no file {path}.")
     wanted = [format for format in formats() if format.in_folders]
-    inside = (Source(file, options) for file in sorted(path.rglob("*")) if file.is_file())
+    inside = (Source(file, options, is_from_folder=True) for file in sorted(path.rglob("*")) if file.is_file())
     if logs := [source for source in inside if any(format.recognises(source) for format in wanted)]:
         return logs
     raise BohmError(

@@ -4,11 +4,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import orjson
 
 from bohm.errors import BohmError, suggest
 from bohm.store.access import reading
 from bohm.tables import PassMatrix, TableSource, matrix
 from bohm.tables.sql import Connection, literal
+
+if TYPE_CHECKING:
+    from bohm.attribution.hierarchy import Hierarchy
 
 
 def is_database(path: Path) -> bool:
@@ -43,11 +49,28 @@ def read_matrix(
         answers = f"""(SELECT benchmark, problem, {context} AS context, tool AS model, passed FROM answers
                        WHERE study = {chosen} ORDER BY benchmark, length(problem), problem, tool)"""
         simulated = connection.execute(f"FROM cell_settings WHERE study = {chosen} AND simulated LIMIT 1").fetchall()
-        return replace(matrix.pivot(connection, answers, str(source), benchmark), simulated=bool(simulated))
+        found = matrix.pivot(connection, answers, str(source), benchmark)
+        return replace(found, simulated=bool(simulated), hierarchy=_groups(connection, chosen, found))
+
+
+def _groups(connection: Connection, study: str, found: PassMatrix) -> "Hierarchy | None":
+    """The hierarchy of the study's cells, if they agree on one that has groups and holds just these models."""
+    from bohm.attribution.hierarchy import Hierarchy
+
+    stored = connection.execute(
+        f"SELECT DISTINCT hierarchy FROM cell_settings WHERE study = {study} AND hierarchy NOTNULL AND benchmark IN ?",
+        [list(found.benchmarks)],
+    ).fetchall()
+    if len(stored) != 1:
+        return None
+    hierarchy = Hierarchy.from_nested(orjson.loads(stored[0][0]))
+    return hierarchy if hierarchy.depth.max() > 1 and set(hierarchy.leaves) == set(found.models) else None
 
 
 def _study(connection: Connection, path: Path, study: str | None) -> str:
     studies: list[str] = [name for (name,) in connection.execute("SELECT DISTINCT study FROM answers").fetchall()]
+    if not studies and connection.execute("FROM routes LIMIT 1").fetchall():
+        raise BohmError(f"{path} holds no answers, only routes. For those, use `bohm replay {path}`.")
     if not studies:
         raise BohmError(f"{path} holds no answers. Run a study, or import a pass matrix or another harness's logs.")
     if study is None and len(studies) > 1:

@@ -19,6 +19,10 @@ DEFAULT_STUDY = "imported"
 _HEADER_WORDS = ("problem", "tool", "model", "passed", "driver", "benchmark", "kind", "menu", "context", "time")
 
 
+class UnscoredError(BohmError):
+    """A log is sound, but holds no outcome."""
+
+
 @dataclass(frozen=True)
 class Options:
     """The arguments of `import_files`, which describes them."""
@@ -39,6 +43,7 @@ class Source:
 
     given: TableSource
     options: Options
+    is_from_folder: bool = False
 
     @property
     def path(self) -> Path:

@@ -1,7 +1,7 @@
 """Pass matrices: which models solved which problems."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from bohm.errors import BohmError, suggest
@@ -9,11 +9,13 @@ from bohm.tables.fields import find_fields
 from bohm.tables.reading import TableSource, read_table
 from bohm.tables.sql import Connection, literal
 from bohm.tables.table import InputTable
-from bohm.tables.wide import holds_ids, stack_models
+from bohm.tables.wide import holds_ids, holds_picks, stack_models
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+    from bohm.attribution.hierarchy import Hierarchy
 
 MAX_CELLS = 500_000_000
 FIELDS = {
@@ -38,6 +40,12 @@ class PassMatrix:
     context: tuple[str | None, ...] | None = None
     """One label for each problem, or None if the source has no context."""
     simulated: bool = False
+    benchmarks: tuple[str, ...] = ()
+    """Those whose problems it holds, if the source names any."""
+    hierarchy: "Hierarchy | None" = None
+    """The models' groups, if the source is a study that has them."""
+    notes: tuple[str, ...] = ()
+    """What was left out in reading it."""
 
     def __repr__(self) -> str:
         return f"<PassMatrix: {len(self.problems)} problems × {len(self.models)} models, {(~self.known).sum()} unknown>"
@@ -55,11 +63,11 @@ def read_matrix(
     `columns` maps those names, `context` and `benchmark` to the table's own. A score passes at `threshold` or above.
     """
     table = read_table(source, [*NAMES, *(columns or {}).values()])
-    load_outcomes(table, columns or {}, threshold)
-    return pivot(table.connection, "outcomes", table.name, benchmark)
+    notes = tuple(f"{table.name}: {note}." for note in load_outcomes(table, columns or {}, threshold))
+    return replace(pivot(table.connection, "outcomes", table.name, benchmark), notes=notes)
 
 
-def looks_like_matrix(table: InputTable, columns: Mapping[str, str]) -> bool:
+def looks_like_matrix(table: InputTable, columns: Mapping[str, str], threshold: float | None) -> bool:
     """Tells a matrix from a route log, which has a `tool`, or an outcome for each row but no `model` and `problem`."""
 
     def has(field: str, *others: str) -> bool:
@@ -69,13 +77,14 @@ def looks_like_matrix(table: InputTable, columns: Mapping[str, str]) -> bool:
         return True
     if has("tool", "tool_name") or has("driver") or has("menu"):
         return False
-    return not has("passed", *FIELDS["passed"]) or (
-        has("model", *FIELDS["model"]) and has("problem", *FIELDS["problem"])
-    )
+    if has("passed", *FIELDS["passed"]):
+        return has("model", *FIELDS["model"]) and has("problem", *FIELDS["problem"])
+    labels = [columns.get(field) or table.find(field, *others) or "" for field, others in FIELDS.items()]
+    return threshold is not None or not holds_picks(table, labels)
 
 
-def load_outcomes(table: InputTable, columns: Mapping[str, str], threshold: float | None) -> None:
-    """Make the table `outcomes` beside `data`: row, benchmark, problem, context, model and passed."""
+def load_outcomes(table: InputTable, columns: Mapping[str, str], threshold: float | None) -> list[str]:
+    """Make the table `outcomes` beside `data`: row, benchmark, problem, context, model and passed. Returns notes."""
     found = find_fields(table, FIELDS, columns)
     is_long = "model" in found and "passed" in found
     if "problem" not in found and "problem" not in columns:
@@ -91,6 +100,7 @@ def load_outcomes(table: InputTable, columns: Mapping[str, str], threshold: floa
         "context": table.optional_names(found["context"]).sql if "context" in found else "NULL::VARCHAR",
     }
     rows = "SELECT row, " + ", ".join(f"{sql} AS {label}" for label, sql in labels.items())
+    notes = []
     if is_long:
         table.refuse_lookalikes(found["model"])
         model, passed = table.names(found["model"]), table.outcomes(found["passed"], threshold)
@@ -98,7 +108,7 @@ def load_outcomes(table: InputTable, columns: Mapping[str, str], threshold: floa
             f"CREATE TABLE outcomes AS {rows}, {model.sql} AS model, {passed.sql} AS passed FROM data"
         )
     else:
-        stack_models(table, found, threshold)
+        notes = stack_models(table, found, threshold)
         table.connection.execute(f"""CREATE TABLE outcomes AS SELECT * EXCLUDE (place)
             FROM ({rows} FROM data) JOIN stacked USING (row) ORDER BY row, place""")
     clash = table.select("""SELECT problem, model, min(row) FILTER (passed), min(row) FILTER (NOT passed) FROM outcomes
@@ -108,6 +118,7 @@ def load_outcomes(table: InputTable, columns: Mapping[str, str], threshold: floa
             f"{table.where(passing)} says that {model!r} passed problem {problem!r}, and {table.locate(failing)} that "
             "it failed. Keep one outcome for each, or give each attempt its own problem id."
         )
+    return notes
 
 
 def pivot(connection: Connection, outcomes: str, name: str, benchmark: str | None) -> PassMatrix:
@@ -125,7 +136,7 @@ def pivot(connection: Connection, outcomes: str, name: str, benchmark: str | Non
     if benchmark is not None and benchmarks:
         if benchmark not in benchmarks:
             raise BohmError(f"{name} has no outcomes for benchmark {benchmark!r}. {suggest(benchmark, benchmarks)}")
-        chosen = f"benchmark = {literal(benchmark)}"
+        chosen, benchmarks = f"benchmark = {literal(benchmark)}", [benchmark]
     elif len(benchmarks) > 1:
         problem, context = "benchmark || '/' || problem", "coalesce(context, benchmark)"
     cells = f"""WITH cells AS (SELECT row_number() OVER () AS place, {problem} AS problem, {context} AS context,
@@ -148,4 +159,5 @@ def pivot(connection: Connection, outcomes: str, name: str, benchmark: str | Non
         passed,
         known,
         contexts if any(contexts) else None,
+        benchmarks=tuple(benchmarks),
     )

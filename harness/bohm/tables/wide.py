@@ -1,15 +1,15 @@
 """Wide pass matrices, which have a row for each problem and a column for each model."""
 
-import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from bohm.errors import BohmError
 from bohm.tables import spelling
 from bohm.tables.sql import literal
 from bohm.tables.table import InputTable
 
-log = logging.getLogger(__name__)
+_IS_OUTCOME = spelling.is_among("c0", spelling.PASSED + spelling.FAILED)
+_IS_WORDS = f"regexp_matches(c0, '\\pL\\pL') AND NOT {_IS_OUTCOME}"
 
 
 def holds_ids(table: InputTable) -> bool:
@@ -19,8 +19,20 @@ def holds_ids(table: InputTable) -> bool:
     return table.columns[0] in ("", "index", "Unnamed: 0") or (differ and not scores and len(table) > 2)
 
 
-def stack_models(table: InputTable, found: Mapping[str, str], threshold: float | None) -> None:
-    """Make the table `stacked`: row, place (of the column), model and passed.
+def holds_picks(table: InputTable, labels: Collection[str]) -> bool:
+    """Whether the first rows have just one column of passes and fails, and one of recurring names, as a log does."""
+    others = ", ".join(f"c{place}" for place, name in enumerate(table.columns) if name not in labels)
+    [(outcomes, names)] = table.select(f"""SELECT count(*) FILTER (is_outcome), count(*) FILTER (is_name) FROM (
+        SELECT bool_and({_IS_OUTCOME}) AS is_outcome,
+               bool_and({_IS_WORDS}) AND count(DISTINCT c0) BETWEEN 2 AND count(*) - 1 AS is_name
+        FROM (SELECT unnest(cells) AS c0, generate_subscripts(cells, 1) AS place
+              FROM (SELECT [{others}]::VARCHAR[] AS cells FROM data LIMIT 200))
+        WHERE NOT {spelling.is_among("c0", spelling.UNKNOWN)} GROUP BY place)""")
+    return bool(outcomes == 1 and names)
+
+
+def stack_models(table: InputTable, found: Mapping[str, str], threshold: float | None) -> list[str]:
+    """Make the table `stacked`: row, place (of the column), model and passed. Returns notes of what is left out.
 
     The columns are read as one, so that a thousand models cost no more queries than two.
     """
@@ -29,7 +41,7 @@ def stack_models(table: InputTable, found: Mapping[str, str], threshold: float |
             f"{table.name} has a column {found['model']!r} but none named 'passed'. Name it with --column passed=NAME. "
             "A wide matrix has a row for each problem and a column for each model."
         )
-    width, places = len(table.columns), _model_places(table, found)
+    width, (places, notes) = len(table.columns), _model_places(table, found)
     cells = table.connection.cursor()  # with a `data` of its own
     cells.execute(f"""CREATE TEMP VIEW data AS
         SELECT row * {width} + place AS row, c0 FROM unstacked WHERE place IN (SELECT unnest({places}))""")
@@ -49,16 +61,16 @@ def stack_models(table: InputTable, found: Mapping[str, str], threshold: float |
     names = ", ".join(f"({place}, {literal(table.columns[place])})" for place in places)
     table.connection.execute(f"""CREATE TABLE stacked AS SELECT row, place, model, {passed} AS passed
         FROM unstacked JOIN (VALUES {names}) models(place, model) USING (place)""")
+    return notes
 
 
-def _model_places(table: InputTable, found: Mapping[str, str]) -> list[int]:
+def _model_places(table: InputTable, found: Mapping[str, str]) -> tuple[list[int], list[str]]:
     """Make the table `unstacked` of every cell that is no label, and tell the models' columns from the others."""
     labels = {table.columns.index(found[field]) for field in ("problem", "context", "benchmark") if field in found}
     places = [place for place in range(len(table.columns)) if place not in labels]
     table.connection.execute(f"""CREATE TABLE unstacked AS SELECT row, unnest({places}::INTEGER[]) AS place,
         unnest([{", ".join(f"c{place}" for place in places)}]::VARCHAR[]) AS c0 FROM data""")
-    is_words = f"regexp_matches(c0, '\\pL\\pL') AND NOT {spelling.is_among('c0', spelling.PASSED + spelling.FAILED)}"
-    written = table.select(f"""SELECT place, min(row), bool_and({is_words})
+    written = table.select(f"""SELECT place, min(row), bool_and({_IS_WORDS})
         FROM (SELECT place, c0, min(row) AS row FROM unstacked GROUP BY ALL)
         WHERE NOT {spelling.is_among("c0", spelling.UNKNOWN)} GROUP BY place ORDER BY place""")
     for place, row, _ in written:
@@ -66,12 +78,13 @@ def _model_places(table: InputTable, found: Mapping[str, str]) -> list[int]:
             raise BohmError(f"{table.where(row)}: column {place + 1} has no name. Name its model in the header.")
     places = [place for place in places if table.columns[place]]
     remarks = [place for place, _, has_only_words in written if has_only_words]
+    notes = []
     if remarks and "problem" in found and len(places) - len(remarks) > 1:
         names = ", ".join(repr(table.columns[place]) for place in remarks)
-        log.info("%s: no outcomes stand in %s, so that is left out.", table.name, names)
+        notes.append(f"no outcomes stand in {names}, so that is left out")
         places = [place for place in places if place not in remarks]
     if not places:
         raise BohmError(f"{table.name} has no column of outcomes.")
     [(commonest, _)] = Counter(table.columns[place] for place in places).most_common(1)
     table.require(commonest)  # refuses a name that stands twice
-    return places
+    return places, notes

@@ -5,6 +5,7 @@ from functools import partial
 from bohm.errors import BohmError
 from bohm.store.access import reading
 from bohm.store.imported_outcomes import refuse_changed_outcomes
+from bohm.store.imported_pending import fill_outcomes
 from bohm.store.merging import append_imported_routes, keep_both_versions, plan_cells, restore_cells
 from bohm.store.outcomes import is_database
 from bohm.store.sources import Added, Format, Options, Source, Store, staged
@@ -47,6 +48,7 @@ def _merge(source: Source, connection: Connection) -> Added:
     notes = [*plan_cells(connection, str(source.path)), *keep_both_versions(connection)]
     notes += [f"its table {name!r} is not in this database, and was left out" for name in theirs if name not in ours]
     [(found,)] = connection.execute("SELECT count(*) FROM part_route_log").fetchall()
+    notes += fill_outcomes(connection, "part_route_log")
     append_imported_routes(connection)
     new = {name: _add_missing(connection, name) for name in tables}
     restore_cells(connection)

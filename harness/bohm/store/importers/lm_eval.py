@@ -9,7 +9,7 @@ from typing import Any
 
 from bohm.errors import BohmError
 from bohm.store.imported_samples import Sample, store_samples
-from bohm.store.sources import Format, Source, Store
+from bohm.store.sources import Format, Source, Store, UnscoredError
 
 _OPENING = re.compile(rb'\{\s*("doc_id"\s*:\s*\d+\s*,\s*"doc"|"results")\s*:\s*\{')
 _NAME = re.compile(r"(?:samples_|results)(.*)_(\d{4}-\d\d-\d\dT[\d.-]+)")
@@ -30,7 +30,7 @@ def _read(source: Source) -> Store:
     if path.suffix.lower() == ".json":
         results, files = path, [file for file in sorted(path.parent.glob("samples_*.jsonl")) if _parts(file)[1] == time]
         if not files:
-            raise BohmError(f"{path} has totals only, and no samples beside it. Run lm-eval with --log_samples.")
+            raise UnscoredError(f"{path} has totals only, and no samples beside it. Run lm-eval with --log_samples.")
     else:
         results, files = path.with_name(f"results_{time}.json"), [path]
     samples = [sample for file in files for sample in _samples(file)]

@@ -8,15 +8,17 @@ from bohm.tables.sql import literal
 
 
 def _recognises(source: Source) -> bool:
-    return matrix.looks_like_matrix(source.table, source.options.columns)
+    return matrix.looks_like_matrix(source.table, source.options.columns, source.options.threshold)
 
 
 def _read(source: Source) -> Store:
     table, options = source.table, source.options
     try:
-        matrix.load_outcomes(table, options.columns, options.threshold)
+        notes = matrix.load_outcomes(table, options.columns, options.threshold)
     except BohmError as error:
-        raise BohmError(f"{error} (If it is a route log, give --column tool=NAME --column passed=NAME.)") from None
+        raise BohmError(
+            f"Read as a pass matrix (for a route log, give --column tool=NAME --column passed=NAME): {error}"
+        ) from None
     [(benchmarks, models, most)] = table.select("""SELECT count(DISTINCT benchmark), count(DISTINCT model), max(tried)
         FROM (SELECT *, count(*) OVER (PARTITION BY benchmark, problem) AS tried FROM outcomes)""")
     for field, count in (("benchmark", benchmarks), ("tool", models)):
@@ -30,7 +32,7 @@ def _read(source: Source) -> Store:
         f"SELECT {benchmark} AS benchmark, problem, context, {tool} AS tool, passed FROM outcomes"
     )
     doubt = "each problem has one model. If these are a router's picks, import them with --column tool=NAME"
-    return outcome_store(source, rows.to_arrow_table(), [doubt] if models > 1 and most == 1 else [])
+    return outcome_store(source, rows.to_arrow_table(), notes + [doubt] * (models > 1 and most == 1))
 
 
 FORMAT = Format("matrix", _recognises, _read, is_table=True)

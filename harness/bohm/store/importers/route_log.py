@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from bohm.errors import BohmError
+from bohm.errors import BohmError, suggest
 from bohm.store.imported_routes import RouteLog, store_routes
 from bohm.store.sources import DEFAULT_STUDY, Format, Source, Store
 from bohm.tables import InputTable, matrix, spelling
@@ -24,12 +24,18 @@ FIELDS = dict.fromkeys(
 
 
 def _recognises(source: Source) -> bool:
-    return not matrix.looks_like_matrix(source.table, source.options.columns)
+    return not matrix.looks_like_matrix(source.table, source.options.columns, source.options.threshold)
 
 
 def _read(source: Source) -> Store:
     table, options = source.table, source.options
     found = find_fields(table, FIELDS, options.columns)
+    if not found.keys() & {"tool", "passed"}:
+        raise BohmError(
+            f"{table.name} looks like a route log. Say which columns hold the pick and its outcome, with --column "
+            f"tool=NAME --column passed=NAME. {suggest('tool', table.columns)} "
+            "If it is a pass matrix, give --as matrix."
+        )
     for field in ("tool", "passed"):
         if field not in found:
             raise BohmError(table.lacks(field, f"If it has another name, give --column {field}=NAME."))
