@@ -54,6 +54,7 @@ def trace(driver: str, benchmark: str, outcomes: np.ndarray, picks: np.ndarray, 
         cost=unknown,
         latency=unknown,
         sequence=problem,
+        time=unknown,
     )
     none, nothing = np.empty(0, int), np.empty(0)
     return Trace(

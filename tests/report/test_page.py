@@ -116,7 +116,7 @@ def test_an_untried_tool_is_marked_wherever_its_weight_is_shown(visit, productio
 def test_a_long_log_says_how_many_routes_are_cut_and_keeps_the_rare_ones(visit, production):
     cell = visit(production).locator("#cell-0")
     assert list_routes(cell, "hosted/rare") == "1 deployed route."
-    assert list_routes(cell, "hosted/big").startswith("2,000 deployed routes. To keep the report small, 249 are")
+    assert list_routes(cell, "hosted/big").startswith("2,001 deployed routes. To keep the report small, 250 are")
     cell.get_by_label("Outcome").select_option("left out")
     assert cell.locator(".route").count() == 1
 

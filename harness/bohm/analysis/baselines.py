@@ -1,7 +1,7 @@
 """The driver against other ways to pick a tool, and against itself with a shorter menu."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -68,6 +68,8 @@ def menus(evidence: Evidence, resamples: Resamples, comparisons: int) -> Menus |
     # Smaller menus come first, to win ties. The full menu is a candidate too: it may be the best.
     candidates = np.argsort(np.bitwise_count(np.arange(full + 1)), kind="stable")[1:]
     best, gain = best_of(gains[:, candidates], resamples)
+    if candidates[best] == full:
+        gain = replace(gain, problems=np.inf)
     without = {
         name: contrast(gains[:, full ^ 1 << tool], resamples).judged(Question.DROPPING, comparisons * len(tools))
         for tool, name in enumerate(tools)

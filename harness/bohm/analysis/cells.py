@@ -78,6 +78,7 @@ def _coverage(evidence: Evidence) -> Fields:
         "planned": len(distinct(stored.problem)) if sample is None else sum(sample.values()),
         "unknown_routes": int(np.isnan(stored.passed).sum()),
         "routes": len(deployed),
+        "logged_routes": int(stored.deployed.sum()),
         "pass_rate": float(deployed.passed.mean()) if len(deployed) else None,
     }
 
@@ -89,10 +90,11 @@ def _picks(evidence: Evidence, outcomes: Floats | None, pooled_rates: Mapping[st
         fields["best_tools"] = tuple(tools[tool] for tool in np.flatnonzero(_highest(outcomes.sum(0))))
     if not picks.any():
         return fields
-    top = tools[picks.argmax()]
-    fields |= {"top_pick": top, "top_share": int(picks.max()) / len(evidence.deployed)}
-    if trace.family and trace.families.get(top):
-        fields["same_family"] = trace.family == trace.families[top]
+    top = tuple(tools[tool] for tool in np.flatnonzero(picks == picks.max()))
+    fields |= {"top_picks": top, "top_pick": top[0], "top_share": int(picks.max()) / int(trace.routes.deployed.sum())}
+    families = [trace.families.get(tool) for tool in top]
+    if trace.family and all(families) and len({family == trace.family for family in families}) == 1:
+        fields["same_family"] = trace.family == families[0]
     if outcomes is not None:
         for name, rates in ("top_is_best", outcomes.sum(0)), ("top_is_pooled_best", [pooled_rates[t] for t in tools]):
             answer = _top_is_best(picks.astype(np.float64), np.asarray(rates))
@@ -126,8 +128,11 @@ def _top_is_best(picks: Floats, rates: Floats) -> Floats:
 def _resampled_top_is_best(evidence: Evidence, resamples: Resamples) -> Floats | None:
     if evidence.outcomes is None:
         return None
-    picks = resamples.counts(evidence.picked.problem, evidence.picked.tool, len(evidence.tools))
-    return _top_is_best(picks, resamples.means(evidence.outcomes))
+    picked, tools = evidence.picked, len(evidence.tools)
+    uncounted = evidence.picks - np.bincount(picked.tool, minlength=tools)
+    return _top_is_best(
+        resamples.counts(picked.problem, picked.tool, tools) + uncounted, resamples.means(evidence.outcomes)
+    )
 
 
 def _pooled_rates(cells: Sequence[Evidence]) -> dict[str, float]:

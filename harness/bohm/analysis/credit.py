@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bohm.analysis.drift import moved
+from bohm.analysis.earning import unearned
 from bohm.analysis.evidence import Evidence
 from bohm.analysis.resampling import RESAMPLES, Resamples, interval, intervals
 from bohm.analysis.results import Settings, Trajectory
@@ -15,6 +16,7 @@ from bohm.analysis.trees import Tree
 from bohm.attribution.ranking import kendall_tau, kendall_taus
 from bohm.attribution.replay import Replayed, replay_in_order, replay_shuffled
 from bohm.attribution.shapley import shapley_values
+from bohm.attribution.symmetry import evened, leaf_kinds
 
 _TRAJECTORY_STEPS = 20
 _IN_ORDER_STEPS = 100
@@ -43,7 +45,7 @@ class Replayer:
         if not in_order:
             counts = np.bincount(tool_events, minlength=2 * len(tree.tools))
             return self.counts(tree, counts, len(routes), _TRAJECTORY_STEPS if traced else 1)
-        events = _leaf_events(tree)[tool_events[np.argsort(routes.sequence, kind="stable")]]
+        events = _leaf_events(tree)[tool_events[routes.logged_order()]]
         return _by_tool(tree, replay_in_order(tree.layout, events, self.settings.eta, _IN_ORDER_STEPS if traced else 1))
 
     def counts(self, tree: Tree, counts: Ints, rounds: int, steps: int = 1) -> Replayed:
@@ -70,12 +72,8 @@ def _by_tool(tree: Tree, replayed: Replayed) -> Replayed:
 
 def _evened(tree: Tree, counts: Ints, replayed: Replayed) -> Replayed:
     """Siblings with the same record differ only by the luck of the seeds. Give them their mean, so that they tie."""
-    parents = tree.hierarchy.parent[tree.hierarchy.leaf_nodes[tree.leaf]]
-    _, kind, sizes = np.unique([parents, counts[::2], counts[1::2]], axis=1, return_inverse=True, return_counts=True)
-    path, batches = (
-        np.array([(np.bincount(kind, row) / sizes)[kind] for row in rows]) for rows in (replayed.path, replayed.batches)
-    )
-    return Replayed(replayed.seeds, replayed.marks, path, batches)
+    kinds = leaf_kinds(tree.hierarchy, map(tuple, counts.reshape(-1, 2)[tree.tool].tolist()))[tree.leaf]
+    return Replayed(replayed.seeds, replayed.marks, evened(replayed.path, kinds), evened(replayed.batches, kinds))
 
 
 def credit(evidence: Evidence, resamples: Resamples, replayer: Replayer) -> tuple[Fields, Floats | None]:
@@ -95,7 +93,7 @@ def credit(evidence: Evidence, resamples: Resamples, replayer: Replayer) -> tupl
         recounted = resamples.counts(routes.problem, events, kinds)
         resampled = moved(tree.hierarchy, replayed.final[tree.tool], counts, recounted, replayer.settings.eta)
         resampled = resampled[:, tree.leaf]
-    fields |= _bohm(tree, replayed, resampled, resamples.units)
+    fields |= _bohm(tree, replayed, resampled, resamples.units) | _record(evidence, routes, passed, replayed.final)
     others = {}
     if len(judged):
         others["by_verdict"] = replayer.routes(tree, judged, judged.verdict, in_order).final
@@ -136,6 +134,16 @@ def _bohm(tree: Tree, replayed: Replayed, resampled: Floats, units: int) -> Fiel
         "trajectory": Trajectory(
             tuple(replayed.marks.tolist()), dict(zip(hierarchy.keys, map(tuple, path.T.tolist()), strict=True))
         ),
+    }
+
+
+def _record(evidence: Evidence, routes: Routes, passed: Floats, bohm: Floats) -> Fields:
+    tree = evidence.trace.tree
+    passes, picks = (np.bincount(tool, minlength=len(bohm)) for tool in (routes.tool[passed == 1], routes.tool))
+    doubtful = unearned(bohm, passes, picks, evidence.picks > 0)
+    return {
+        "learnt_from": named(tree, list(zip(passes.tolist(), picks.tolist(), strict=True))),
+        "unearned": tuple(tree.tools[tool] for tool in tree.tool if doubtful[tool]),
     }
 
 

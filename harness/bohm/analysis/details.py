@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bohm.analysis.results import Cell, Interval, Spending
 from bohm.analysis.views import UNTRIED, by_path, gap_text, shortened, shown_paths, table_of, titled
-from bohm.analysis.wording import counted, money, other_findings, percent, seconds, signed, span
+from bohm.analysis.wording import counted, money, other_findings, percent, seconds, signed, span, unearned_weight
 from bohm.display import Table
 
 
@@ -40,8 +40,12 @@ def _nodes(cell: Cell) -> list[dict[str, object]]:
     ]
 
 
+def _weight_cautions(cell: Cell) -> list[str]:
+    return [UNTRIED] * bool(cell.untried) + list(filter(None, [unearned_weight(cell)]))
+
+
 def _node_notes(cell: Cell) -> list[str]:
-    notes = [UNTRIED] * bool(cell.untried) + shortened([cell])
+    notes = _weight_cautions(cell) + shortened([cell])
     if cell.bohm_seed_error:
         error = max(cell.bohm_seed_error.values())
         notes.append(f"BOHM is the mean of {counted(cell.seeds, 'seed')}; their standard error is up to {error:.4f}.")
@@ -78,8 +82,9 @@ def _routing(cell: Cell) -> Iterator[str]:
         )
     if cell.menus:
         gain = cell.menus.gain
-        doubt = "" if gain.real else ", which may be luck"
-        yield f"Best menu here: {', '.join(cell.menus.best)}, for a gain in points of {gap_text(gain)}{doubt}."
+        doubt = ", more than luck explains" if gain.real else ", which may be luck"
+        size = f"{gap_text(gain, marked=False)}{doubt}"
+        yield f"Best menu here: {', '.join(cell.menus.best)}, for a gain in points of {size}."
 
 
 def _agreement(cell: Cell) -> Iterator[str]:
@@ -100,9 +105,10 @@ def _agreement(cell: Cell) -> Iterator[str]:
 
 def _habits(cell: Cell) -> Iterator[str]:
     habits = cell.habits
-    if (first := gap_text(habits.first_place)) and habits.positions:
+    if (first := habits.first_place) and habits.positions:
+        size = f"{gap_text(first, marked=False)}{', more than luck explains' * first.real}"
         places = " ".join(str(percent(share)) for share in habits.positions[:10]) + " …" * (len(habits.positions) > 10)
-        yield f"Picks by place on a full menu: {places}. First, in points over chance: {first}."
+        yield f"Picks by place on a full menu: {places}. First, in points over chance: {size}."
     if habits.asked_twice:
         yield f"Asked twice, it picks the same tool for {percent(habits.self_consistency)} of {habits.asked_twice:,}."
     if habits.read_back:

@@ -35,7 +35,9 @@ class Evidence:
 
     @cached_property
     def picks(self) -> Ints:
-        return np.bincount(self.picked.tool, minlength=len(self.tools))
+        """By tool, over the whole trace: a pick was made even if its outcome is unknown or its problem incomplete."""
+        logged = self.trace.routes
+        return np.bincount(logged.tool[logged.deployed & (logged.tool >= 0)], minlength=len(self.tools))
 
     @cached_property
     def graded(self) -> tuple[Ints, Ints, Floats]:

@@ -8,7 +8,7 @@ from math import erfc, sqrt
 import numpy as np
 
 from bohm.analysis.resampling import Resamples, interval
-from bohm.analysis.results import Gap
+from bohm.analysis.results import Gap, Interval
 from bohm.analysis.traces import Floats
 from bohm.attribution.ranking import TOLERANCE, dense_ranks
 
@@ -41,18 +41,26 @@ class Contrast:
     z: float
     candidates: int
     units: int
+    problems: float  # infinite where no problem could show a difference
 
     def judged(self, question: Question, comparisons: int) -> Gap:
         """Bonferroni's correction: any candidate could have come out ahead, or all of them behind."""
         p = min(1.0, erfc(abs(self.z) / sqrt(2)) / 2 * (self.candidates + 1) * comparisons / question.share)
-        found = interval(self.observed, self.resampled, self.units)
         return Gap(
             points=100 * self.observed,
-            interval=found and (100 * (found[0] - self.optimism), 100 * found[1]),
+            interval=self._interval(),
             held_out=100 * (self.observed - self.optimism),
             p=p,
             real=p <= ALPHA,
         )
+
+    def _interval(self) -> Interval | None:
+        """Resampling cannot show an exception that the sample lacks, so leave room for as many as it could miss."""
+        if not (found := interval(self.observed, self.resampled, self.units)):
+            return None
+        unseen = 1 - (ALPHA / 2) ** (1 / self.problems)
+        low, high = min(found[0] - self.optimism, self.observed - unseen), max(found[1], self.observed + unseen)
+        return 100 * max(low, -1), 100 * min(high, 1)
 
 
 def best_of(differences: Floats, resamples: Resamples, chance_variance: float = 0) -> tuple[int, Contrast]:
@@ -70,9 +78,8 @@ def best_of(differences: Floats, resamples: Resamples, chance_variance: float = 
     best, resampled = int(contenders[0]), resamples.means(differences[:, contenders])
     optimism = _optimism(differences[:, contenders], resampled, resamples) if candidates > 1 else 0.0
     z = float(scores[best] if observed[best] > 0 else scores.max())
-    return best, Contrast(
-        float(observed[best]), optimism, resampled[:, 0].copy(), float(variances[best]), z, candidates, resamples.units
-    )
+    mean, variance = float(observed[best]), float(variances[best])
+    return best, Contrast(mean, optimism, resampled[:, 0].copy(), variance, z, candidates, resamples.units, problems)
 
 
 def _optimism(differences: Floats, resampled: Floats, resamples: Resamples) -> float:
@@ -101,4 +108,5 @@ def pooled(parts: Sequence[Contrast], shares: Floats) -> Contrast:
         supported / sqrt(variance) if variance else 0,
         max(part.candidates for part in parts),
         sum(part.units for part in parts),
+        sum(part.problems for part in parts),
     )

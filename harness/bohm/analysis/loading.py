@@ -19,7 +19,8 @@ CONTEXT = "coalesce(context, '(none)')"
 _STAGE = f"""
 CREATE OR REPLACE TEMP TABLE replay_routes AS
 SELECT cell, stratum, problem, problem_key, {CONTEXT} AS context, kind = 'deployed' AS deployed, menu, tool, passed,
-       status = 'skipped' AS skipped, verdict, cost, latency, sequence
+       status = 'skipped' AS skipped, verdict, cost, latency, sequence,
+       CASE WHEN problem_key ISNULL THEN epoch(time) END AS time
 FROM routes JOIN (SELECT cell, stratum, config_id FROM replay_cells) USING (config_id);
 
 CREATE OR REPLACE TEMP TABLE replay_problems AS
@@ -62,7 +63,7 @@ WITH coalitions AS (
 SELECT r.cell, number AS problem, picked.place AS tool, code AS context, deployed, skipped,
        CASE WHEN NOT deployed THEN coalition END AS coalition, len(r.menu) AS menu_size, head.place AS leader,
        list_position(r.menu, r.tool) - 1::BIGINT AS position, passed::DOUBLE AS passed, verdict::DOUBLE AS verdict,
-       cost::DOUBLE AS cost, latency, sequence
+       cost::DOUBLE AS cost, latency, sequence, time
 FROM replay_routes r JOIN replay_problems USING (stratum, problem) JOIN replay_contexts USING (context)
 LEFT JOIN coalitions c ON c.cell = r.cell AND c.menu = r.menu
 LEFT JOIN replay_tools picked ON picked.cell = r.cell AND picked.tool = r.tool
@@ -122,6 +123,8 @@ def load(connection: Connection, db: str | Path, study: str | None, hierarchy: H
 
 def _stage(connection: Connection, db: str | Path, study: str | None) -> None:
     studies = [name for (name,) in connection.execute("SELECT DISTINCT study FROM cell_settings").fetchall()]
+    if not studies and connection.execute("FROM outcome_log LIMIT 1").fetchall():
+        raise BohmError(f"{db} holds no routes, only tools' outcomes. For those, use `bohm attribute {db}`.")
     if not studies:
         raise BohmError(f"{db} holds no routes yet. Collect some with `bohm run`, or `bohm import` a route log.")
     if study is not None and study not in studies:

@@ -117,19 +117,21 @@ class Cell(Result):
     simulated: bool
     coalitions: str | None
 
-    problems: int  # the complete ones, on which everything below is computed
+    problems: int  # the complete ones, on which all but the counts of picks is computed
     planned: int
     unknown_routes: int
     left_out: Mapping[str, str]  # problems that could not be graded, with the reason
     sentence: str = ""
     notes: tuple[str, ...] = ()
 
-    routes: int  # deployed
+    routes: int  # deployed, with a known outcome, on the complete problems
     pass_rate: float | None
+    logged_routes: int  # all the deployed ones: the basis of the picks and their shares
     picks: Mapping[str, int]
     node_picks: Mapping[str, int]  # for every node, in the hierarchy's order
     untried: tuple[str, ...]  # never picked: their BOHM weight is left over, not earned
-    top_pick: str | None = None  # the first by name, of those that tie
+    top_picks: tuple[str, ...] = ()  # all that tie
+    top_pick: str | None = None  # the first of them by name
     top_share: float | None = None
     best_tools: tuple[str, ...] = ()
     top_is_best: bool | None = None
@@ -139,6 +141,8 @@ class Cell(Result):
     hierarchy: object  # nested lists and dicts
     leaves: Mapping[str, str]  # each tool's path
     bohm: Mapping[str, float] | None = None
+    learnt_from: Mapping[str, tuple[int, int]] | None = None  # the passes and the picks that moved the weights
+    unearned: tuple[str, ...] = ()  # picked, but with none of that, or leading on few picks or a worse record
     bohm_interval: Mapping[str, Interval] | None = None
     bohm_seed_error: Mapping[str, float] | None = None  # standard error of the mean over seeds
     nodes: Mapping[str, float] | None = None

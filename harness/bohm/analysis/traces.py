@@ -49,6 +49,11 @@ class Routes(Rows):
     cost: Floats
     latency: Floats
     sequence: Ints
+    time: Floats  # of an imported route
+
+    def logged_order(self) -> Ints:
+        """By time if every route has one, since a log may be written newest first."""
+        return np.lexsort([self.sequence] if np.isnan(self.time).any() else [self.sequence, self.time])
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,16 @@ from typing import TypeVar
 
 from bohm.analysis.grouping import grouped
 from bohm.analysis.results import Cell, Driver, Gap, Split, Summary
-from bohm.analysis.wording import counted, menu_finding, percent, position_finding, signed, span
+from bohm.analysis.wording import (
+    counted,
+    listed,
+    menu_finding,
+    percent,
+    position_finding,
+    signed,
+    span,
+    unearned_weight,
+)
 from bohm.display import MISSING, Table
 
 T = TypeVar("T")
@@ -31,10 +40,15 @@ def titled(title: str, cells: Sequence[Cell]) -> str:
     return title + (" (simulated data)" if any(cell.simulated for cell in cells) else "")
 
 
-def gap_text(gap: Gap | None) -> str | None:
+def gap_text(gap: Gap | None, *, marked: bool = True) -> str | None:
+    """The mark is for tables, which explain it."""
     if gap is None:
         return None
-    return f"{gap.points:+z.0f}" + (f" ({span(gap.interval, 'z.0f')})" if gap.interval else "") + " !" * gap.real
+    return (
+        f"{gap.points:+z.0f}"
+        + (f" ({span(gap.interval, 'z.0f')})" if gap.interval else "")
+        + " !" * (marked and gap.real)
+    )
 
 
 def yes_or_no(answer: bool | None) -> str | None:
@@ -156,8 +170,8 @@ def cell_table(cells: Sequence[Cell]) -> Table:
             "benchmark": cell.column,
             "problems": None if alike else size,
             "passes": percent(cell.pass_rate),
-            "top pick": cell.top_pick,
-            "share": percent(cell.top_share),
+            "top pick": listed(cell.top_picks) if cell.top_picks else None,
+            "share of routes": (share := percent(cell.top_share)) and share + " each" * (len(cell.top_picks) > 1),
             "best?": yes_or_no(cell.top_is_best),
             "τ": None if cell.tau is None else f"{signed(cell.tau)} ({span(cell.tau_interval) or MISSING})",
             "points lost": gap_text(cell.routing.lost if cell.routing else None),
@@ -190,6 +204,7 @@ def _credit_table(column: str, cells: Sequence[Cell]) -> Table:
     kinds = sorted({cell.shapley_kind for cell in cells if cell.shapley_kind})
     shapley = f", {' or '.join(kinds)} Shapley".replace("estimate", "estimated") if kinds else ""
     notes = [UNTRIED] * any(cell.untried for cell in cells) + shortened(cells)
+    notes += [f"{cell.driver}: {caution}" for cell in cells if (caution := unearned_weight(cell))]
     title = titled(f"{column}: BOHM{shapley} (picks)", cells)
     return Table(title, ["tool", *(cell.driver for cell in cells)], rows, notes)
 

@@ -1,6 +1,6 @@
 """Numbers and findings in plain words. A gap is stated only if it is real."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bohm.analysis.results import Cell, Gap, Interval, Routing, Settings, Summary
 
@@ -24,6 +24,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listed(names: Sequence[str]) -> str:
+    """Such as "a, b and c", or "a, b, c and 4 more"."""
+    *first, last = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3:,} more"]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def money(amount: float | None) -> str | None:
     """In the currency of the study's prices, which is not stored."""
     return None if amount is None else f"{amount:,.2f}" if amount >= 1 or not amount else f"{amount:.6f}"
@@ -42,16 +48,42 @@ def points(gap: Gap, between: str = "") -> str:
 
 def cell_sentence(cell: Cell) -> str:
     """Goes after the driver's name."""
-    if not cell.routes:
+    if not cell.logged_routes:
         return "has no deployed routes" if cell.problems else "has no complete problem yet"
-    if cell.top_pick is None:
+    if not cell.routes:
+        return f"{_habit(cell)}, and has no complete problem yet"
+    clauses = [_habit(cell)]
+    if cell.routing and cell.top_picks and len(cell.tools) > 1:
+        clauses += _claims(cell.routing, f"always using {min(cell.best_tools)}")
+    elif cell.top_picks:
+        basis = f" of the {cell.routes:,} counted" * (cell.routes < cell.logged_routes)
+        clauses[0] += f" and passes {percent(cell.pass_rate)}{basis}"
+        clauses += ["the tools were not all graded on the same problems"] * (len(cell.tools) > 1)
+    if cell.problems < cell.planned:
+        clauses.append(f"this result and its BOHM rest on {cell.problems:,} of {counted(cell.planned, 'problem')}")
+    return "; ".join(clauses)
+
+
+def _habit(cell: Cell) -> str:
+    if not cell.top_picks:
         return "made no valid pick"
-    unit = "problems" if cell.routes == cell.problems else "routes"
-    habit = f"sends {percent(cell.top_share)} of {unit} to {cell.top_pick}"
-    if cell.routing is None or len(cell.tools) < 2:
-        passes = f"{habit} and passes {percent(cell.pass_rate)}"
-        return passes + ("; the tools were not all graded on the same problems" if len(cell.tools) > 1 else "")
-    return "; ".join([habit, *_claims(cell.routing, f"always using {min(cell.best_tools)}")])
+    is_one_each = cell.logged_routes == cell.problems == cell.planned == cell.routes
+    whole = "problems" if is_one_each else f"its {counted(cell.logged_routes, 'deployed route')}"
+    each = "each of " * (len(cell.top_picks) > 1)
+    return f"sends {percent(cell.top_share)} of {whole} to {each}{listed(cell.top_picks)}"
+
+
+def unearned_weight(cell: Cell) -> str | None:
+    """The caution for tools that were picked, and whose weight is no sign of trust all the same."""
+    if not (cell.unearned and cell.learnt_from):
+        return None
+    records = cell.learnt_from
+    facts = []
+    if unheard := [tool for tool in cell.unearned if not records[tool][1]]:
+        facts.append(f"BOHM could count no pick of {listed(unheard)}")
+    if leaders := [f"{t} ({records[t][0]:,} of {records[t][1]:,} passed)" for t in cell.unearned if records[t][1]]:
+        facts.append(f"BOHM favours {listed(leaders)} on few picks or a worse record than another tool's")
+    return f"{'; '.join(facts)}. Such weight can be left over from others' failures, and is no sign of trust."
 
 
 def driver_sentence(routing: Routing | None, by_context: bool) -> str:
@@ -115,6 +147,10 @@ def notes(cell: Cell, settings: Settings, has_subset_routes: bool) -> Iterator[s
     """What limits the cell's numbers."""
     if cell.problems < cell.planned:
         yield f"Incomplete: computed on {cell.problems:,} of {counted(cell.planned, 'problem')}."
+    if cell.routes and cell.routes < cell.logged_routes:
+        yield f"Picks are counted over all {cell.logged_routes:,} deployed routes, and outcomes over {cell.routes:,}."
+    if cell.shapley and cell.coalitions is None and cell.logged_routes - cell.unknown_routes > 2 * cell.routes:
+        yield "Most problems lack subset routes. For BOHM over all, import only deployed routes as another --study."
     if 0 < cell.compared < cell.problems:
         yield f"The tools are compared on the {counted(cell.compared, 'problem')} where all of them were graded."
     if cell.unknown_routes:

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bohm.analysis.results import Cell, Interval
 from bohm.analysis.views import MOST_TOOLS, shown_paths
-from bohm.analysis.wording import counted
+from bohm.analysis.wording import counted, unearned_weight
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.report.sheet import FAINT, INK, MUTED, PALETTE, RULE, WARNING, WIDTH, Picture, Sheet, fitted, rows, width_of
 
@@ -61,9 +61,8 @@ def tree(cell: Cell) -> Picture | None:
         sheet.text(x + 9, y, label, color=INK if key in leaf_colours else MUTED)
         sheet.text(WIDTH - 52, y, f"{weight:.2f}", ha="right", color=INK if picks else MUTED)
         sheet.text(WIDTH - 2, y, f"{picks:,}" if picks else "untried", ha="right", color=INK if picks else WARNING)
-    return sheet.picture(
-        "Attribution tree", "A branch is as thick as the BOHM weight that it carries." + omissions(cell)
-    )
+    note = "A branch is as thick as the BOHM weight that it carries." + omissions(cell)
+    return sheet.picture("Attribution tree", " ".join(filter(None, [note, unearned_weight(cell)])))
 
 
 def _branch(sheet: Sheet, start: tuple[float, float], end: tuple[float, float], weight: float) -> None:

@@ -42,7 +42,7 @@ def trajectories(cell: Cell) -> Picture | None:
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
     _label(sheet, axes, ends)
     note = f"The mean of {counted(cell.seeds, 'shuffled replay')}." if cell.seeds else "One replay, in logged order."
-    if rounds[-1] < sum(cell.picks.values()):
+    if rounds[-1] < sum(picks for _, picks in (cell.learnt_from or {}).values()):
         note += " It stops short of the log's length, as older routes leave no trace in the weights."
     note += " A dashed line is an untried tool." * bool(cell.untried)
     return sheet.picture("Weight trajectories", note + _unnamed(ends) + omissions(cell))

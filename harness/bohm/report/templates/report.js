@@ -88,7 +88,7 @@ function routeList(holder, cell, passages) {
   const fits = (route) => [tool, outcome].every((select) => select.selectedOptions[0].fits(route));
   tool.append(option("any", () => true));
   tool.append(...distinct(cell.totals.map((group) => group.tool)).map((name) => toolOption(name ?? NO_TOOL, [name])));
-  outcome.append(option("any", (route) => route.counted));
+  outcome.append(option("any", () => true));
   outcome.append(...distinct(cell.totals.map(outcomeOf)).sort().map((name) => option(name, (route) => outcomeOf(route) === name)));
 
   function extend() {

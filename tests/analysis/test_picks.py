@@ -1,0 +1,74 @@
+import pytest
+
+from bohm.analysis import replay
+from bohm.errors import BohmError
+from bohm.report import write_report
+
+
+def log(**outcomes):
+    return [{"tool": tool, "passed": passed} for tool, each in outcomes.items() for passed in each]
+
+
+def test_a_pick_with_an_unknown_outcome_is_still_a_pick(stored):
+    result = replay(stored(log(a=[None] * 8, b=[1, 0])))
+    cell = result.cell()
+    assert (cell.picks, cell.untried, cell.unearned) == ({"a": 8, "b": 2}, (), ("a",))
+    assert cell.sentence.startswith("sends 80% of its 10 deployed routes to a and passes 50% of the 2 counted")
+    assert "could count no pick of a" in repr(result) and "never picked" not in repr(result)
+
+
+def test_a_log_with_subset_routes_for_one_problem_says_so_in_its_finding(stored, lattice_log):
+    rows = lattice_log({"a": 1, "b": 1}, {"d": lambda menu, chance: min(menu)}, 1)
+    rows += [rows[0] | {"problem": f"q{n}", "tool": "b"} for n in range(199)]
+    cell = replay(stored(rows)).cell()
+    assert (cell.picks, cell.untried, cell.top_share) == ({"a": 1, "b": 199}, (), 0.995)
+    assert "its 200 deployed routes to b" in cell.sentence and "BOHM rest on 1 of 200 problems" in cell.sentence
+
+
+def test_tied_top_picks_are_all_named(stored):
+    result = replay(stored(log(a=[1, 0], b=[1, 1], c=[1])))
+    assert result.cell().sentence.startswith("sends 40% of problems to each of a and b ")
+    assert "40% each" in repr(result)
+
+
+@pytest.mark.parametrize(
+    ("passes", "fails", "unearned"), [(0, 2, ("b",)), (2, 0, ("b",)), (12, 18, ("b",)), (27, 3, ())]
+)
+def test_a_lead_on_few_picks_or_a_worse_record_is_not_called_trust(stored, passes, fails, unearned):
+    result = replay(stored(log(a=[1] * 450 + [0] * 550, b=[1] * passes + [0] * fails)))
+    assert result.cell().bohm["b"] > 0.5 and result.cell().unearned == unearned
+    assert ("no sign of trust" in repr(result)) == bool(unearned)
+
+
+def test_the_report_and_the_view_of_many_cells_carry_that_caution(stored, tmp_path):
+    rows = log(a=[1] * 45 + [0] * 55, b=[0, 0])
+    db = stored([row | {"driver": driver} for driver in "xyz" for row in rows])
+    write_report(db, tmp_path / "report.html")
+    for text in repr(replay(db)), (tmp_path / "report.html").read_text("utf-8"):
+        assert "favours b (0 of 2 passed)" in text
+
+
+def test_a_replay_in_order_goes_by_time_if_every_route_has_one(stored):
+    rows = [row | {"time": 1767249540 + 60 * n} for n, row in enumerate(log(a=[1] * 30, b=[1] * 30))]
+
+    def bohm(rows, name):
+        return replay(stored(rows, name), in_order=True).cell().bohm
+
+    assert bohm(rows[::-1], "newest_first") == bohm(rows, "oldest_first")
+    assert bohm(rows, "again")["b"] > 0.7 < bohm([row | {"time": 1767249540} for row in rows[::-1]], "tied")["a"]
+
+
+def test_no_sentence_ends_in_the_mark_of_a_table(four):
+    assert "!." not in repr(four.details())
+
+
+def test_a_database_of_outcomes_points_to_attribute(stored):
+    with pytest.raises(BohmError, match="bohm attribute"):
+        replay(stored([{"problem": 1, "model": "a", "passed": 1}]))
+
+
+def test_a_few_identical_differences_do_not_give_a_certain_gap(stored, lattice_log):
+    drivers = {"best": lambda menu, chance: min(menu), "worst": lambda menu, chance: max(menu)}
+    best, worst = replay(stored(lattice_log({"a": 1, "b": 0}, drivers, 4))).cells
+    assert worst.routing.lost.interval == pytest.approx((39.76, 100), abs=0.01)
+    assert best.routing.lost.interval == pytest.approx((-60.24, 60.24), abs=0.01)
