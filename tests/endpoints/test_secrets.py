@@ -26,6 +26,8 @@ def everything_in(db):
 )
 def test_key_that_a_server_echoes_is_stored_and_shown_nowhere(study, server, db, monkeypatch, caplog, placed):
     monkeypatch.setenv("CANARY_KEY", KEY)
+    for library in ("httpx", "openai", "bohm"):
+        caplog.set_level("DEBUG", library)
 
     def echo(body, request):
         seen = f"{KEY} {request.url} {dict(request.headers)}"

@@ -21,11 +21,6 @@ class _Client(openai.AsyncOpenAI):
         return {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "bohm"}
 
 
-class _NoCookies(httpx.Cookies):
-    def extract_cookies(self, response: httpx.Response) -> None:
-        pass
-
-
 def _proxy_for(url: httpx.URL) -> httpx.Proxy | None:
     """The environment's proxy, which never stands in for this machine."""
     proxies = getproxies()
@@ -40,19 +35,26 @@ def _proxy_for(url: httpx.URL) -> httpx.Proxy | None:
 class _Http(httpx.AsyncClient):
     """httpx on aiohttp's pool: its own takes time in proportion to its size, for every request.
 
-    All requests go to one URL and need no cookies. Parsing both afresh would be a fifth of a call's time.
+    Every request goes to one URL, with no cookies or redirects. The general path would take a third of a call's time,
+    and would log that URL, which may hold a key.
     """
-
-    cookies = _NoCookies()  # type: ignore[override]
 
     def __init__(self, url: httpx.URL) -> None:
         # Idle connections go before a server drops them, which uvicorn does after 5 s.
         limits = httpx.Limits(max_connections=None, keepalive_expiry=4)
-        super().__init__(transport=AiohttpTransport(limits=limits, proxy=_proxy_for(url)), timeout=None)
-        self._url = url
+        self._url, self._pool = url, AiohttpTransport(limits=limits, proxy=_proxy_for(url))
+        super().__init__(transport=self._pool)
 
     def build_request(self, method: str, url: httpx.URL | str, **parts: Any) -> httpx.Request:
         return httpx.Request(method, self._url, headers=parts["headers"], content=parts["content"])
+
+    async def send(self, request: httpx.Request, **_: Any) -> httpx.Response:
+        response = await self._pool.handle_async_request(request)
+        try:
+            await response.aread()
+        finally:
+            await response.aclose()
+        return response
 
 
 class Transport:
@@ -67,12 +69,13 @@ class Transport:
         # The client takes an httpx client as well as one from httpx2, though its types do not say so.
         self._client = _Client(base_url=address.url, api_key="unused", http_client=http)  # type: ignore[arg-type]
         unsent = dict.fromkeys(("Authorization", "X-Stainless-Retry-Count"), openai.omit)
-        # Every option is given, since the client would deep-copy its default for each call.
+        # Every option is given, since the client would copy or make its default for each call.
         self._options: openai.RequestOptions = {
             "headers": {**unsent, **address.headers},
             "params": {},
             "security": {"bearer_auth": False},
             "max_retries": 0,
+            "idempotency_key": "unsent",
             "timeout": None,
         }
 

@@ -89,7 +89,9 @@ def with_paths_changed(settings: Mapping[str, Any], change: Callable[[Path], obj
     for section in SECTIONS:
         if isinstance(tables := settings.get(section), Mapping):
             result[section] = {
-                name: {key: changed(key, value) for key, value in table.items()} if isinstance(table, Mapping) else table
+                name: {key: changed(key, value) for key, value in table.items()}
+                if isinstance(table, Mapping)
+                else table
                 for name, table in tables.items()
             }
     return result

@@ -1,6 +1,7 @@
 """`bohm run`: do what a study's database lacks."""
 
 import asyncio
+import gc
 import logging
 import time
 from collections import Counter
@@ -38,6 +39,7 @@ class Run(Result):
     study: str
     db: Path
     complete: bool
+    simulated: bool
     calls: int
     tokens: int | None
     cost: float | None
@@ -47,7 +49,11 @@ class Run(Result):
     def tables(self) -> list[Table]:
         tokens = "an unknown number of" if self.tokens is None else f"{self.tokens:,}"
         cost = "unknown" if self.cost is None else f"{self.cost:,.4f}"
-        paid = f"{self.calls:,} calls, {tokens} tokens, cost {cost}" if self.calls else "no calls"
+        paid = (
+            f"{self.calls:,} {'simulated ' * self.simulated}calls, {tokens} tokens, cost {cost}"
+            if self.calls
+            else "no calls"
+        )
         state = "complete" if self.complete else "INCOMPLETE"
         return [Table("", (), (), [f"Study {self.study} is {state} in {self.db}. This run made {paid}."])]
 
@@ -123,6 +129,9 @@ class _Runner:
             self._interrupts.halt = scheduler.halt
             watcher = asyncio.create_task(self._watch(scheduler, backlog.size, budget))
             stack.callback(watcher.cancel)
+            # Calls in flight hold many short-lived objects, and scanning them would take a quarter of the run's CPU.
+            stack.callback(gc.set_threshold, *gc.get_threshold())
+            gc.set_threshold(50_000)
             await scheduler.run()
         self._look_for_stops(budget)
         return self._summary(caller.tally, backlog.size - scheduler.done)
@@ -180,6 +189,7 @@ class _Runner:
             self._study.name,
             self._db,
             complete=not missing and not self._journal.fault,
+            simulated=any(endpoint.settings.simulated for endpoint in self._cast.endpoints.values()),
             calls=tally.calls,
             tokens=None if tally.uncounted else tally.tokens,
             cost=None if tally.unpriced else tally.cost,

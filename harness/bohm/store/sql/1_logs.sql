@@ -1,4 +1,4 @@
--- What was collected. Rows are only ever added; times are UTC.
+-- What was collected. Times are UTC. Rows are only added, but an import may fill in an outcome that was unknown.
 
 CREATE TABLE trace_format (version INTEGER NOT NULL);
 
