@@ -28,7 +28,7 @@ def examples(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: str(page.relative_to(ROOT)))
 def test_examples_run_in_order(page, demo_db, tmp_path, monkeypatch):
     shutil.copy(demo_db, tmp_path / "demo.duckdb")
     (tmp_path / "traces").symlink_to(ROOT / "traces")
