@@ -1,5 +1,6 @@
 """Reading each cell's trace from the database. SQL turns names into numbers, so that no row passes through Python."""
 
+from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -14,6 +15,7 @@ from bohm.attribution.hierarchy import Hierarchy
 from bohm.errors import BohmError, suggest
 from bohm.tables.sql import Connection, literal
 
+BATCH_ROUTES = 200_000
 CONTEXT = "coalesce(context, '(none)')"
 
 _STAGE = f"""
@@ -98,7 +100,17 @@ def load(connection: Connection, db: str | Path, study: str | None, hierarchy: H
             return Tree.fitted(tools, given, strict=hierarchy is not None, keep_unused=not all_known)
         return Tree.flat(tools)
 
-    _stage(connection, db, study)
+    return [trace for strata in _batches(connection, db, study) for trace in _load(connection, strata, tree_of)]
+
+
+def _load(
+    connection: Connection, strata: range, tree_of: Callable[[bool, tuple[str, ...], str | None], Tree]
+) -> list[Trace]:
+    connection.execute(f"""
+        CREATE OR REPLACE TEMP TABLE replay_cells AS
+        SELECT *, row_number() OVER (ORDER BY study, driver, benchmark) - 1 AS cell
+        FROM replay_strata WHERE stratum >= {strata.start} AND stratum < {strata.stop};
+        {_STAGE}""")
     cells = connection.execute(_CELLS).fetchall()
     trees = [tree_of(all_known, tuple(tools or ()), stored) for all_known, tools, stored, *_ in cells]
     _stage_tools(connection, trees)
@@ -121,7 +133,8 @@ def load(connection: Connection, db: str | Path, study: str | None, hierarchy: H
     ]
 
 
-def _stage(connection: Connection, db: str | Path, study: str | None) -> None:
+def _batches(connection: Connection, db: str | Path, study: str | None) -> list[range]:
+    """A stratum is one benchmark of a study. A few are read at a time, since SQL needs far more memory than arrays."""
     studies = [name for (name,) in connection.execute("SELECT DISTINCT study FROM cell_settings").fetchall()]
     if not studies and connection.execute("FROM outcome_log LIMIT 1").fetchall():
         raise BohmError(f"{db} holds no routes, only tools' outcomes. For those, use `bohm attribute {db}`.")
@@ -130,11 +143,13 @@ def _stage(connection: Connection, db: str | Path, study: str | None) -> None:
     if study is not None and study not in studies:
         raise BohmError(f"{db} has no routes of a study {study!r}. {suggest(study, sorted(studies))}")
     connection.execute(f"""
-        CREATE OR REPLACE TEMP TABLE replay_cells AS
-        SELECT *, row_number() OVER (ORDER BY study, driver, benchmark) - 1 AS cell,
-               dense_rank() OVER (ORDER BY study, benchmark) AS stratum
-        FROM cell_settings WHERE {"true" if study is None else f"study = {literal(study)}"};
-        {_STAGE}""")
+        CREATE OR REPLACE TEMP TABLE replay_strata AS
+        SELECT *, dense_rank() OVER (ORDER BY study, benchmark) - 1 AS stratum
+        FROM cell_settings WHERE {"true" if study is None else f"study = {literal(study)}"}""")
+    [(strata, routes)] = connection.execute("""SELECT max(stratum) + 1,
+        (SELECT count(*) FROM route_log SEMI JOIN replay_strata USING (config_id)) FROM replay_strata""").fetchall()
+    step = max(1, strata * BATCH_ROUTES // max(routes, 1))
+    return [range(start, start + step) for start in range(0, strata, step)]
 
 
 def _stage_tools(connection: Connection, trees: list[Tree]) -> None:
