@@ -24,6 +24,10 @@ from scripted import Server, error, make_study, results, rows, write_toml
 TOTALS = "SELECT count(*), count(DISTINCT call_id), sum(prompt_tokens + completion_tokens) FROM calls"
 
 
+def timeless(result):
+    return json.loads(json.dumps(result.to_json()), object_hook=lambda o: {k: o[k] for k in o if "latency" not in k})
+
+
 def main(kills):
     dice, server, answered = random.Random(7), Server(), defaultdict(list)
 
@@ -68,7 +72,7 @@ def main(kills):
         ages = [min(moment for moment in moments if moment > sent - 0.2) - sent for sent in repeated]
         print(f"{len(moments)} kills, {while_calling} of them during calls, with 20% of calls failing (simulated)")
         print("same routes:", results(broken) == results(unbroken))
-        print("same replay:", replay(broken).to_json() == replay(unbroken).to_json())
+        print("same replay, latencies aside:", timeless(replay(broken)) == timeless(replay(unbroken)))
         print(f"calls, distinct calls and tokens: {rows(broken, TOTALS)[0]} against {rows(unbroken, TOTALS)[0]}")
         print(f"{len(repeated)} replies were paid for again, sent at most {max(ages, default=0):.2f} s before a kill")
 
