@@ -29,6 +29,7 @@ def timeless(result):
 
 
 def main(kills):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on that it is ignored
     dice, server, answered = random.Random(7), Server(), defaultdict(list)
 
     async def flaky(body, _):
@@ -60,7 +61,9 @@ def main(kills):
             while len(moments) % 3 and len(server.bodies) == before and process.poll() is None:
                 time.sleep(0.01)
             time.sleep(dice.uniform(0, 1.8))
-            assert process.poll() is None, f"the study ended after {len(moments)} kills; ask for fewer"
+            assert process.poll() is None, (
+                f"the run ended by itself, with {process.returncode}, after {len(moments)} kills"
+            )
             process.send_signal(dice.choice([signal.SIGKILL] * 8 + [signal.SIGTERM, signal.SIGINT]))
             moments.append(time.monotonic())
             while_calling += len(server.bodies) > before
