@@ -57,7 +57,8 @@ def validation():
     close = run((4,), (0.49, 0.497, 0.503, 0.51), 30_000)
     yield "A.2", "4: τ per seed, qualities within 0.02", "about 0", spread(close.levels[-1].final)
     yield "A.2", "5: sum of attributions", "1.0", listed([found.final.shares.sum()], 12)
-    equal = run((3, 3), [0.5] * 9, 30_000).final.shares
+    # A hair apart, since leaves of exactly equal quality are reported as tied whatever the seeds gave.
+    equal = run((3, 3), 0.5 + 1e-6 * np.arange(9), 30_000).final.shares
     yield "A.2", "5: most deviation from uniform, all at 0.5", "0.030", listed([abs(equal - 1 / 9).max()])
     yield "A.2", "5: attribution of the worst", "0.010", listed(found.final.shares[:1])
 

@@ -81,7 +81,7 @@ def test_killed_run_is_readable_and_carries_on_without_paying_twice(unbroken, se
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_interrupt_waits_for_the_replies_on_their_way(unbroken, server, db, number):
     path, expected = unbroken
-    with start(path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+    with start(path) as process:
         with held_after(server, 40) as reached:
             reached()
             process.send_signal(number)

@@ -189,7 +189,9 @@ class _Count:
         line = self._lines.setdefault((role, member.name), PlanLine(role, member.name, backend.model))
         reply_tokens = self._usual.get((role, member.name, backend.model)) or USUAL_REPLY_TOKENS[role]
         line.calls += calls
-        line.prompt_tokens += calls * sum(len(message["content"]) for message in body["messages"]) / BYTES_PER_TOKEN
+        line.prompt_tokens += (
+            calls * sum(len(message["content"].encode()) for message in body["messages"]) / BYTES_PER_TOKEN
+        )
         line.completion_tokens += calls * min(reply_tokens, body["max_tokens"])
         line.cost = backend.price.of(line.prompt_tokens, line.completion_tokens) if backend.price else None
 
