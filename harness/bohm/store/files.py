@@ -10,9 +10,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from bohm.errors import BohmError
-from bohm.tables.sql import Connection as Connection
-from bohm.tables.sql import literal as literal
-from bohm.tables.sql import scratch
+from bohm.tables.sql import Connection, literal, scratch
 
 FORMAT_VERSION = 1
 
