@@ -21,7 +21,7 @@ from bohm.analysis.summary import permutation_p
 from bohm.attribution.ranking import kendall_tau
 from bohm.attribution.replay import replay_shuffled
 from bohm.attribution.shapley import shapley_values
-from bohm.display import Table, progress_bar
+from bohm.present import Table, progress_bar
 
 Events = Iterator[tuple[str, bool]]
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from paper_experiments import institutions, matrices, synthetic
 from paper_experiments.plots import Plots
 
-from bohm.display import Table
+from bohm.present import Table
 
 
 def main() -> None:

@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 from speed_calls import mock, write_study
 from timing import timed
 
-from bohm.display import Table
+from bohm.present import Table
 
 # Drivers, benchmarks and problems; then the share of the paper's size that the other inputs have.
 SIZES = {"small": (1, 1, 10, 0.05), "paper": (5, 7, 100, 1), "ten-times": (5, 7, 1000, 10)}

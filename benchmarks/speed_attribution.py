@@ -22,12 +22,12 @@ import pandas as pd
 from paper_experiments.institutions import school_table
 from paper_experiments.synthetic import paths
 
+from bohm.analysis.matrices.matrix import attribute
+from bohm.analysis.matrices.simulation import simulate
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.rounds import play
 from bohm.attribution.router import Router
 from bohm.attribution.shapley import shapley_values
-from bohm.experiments.matrix import attribute
-from bohm.experiments.simulation import simulate
 from bohm.tables import read_matrix
 
 SHAPE, SEEDS, ROUNDS = (4, 3, 5, 8), 10, 10_000_000

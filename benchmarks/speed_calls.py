@@ -57,7 +57,7 @@ def write_study(folder, url, *, drivers, benchmarks, problems, coalitions="all",
     lines += [f'[drivers.driver_{n}]\nendpoint = "mock"\nmodel = "mock"' for n in range(drivers)]
     ids = list(range(problems))
     if matrix:
-        from bohm.store.outcomes import read_matrix
+        from bohm.ingest.outcomes import read_matrix
 
         outcomes = read_matrix(matrix)
         ids, models = outcomes.problems, random.Random(0).sample(outcomes.models, len(TOOLS))

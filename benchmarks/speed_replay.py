@@ -23,8 +23,8 @@ import pandas
 from made_up_cells import GROUPS, Driver, route_log
 from timing import timed
 
-from bohm.display import Table
-from bohm.store.importing import import_files
+from bohm.ingest.importing import import_files
+from bohm.present import Table
 
 RANDOM = np.random.default_rng(0)
 

@@ -19,7 +19,7 @@ from playwright.sync_api import Browser, sync_playwright
 from speed_traces import LOG
 from timing import timed
 
-from bohm.display import Table
+from bohm.present import Table
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 from timing import timed
 
-from bohm.display import Table
+from bohm.present import Table
 
 BASELINE = "import pandas, sqlite3; pandas.read_csv('full.csv').to_sql('routes', sqlite3.connect('baseline.sqlite'))"
 LOG = """

@@ -18,9 +18,9 @@ import pandas
 from made_up_cells import GROUPS, Driver, route_log
 
 from bohm.analysis import Replay, Verdict, replay
-from bohm.display import Table, progress_bar
-from bohm.store.importing import import_files
-from bohm.store.outcomes import read_matrix
+from bohm.ingest.importing import import_files
+from bohm.ingest.outcomes import read_matrix
+from bohm.present import Table, progress_bar
 
 
 def study(pools: dict[str, np.ndarray], problems: int, random: np.random.Generator) -> Replay:

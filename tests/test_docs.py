@@ -11,12 +11,12 @@ import pytest
 import typer
 
 import bohm
+from bohm.actors.drivers import DRIVER_KINDS
+from bohm.actors.tools import TOOL_KINDS
 from bohm.cli import app
 from bohm.endpoints.budget import BudgetSettings
 from bohm.endpoints.settings import EndpointSettings
 from bohm.problems import BenchmarkSettings
-from bohm.routing.drivers import DRIVER_KINDS
-from bohm.routing.tools import TOOL_KINDS
 from bohm.study.settings import Study
 
 ROOT = Path(__file__).parents[1]

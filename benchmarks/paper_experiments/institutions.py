@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from bohm.experiments.simulation import simulate
+from bohm.analysis.matrices.simulation import simulate
 from paper_experiments.plots import listed
 
 # The fewest and most children of a group. The paper states the first and the last; the two between are ours.

@@ -7,9 +7,9 @@ from itertools import combinations
 import numpy as np
 from scipy.stats import spearmanr
 
+from bohm.analysis.matrices import matrix
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.ranking import kendall_tau
-from bohm.experiments import matrix
 from bohm.tables import read_matrix
 from paper_experiments.plots import listed, spread
 

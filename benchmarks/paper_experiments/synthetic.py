@@ -5,13 +5,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from bohm.analysis.matrices.coalitions import shapley
+from bohm.analysis.matrices.simulation import simulate
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.ranking import kendall_taus
 from bohm.attribution.rounds import play
 from bohm.attribution.router import Router
 from bohm.attribution.settings import first_primes
-from bohm.experiments.coalitions import shapley
-from bohm.experiments.simulation import simulate
 from paper_experiments.plots import listed, spread
 
 NINE = (0.9, 0.5, 0.3, 0.6, 0.6, 0.4, 0.2, 0.3, 0.1)

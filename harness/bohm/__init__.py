@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from bohm.analysis import Replay as Replay
     from bohm.analysis import replay as replay
+    from bohm.analysis.matrices.coalitions import shapley as shapley
+    from bohm.analysis.matrices.matrix import attribute as attribute
+    from bohm.analysis.matrices.simulation import simulate as simulate
     from bohm.attribution.equilibrium import equilibrium as equilibrium
     from bohm.attribution.hierarchy import Hierarchy as Hierarchy
     from bohm.attribution.ranking import kendall_tau as kendall_tau
     from bohm.attribution.router import Router as Router
     from bohm.attribution.shapley import shapley_values as shapley_values
     from bohm.errors import BohmError as BohmError
-    from bohm.experiments.coalitions import shapley as shapley
-    from bohm.experiments.matrix import attribute as attribute
-    from bohm.experiments.simulation import simulate as simulate
+    from bohm.ingest.export import export_routes as export_routes
+    from bohm.ingest.importing import import_files as import_files
+    from bohm.ingest.outcomes import read_matrix as read_matrix
     from bohm.problems.answers import grade as grade
     from bohm.report import write_report as write_report
     from bohm.simulated import demo as demo
-    from bohm.store.export import export_routes as export_routes
-    from bohm.store.importing import import_files as import_files
-    from bohm.store.outcomes import read_matrix as read_matrix
     from bohm.store.query import query as query
     from bohm.store.show import show_route as show_route
     from bohm.study.checking import check as check
@@ -38,25 +38,25 @@ _HOMES = {
     "Hierarchy": "attribution.hierarchy",
     "Replay": "analysis",
     "Router": "attribution.router",
-    "attribute": "experiments.matrix",
+    "attribute": "analysis.matrices.matrix",
     "check": "study.checking",
     "demo": "simulated",
     "equilibrium": "attribution.equilibrium",
-    "export_routes": "store.export",
+    "export_routes": "ingest.export",
     "grade": "problems.answers",
-    "import_files": "store.importing",
+    "import_files": "ingest.importing",
     "init": "study.presets",
     "kendall_tau": "attribution.ranking",
     "plan": "study.planning",
     "query": "store.query",
     "read_hierarchy": "tables",
-    "read_matrix": "store.outcomes",
+    "read_matrix": "ingest.outcomes",
     "replay": "analysis",
     "run": "study.running",
-    "shapley": "experiments.coalitions",
+    "shapley": "analysis.matrices.coalitions",
     "shapley_values": "attribution.shapley",
     "show_route": "store.show",
-    "simulate": "experiments.simulation",
+    "simulate": "analysis.matrices.simulation",
     "write_report": "report",
 }
 

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import pytest
 
-from bohm.store.importing import import_files
+from bohm.ingest.importing import import_files
 
 GROUPS = {"moe": ["a", "b", "c"], "dense": ["d", "e"]}
 

@@ -13,8 +13,8 @@ from bohm.attribution.layout import lay_out
 from bohm.attribution.replay import replay_shuffled
 from bohm.attribution.router import Router
 from bohm.errors import BohmError
-from bohm.store.export import export_routes
-from bohm.store.importing import import_files
+from bohm.ingest.export import export_routes
+from bohm.ingest.importing import import_files
 from bohm.study.running import run
 from scripted import passes, picks, rows
 

@@ -8,7 +8,7 @@ import pytest
 
 from bohm.analysis import Cell, replay
 from bohm.errors import BohmError
-from bohm.store.importing import import_files
+from bohm.ingest.importing import import_files
 from scripted import rows
 
 

@@ -4,7 +4,7 @@ import pytest
 from bohm.analysis import Verdict, replay
 from bohm.analysis.resampling import Resamples, interval
 from bohm.analysis.summary import permutation_p
-from bohm.store.importing import import_files
+from bohm.ingest.importing import import_files
 
 # The paper's Table 4, with a star where the top pick is not the best tool.
 TABLE_4 = """

@@ -7,9 +7,9 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from bohm.ingest.importing import import_files
 from bohm.report import write_report
 from bohm.simulated.server import serving
-from bohm.store.importing import import_files
 from bohm.study.running import run
 from scripted import Server, error, make_study, menu_of, number_of
 

@@ -7,8 +7,8 @@ import pytest
 
 from bohm.analysis import replay
 from bohm.errors import BohmError
+from bohm.ingest.importing import import_files
 from bohm.simulated.server import serving
-from bohm.store.importing import import_files
 from bohm.store.query import query
 from bohm.store.show import show_route
 from bohm.study.running import run

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bohm.analysis.results import Cell, Interval, Spending
 from bohm.analysis.views import UNTRIED, by_path, gap_text, shortened, shown_paths, table_of, titled
 from bohm.analysis.wording import counted, money, other_findings, percent, seconds, signed, span, unearned_weight
-from bohm.display import Table
+from bohm.present import Table
 
 
 def cell_tables(cell: Cell) -> Iterator[Table]:

@@ -10,8 +10,8 @@ import orjson
 from bohm.analysis import rows, views
 from bohm.analysis.details import cell_tables
 from bohm.analysis.results import Cell, Driver, Settings, Summary
-from bohm.display import Result, Table
 from bohm.errors import BohmError, suggest
+from bohm.present import Result, Table
 from bohm.store.results import save_replay
 
 if TYPE_CHECKING:

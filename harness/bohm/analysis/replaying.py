@@ -18,8 +18,8 @@ from bohm.analysis.summary import driver as driver_record
 from bohm.analysis.summary import summarise
 from bohm.analysis.traces import Trace
 from bohm.attribution.settings import ETA, check_rates, first_primes
-from bohm.display import progress_bar
 from bohm.errors import BohmError, suggest
+from bohm.present import progress_bar
 from bohm.store.access import reading
 from bohm.tables import read_hierarchy
 from bohm.tables.sql import Connection

@@ -11,7 +11,7 @@ from typing import Literal
 import orjson
 
 from bohm.attribution.settings import ETA
-from bohm.display import Result, Table
+from bohm.present import Result, Table
 
 Interval = tuple[float, float]
 

@@ -16,7 +16,7 @@ from bohm.analysis.wording import (
     span,
     unearned_weight,
 )
-from bohm.display import MISSING, Table
+from bohm.present import MISSING, Table
 
 T = TypeVar("T")
 

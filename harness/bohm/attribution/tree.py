@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bohm.attribution.hierarchy import Hierarchy
-from bohm.display import Result, Table
 from bohm.errors import BohmError
+from bohm.present import Result, Table
 
 if TYPE_CHECKING:
     import pandas

@@ -7,8 +7,8 @@ import sys
 import typer
 
 from bohm.cli import analysis, attribution, grading, report, study, traces
-from bohm.display import printable
 from bohm.errors import BohmError
+from bohm.present import printable
 
 app = typer.Typer(
     help="Find out which models and tools in a compound AI system deserve trust. Start with: bohm demo",

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from bohm.attribution.settings import EPSILON, ETA
 from bohm.cli.options import EtaOption
 from bohm.cli.output import Format, FormatOption, emit
-from bohm.display import Result
+from bohm.present import Result
 
 commands = typer.Typer()
 
@@ -43,7 +43,7 @@ def attribute(
     format: FormatOption = Format.TABLE,
 ) -> None:
     """BOHM and exact Shapley values from a pass matrix."""
-    from bohm.experiments.matrix import attribute
+    from bohm.analysis.matrices.matrix import attribute
     from bohm.tables import parse_columns
 
     found = attribute(
@@ -89,7 +89,7 @@ def simulate(
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Simulate routing on any hierarchy with a quality for each leaf."""
-    from bohm.experiments.simulation import simulate
+    from bohm.analysis.matrices.simulation import simulate
 
     found = simulate(
         table,

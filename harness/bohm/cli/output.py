@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bohm.display import Result
+from bohm.present import Result
 
 
 class Format(StrEnum):

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bohm.cli.output import Format, FormatOption, emit
-from bohm.display import Result, Table
 from bohm.errors import BohmError
+from bohm.present import Result, Table
 
 if TYPE_CHECKING:
     from bohm.study.running import Run

@@ -64,7 +64,7 @@ def import_command(
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Add logs to a trace database: all or nothing, and nothing twice."""
-    from bohm.store.importing import import_files
+    from bohm.ingest.importing import import_files
     from bohm.tables import parse_columns
 
     imported = import_files(
@@ -91,6 +91,6 @@ def export_command(
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Write the route log, which holds no problem text."""
-    from bohm.store.export import export_routes
+    from bohm.ingest.export import export_routes
 
     emit(export_routes(db, output, study=study), format)

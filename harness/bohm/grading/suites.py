@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from uuid import uuid4
 
-from bohm.grading.caches import cache_folder
+from bohm.files import cache_folder
 from bohm.grading.verdicts import VERSION, NotGradable, Status, shortened
 from bohm.identity import digest
 

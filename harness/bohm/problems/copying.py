@@ -13,8 +13,8 @@ from typing import Any
 
 import orjson
 
-from bohm.display import progress_bar
 from bohm.errors import BohmError
+from bohm.present import progress_bar
 from bohm.problems.sources import Hub, read_rows
 
 Fields = dict[str, Any]

@@ -12,7 +12,7 @@ from typing import Any
 import orjson
 
 from bohm.errors import BohmError, suggest
-from bohm.grading.caches import cache_folder
+from bohm.files import cache_folder
 from bohm.grading.verdicts import GraderError, Ungradable
 from bohm.identity import digest
 from bohm.problems.benchmark import Catalogue, Problem

@@ -11,7 +11,7 @@ from bohm.analysis import Cell, Driver, Replay, Summary, views
 from bohm.analysis.details import cell_tables
 from bohm.analysis.wording import menu_finding, position_finding
 from bohm.attribution.hierarchy import Hierarchy
-from bohm.display import Table, progress_bar
+from bohm.present import Table, progress_bar
 from bohm.report import credit_figures, plots, study_figures
 from bohm.report.records import Records
 from bohm.report.sheet import Picture, house_style

@@ -12,7 +12,7 @@ import orjson
 from markupsafe import Markup
 
 from bohm.analysis import Cell, Verdict, views, wording
-from bohm.display import MISSING, Table, printable
+from bohm.present import MISSING, Table, printable
 from bohm.report.contents import Contents
 
 _TONES = {Verdict.BEATS_BEST: "good", Verdict.GOOD: "good", Verdict.BEHIND_BEST: "bad", Verdict.HARMFUL: "bad"}

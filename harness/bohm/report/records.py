@@ -11,7 +11,7 @@ from bohm.analysis.grouping import grouped
 from bohm.analysis.results import Cell, Settings
 from bohm.analysis.views import table_of, titled
 from bohm.analysis.wording import counted, money, seconds
-from bohm.display import Table
+from bohm.present import Table
 from bohm.tables.sql import Connection
 
 MOST_ROWS = 60

@@ -8,7 +8,7 @@ import orjson
 
 from bohm.analysis.loading import CONTEXT
 from bohm.analysis.results import Cell
-from bohm.display import printable
+from bohm.present import printable
 from bohm.report.credit_figures import shown_tools
 from bohm.tables.sql import Connection
 

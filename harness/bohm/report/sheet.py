@@ -20,7 +20,7 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
 
-from bohm.display import printable
+from bohm.present import printable
 
 WIDTH = 310  # points: a phone's screen, half a laptop's page, or a paper's column
 LINE = 11

@@ -9,7 +9,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 
 from bohm.analysis.results import Cell, Driver
-from bohm.display import MISSING, Table
+from bohm.present import MISSING, Table
 from bohm.report.sheet import BLUE, FAINT, INK, MUTED, WIDTH, Picture, Sheet, fitted, height_of, rows, width_of
 
 MOST_DRIVERS = 40

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from bohm.analysis import Replay, replay, rows
-from bohm.display import Result, Table
 from bohm.errors import BohmError
+from bohm.present import Result, Table
 from bohm.report.contents import Contents, with_sections
 from bohm.report.page import render
 from bohm.report.records import read_records

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 import orjson
 
-from bohm.display import Result, Table
 from bohm.errors import BohmError
+from bohm.present import Result, Table
 from bohm.store.access import reading
 from bohm.tables.sql import Connection
 

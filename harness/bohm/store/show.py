@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from bohm.display import Result, Table
 from bohm.errors import BohmError, suggest
+from bohm.present import Result, Table
 from bohm.store.access import reading
 from bohm.store.query import QueryResult
 from bohm.tables.sql import Connection, literal

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 
+from bohm.actors.actor import Actor
+from bohm.actors.backends import Backend, Body, Call
 from bohm.endpoints.faults import Fault, Stopped
 from bohm.endpoints.replies import Reply, billed
-from bohm.routing.actor import Actor
-from bohm.routing.backends import Backend, Body, Call
 from bohm.store.collected import ReplyCache
 from bohm.study.cast import Cast, Member
 from bohm.study.design import Purpose, Task

@@ -5,12 +5,12 @@ from functools import reduce
 from operator import or_
 from typing import Generic, TypeVar
 
+from bohm.actors.actor import Actor
+from bohm.actors.backends import Backend
 from bohm.endpoints.client import Endpoint
 from bohm.endpoints.secrets import Secrets, credentials_in
 from bohm.errors import BohmError
 from bohm.identity import digest
-from bohm.routing.actor import Actor
-from bohm.routing.backends import Backend
 from bohm.study.settings import Study
 
 _Actor = TypeVar("_Actor", bound=Actor, covariant=True)

@@ -6,17 +6,17 @@ from dataclasses import asdict, astuple, dataclass, replace
 from functools import partial
 from typing import TypeVar, get_args
 
-from bohm.display import Result, Table, progress_bar
+from bohm.actors.actor import Actor
+from bohm.actors.backends import Ask, Body, Call
+from bohm.actors.choices import Mode
+from bohm.actors.drivers import Decision, Driver, ModelDriver
+from bohm.actors.tools import Tool
 from bohm.endpoints.client import Endpoint
 from bohm.endpoints.replies import Reply
 from bohm.endpoints.settings import ModelSettings
 from bohm.errors import BohmError
 from bohm.grading import Grader
-from bohm.routing.actor import Actor
-from bohm.routing.backends import Ask, Body, Call
-from bohm.routing.choices import Mode
-from bohm.routing.drivers import Decision, Driver, ModelDriver
-from bohm.routing.tools import Tool
+from bohm.present import Result, Table, progress_bar
 from bohm.store.collected import collected
 from bohm.study.cast import Cast
 from bohm.study.design import Design

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from bohm.actors.actor import Actor
+from bohm.actors.backends import Body
+from bohm.actors.drivers import Driver, Menu, ModelDriver, RouterDriver
 from bohm.identity import digest
 from bohm.problems import Problem
-from bohm.routing.actor import Actor
-from bohm.routing.backends import Body
-from bohm.routing.drivers import Driver, Menu, ModelDriver, RouterDriver
 from bohm.study.cast import Cast, Member
 from bohm.study.sample import Sample
 from bohm.study.settings import Coalitions, Study

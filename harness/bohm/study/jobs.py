@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Collection
 from functools import partial
 
+from bohm.actors.drivers import Decision, ModelDriver, RouterDriver
 from bohm.attribution.sampling import estimate_shapley
 from bohm.endpoints.faults import UnknownOutcome
 from bohm.endpoints.replies import Reply
 from bohm.grading import Grader, GraderError
 from bohm.grading.reasoning import split_reasoning
 from bohm.identity import digest
-from bohm.routing.drivers import Decision, ModelDriver, RouterDriver
 from bohm.store.collected import Answer
 from bohm.study.backlog import Backlog
 from bohm.study.caller import Caller, now, stored_call

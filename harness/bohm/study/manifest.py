@@ -8,9 +8,9 @@ from typing import Any
 
 import orjson
 
+from bohm.actors.drivers import RouterDriver
 from bohm.endpoints.settings import ModelSettings
 from bohm.errors import BohmError
-from bohm.routing.drivers import RouterDriver
 from bohm.store.collected import Collected
 from bohm.study.caller import now
 from bohm.study.design import Cell, Design

@@ -6,15 +6,15 @@ from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from bohm.actors.actor import Actor
+from bohm.actors.backends import Body
+from bohm.actors.choices import Choice
+from bohm.actors.drivers import ModelDriver
+from bohm.actors.tools import Tool
 from bohm.attribution.sampling import is_decisive
-from bohm.display import Result, Table
 from bohm.endpoints.budget import BYTES_PER_TOKEN
 from bohm.grading import Grader
-from bohm.routing.actor import Actor
-from bohm.routing.backends import Body
-from bohm.routing.choices import Choice
-from bohm.routing.drivers import ModelDriver
-from bohm.routing.tools import Tool
+from bohm.present import Result, Table
 from bohm.store.collected import Collected, collected
 from bohm.study.backlog import Backlog, CellWork, needs_a_call
 from bohm.study.caller import ROLES, stored_call

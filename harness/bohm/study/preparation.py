@@ -2,10 +2,10 @@
 
 import asyncio
 
-from bohm.display import progress_bar
 from bohm.endpoints.budget import Budget, Spend
 from bohm.endpoints.settings import Price
 from bohm.grading import Grader
+from bohm.present import progress_bar
 from bohm.store.collected import Collected
 from bohm.study.cast import Cast
 from bohm.study.design import Design

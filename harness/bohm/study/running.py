@@ -9,10 +9,10 @@ from contextlib import AsyncExitStack, closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from bohm.display import Result, Table, progress_bar
 from bohm.endpoints.budget import Budget
 from bohm.endpoints.faults import Stopped
 from bohm.grading import Grader
+from bohm.present import Result, Table, progress_bar
 from bohm.store.collected import collected
 from bohm.store.journal import Journal
 from bohm.study.backlog import Backlog

@@ -7,10 +7,10 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
+from bohm.actors.actor import Actor
+from bohm.actors.drivers import RouterDriver
 from bohm.endpoints.budget import Budget
 from bohm.endpoints.faults import UnknownOutcome
-from bohm.routing.actor import Actor
-from bohm.routing.drivers import RouterDriver
 from bohm.study.backlog import Backlog, CellWork, TaskWork, needs_a_call
 from bohm.study.cast import Member
 from bohm.study.design import Cell, Design, Kind, Task

@@ -14,15 +14,15 @@ from pydantic import (
     model_validator,
 )
 
+from bohm.actors.actor import Actor
+from bohm.actors.drivers import DRIVER_KINDS, Driver
+from bohm.actors.tools import TOOL_KINDS, Tool
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.sampling import least_calls
 from bohm.endpoints.budget import BudgetSettings
 from bohm.endpoints.settings import EndpointSettings, ModelSettings, Price
 from bohm.errors import suggest
 from bohm.problems import BenchmarkSettings
-from bohm.routing.actor import Actor
-from bohm.routing.drivers import DRIVER_KINDS, Driver
-from bohm.routing.tools import TOOL_KINDS, Tool
 from bohm.settings import AnyCase, Settings, Text, refuse_unknown
 
 MAX_EXACT_TOOLS = 12
