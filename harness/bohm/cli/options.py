@@ -29,3 +29,9 @@ InOrderOption = Annotated[bool, typer.Option("--in-order", help="Replay once, in
 SignalOption = Annotated[
     Signal, typer.Option(case_sensitive=False, help="What BOHM learns from: the grade, or the driver's read-back.")
 ]
+SinceOption = Annotated[str | None, _option("Only the routes from this time on, such as 2026-03-01.", "TIME")]
+UntilOption = Annotated[str | None, _option("Only the routes before this time.", "TIME")]
+DriversOption = Annotated[list[str] | None, _option("Only this driver. May be repeated.")]
+BenchmarksOption = Annotated[list[str] | None, _option("Only this benchmark. May be repeated.")]
+DetailsOption = Annotated[bool, typer.Option("--details", help="Show all the evidence.")]
+ForceOption = Annotated[bool, typer.Option("--force", help="Replace files that bohm did not write.")]

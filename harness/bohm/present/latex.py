@@ -1,0 +1,44 @@
+"""Tables for a paper, with booktabs."""
+
+from numbers import Number
+
+from bohm.present.content import Content, spelt
+from bohm.present.text import MISSING, file_stem, printable
+from bohm.present.values import Label
+
+_NAMED = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
+_MATHS = {"τ": r"\tau", "Δ": r"\Delta", "η": r"\eta", "ε": r"\epsilon", "×": r"\times", "±": r"\pm", "−": "-"}
+_MATHS |= {"≥": r"\ge", "≤": r"\le", "→": r"\to", "∅": r"\emptyset"}
+_ESCAPES = str.maketrans(
+    {char: "\\" + char for char in "&%$#_{}"}
+    | {char: f"\\text{name}{{}}" for char, name in _NAMED.items()}
+    | {char: f"${maths}$" for char, maths in _MATHS.items()}
+    | {"[": "{[}", "*": "{*}", "\n": " ", MISSING: "--"}
+)
+
+
+def as_latex(table: Content, label: str = "") -> str:
+    """The title, marks, findings and notes make the caption."""
+    said = [table.heading.rstrip(".") + ".", *map(str, table.findings), *table.notes, *table.explanations()]
+    align = "".join("r" if table.is_numeric(index) else "l" for index in range(len(table.columns)))
+    head, *body = (" & ".join(map(_entry, row)) + r" \\" for row in (table.columns, *table.rows))
+    lines = [
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{_escaped(' '.join(said))}}}",
+        rf"\label{{tab:{label or file_stem(table.name or table.title)}}}",
+        rf"\begin{{tabular}}{{{align}}}",
+        *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _escaped(text: str) -> str:
+    return printable(text).translate(_ESCAPES)
+
+
+def _entry(entry: object) -> str:
+    text = _escaped(spelt(entry).replace("-", "−") if isinstance(entry, Number) else spelt(entry))
+    return r"\quad " * entry.depth + text if isinstance(entry, Label) else text

@@ -1,0 +1,207 @@
+"""What a table holds. A value keeps its number, interval and marks until the moment that it is drawn."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
+
+from bohm.present.terms import Mark
+from bohm.present.text import MISSING
+
+_NOISE = 1e-12  # what floating point leaves of an exact zero
+_MOST_EXTRA_DECIMALS = 3
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a value or a finding is about. A report links it to that cell, or to its routes through these tools."""
+
+    study: str
+    driver: str | None = None
+    benchmark: str | None = None
+    context: str | None = None
+    tools: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Value(ABC):
+    marks: tuple[Mark, ...] = ()
+    about: Subject | None = None
+
+    @property
+    @abstractmethod
+    def text(self) -> str:
+        """The value by itself."""
+
+    @property
+    def aside(self) -> str:
+        """What qualifies it, such as its interval."""
+        return ""
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.aside}" if self.aside else self.text
+
+
+@dataclass(frozen=True)
+class Label(Value):
+    """A name. `depth` is its level in a hierarchy, from 0."""
+
+    name: str
+    _: KW_ONLY
+    depth: int = 0
+
+    @property
+    def text(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Quantity(Value):
+    """A plain number with its 95% interval. None is unknown.
+
+    >>> print(Quantity(0.4167, (0.3, 0.52)), Quantity(None))
+    0.42 (0.30 to 0.52) –
+    """
+
+    value: float | None
+    interval: tuple[float, float] | None = None
+
+    @property
+    def known(self) -> float | None:
+        return float(self.value) if self.value is not None and math.isfinite(self.value) else None
+
+    @property
+    def ends(self) -> tuple[float, float] | None:
+        if self.known is None or self.interval is None or not all(map(math.isfinite, self.interval)):
+            return None
+        return float(self.interval[0]), float(self.interval[1])
+
+    @property
+    def text(self) -> str:
+        return MISSING if self.known is None else self.spell(self.known, self._extra_decimals())
+
+    @property
+    def aside(self) -> str:
+        if self.ends is None:
+            return ""
+        low, high = (self.spell(end, self._extra_decimals()) for end in self.ends)
+        return "" if low == high else f"({low} to {high})"
+
+    def _extra_decimals(self) -> int:
+        """As many as tell the interval's ends apart."""
+        low, high = self.ends or (0, 1)
+        return next((n for n in range(_MOST_EXTRA_DECIMALS + 1) if self.spell(low, n) != self.spell(high, n)), 0)
+
+    @classmethod
+    def spell(cls, number: float, extra: int = 0) -> str:
+        """One number of this kind, with `extra` more decimals than usual."""
+        return _rounded(number, 2 + extra)
+
+
+class Signed(Quantity):
+    """A number whose sign matters, such as τ or a Shapley value.
+
+    >>> print(Signed(0.2, (-0.004, 0.41)))
+    +0.20 (−0.004 to +0.41)
+    """
+
+    @classmethod
+    def spell(cls, number: float, extra: int = 0) -> str:
+        return _rounded(number, 2 + extra, "+")
+
+
+class Points(Quantity):
+    """A difference of two rates, in percentage points. More is better.
+
+    >>> print(Points(-21.6, (-33.2, -0.3)), Points(0, (0, 0)))
+    −22 (−33 to −0.3) 0
+    """
+
+    @classmethod
+    def spell(cls, number: float, extra: int = 0) -> str:
+        return _rounded(number, extra + (0 if abs(number) >= 3 or abs(number) < _NOISE else 1), "+")
+
+
+class Rate(Quantity):
+    """A share from 0 to 1. Rounding never turns some into none, or most into all.
+
+    >>> print(Rate(0.0046), Rate(0.046), Rate(0.46, (0.4, 0.52)), Rate(0.9996))
+    0.46% 4.6% 46% (40% to 52%) 99.96%
+    """
+
+    @classmethod
+    def spell(cls, number: float, extra: int = 0) -> str:
+        percent = 100 * number
+        decimals = max(_decimals_for(percent, 2), _decimals_for(100 - percent, 1))
+        return _trimmed(_rounded(percent, decimals + extra)) + "%"
+
+
+class Money(Quantity):
+    """In the currency of the prices, which is not stored.
+
+    >>> print(Money(1234.5), Money(0.0001234))
+    1,234.50 0.000123
+    """
+
+    @classmethod
+    def spell(cls, number: float, extra: int = 0) -> str:
+        text = _rounded(number, max(2, _decimals_for(number, 3)) + extra)
+        return max(_trimmed(text), _rounded(number, 2), key=len)
+
+
+class Seconds(Quantity):
+    """
+    >>> print(Seconds(0.0042), Seconds(1.26), Seconds(310.4))
+    0.0042 s 1.3 s 310 s
+    """
+
+    @classmethod
+    def spell(cls, number: float, extra: int = 0) -> str:
+        return _rounded(number, _decimals_for(number, 2) + extra) + " s"
+
+
+class PValue(Quantity):
+    """
+    >>> print(PValue(0.0432), PValue(1e-7))
+    0.043 <0.0001
+    """
+
+    @classmethod
+    def spell(cls, number: float, extra: int = 0) -> str:
+        return "<0.0001" if number < 1e-4 else f"{number:.2g}"
+
+
+@dataclass(frozen=True)
+class Count(Quantity):
+    """
+    >>> print(Count(1200), Count(80, of=100), Count(2.46))
+    1,200 80 of 100 2.5
+    """
+
+    _: KW_ONLY
+    of: int | None = None
+
+    @property
+    def aside(self) -> str:
+        return super().aside if self.of is None or self.known is None else f"of {self.of:,}"
+
+    @classmethod
+    def spell(cls, number: float, extra: int = 0) -> str:
+        return _trimmed(_rounded(number, _decimals_for(number, 2) + extra))
+
+
+def _decimals_for(number: float, digits: int) -> int:
+    """The decimals that show this many significant digits."""
+    return 0 if abs(number) < _NOISE else max(0, digits - 1 - math.floor(math.log10(abs(number)) + _NOISE))
+
+
+def _rounded(number: float, decimals: int, sign: str = "") -> str:
+    """Only zero is shown as zero, so that an interval is seen to exclude it exactly when it does."""
+    if abs(number) < _NOISE:
+        return f"{0:.{decimals}f}"
+    if not round(number, decimals):
+        decimals = _decimals_for(number, 1)
+    return f"{number:{sign},.{decimals}f}".replace("-", "−")
+
+
+def _trimmed(text: str) -> str:
+    return text.rstrip("0").rstrip(".") if "." in text else text
