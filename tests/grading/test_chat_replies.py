@@ -1,17 +1,14 @@
 """Whole replies in the manner of chat models, which explain, dismiss, suppose and correct themselves."""
 
-import json
-
 import pytest
 
 from bohm.grading import Status
-from bohm.grading.choice import Choice
-from bohm.grading.exact import Exact
-from bohm.grading.maths import Math
-from bohm.grading.number import Number, units_named
+from bohm.grading.checks.choice import Choice
+from bohm.grading.checks.exact import Exact
+from bohm.grading.checks.math import Math
+from bohm.grading.checks.number import Number, units_named
 
 DEGREE = Choice("B", ("0", "4", "2", "6"))
-DOUBLE = "def f(x):\n    return 2 * x"
 
 
 @pytest.mark.parametrize(
@@ -213,28 +210,3 @@ def test_the_words_that_a_reply_stands_by_are_compared(judge, reply, passes):
 )
 def test_the_expression_that_a_reply_stands_by_is_compared(judge, reply, passes):
     assert judge(Math(r"\frac{14}{3}"), reply).passed is passes
-
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        json.dumps({"code": DOUBLE}),
-        json.dumps({"explanation": "f(x) doubles x.", "solution": {"code": f"```python\n{DOUBLE}\n```"}}, indent=2),
-        f"Here you are:\n```json\n{json.dumps({'language': 'python', 'code': DOUBLE}, indent=2)}\n```",
-        f'{{"code": "{DOUBLE}"}}',
-        json.dumps({"completion": "    return 2 * x"}),
-        f'```python\n{DOUBLE}\n```\nOutput:\n```json\n{{"call": "f(2)"}}\n```',
-        f"```python\n{DOUBLE}\n```\nA wrong way would be:\n```python\ndef f(x):\n    return 0\n```",
-        f"```python\ndef f(x): return 0\n```\nThe buggy version above is fixed here:\n```python\n{DOUBLE}\n```",
-        f"```python title='f.py'\n{DOUBLE}\n```\n**Example**\n```python\n>>> f(2)\n4\n```",
-        f"```python\n{DOUBLE}\n```\nTests:\n```python\nfrom lib import f\ndef test_f():\n    assert f(1) == 2\n```",
-        "> ```python\n> def f(x):\n>     return 2 * x\n> ```",
-        f"<answer>\n{DOUBLE}\n</answer>",
-        f"<solution>{DOUBLE}</solution>",
-        "Use `def f(x): return 2 * x`.",
-        f"```bash\npip install nothing\n```\n```python\n# f.py\n{DOUBLE}\n```\n**Complexity:** O(1)",
-    ],
-)
-def test_code_is_found_in_json_tags_and_quotes_and_beside_counterexamples(judge, script, reply):
-    grade = judge(script(opening="def f(x):\n"), reply)
-    assert grade.passed, grade

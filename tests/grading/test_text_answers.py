@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bohm.grading import Status, maths
-from bohm.grading.choice import Choice
-from bohm.grading.exact import Exact
-from bohm.grading.maths import Math, final_expression
-from bohm.grading.number import Number
-from bohm.grading.programs import extract_program
-from bohm.grading.reasoning import split_reasoning
+from bohm.grading import Status
+from bohm.grading.checks import math as maths
+from bohm.grading.checks.choice import Choice
+from bohm.grading.checks.exact import Exact
+from bohm.grading.checks.math import Math, final_expression
+from bohm.grading.checks.number import Number
+from bohm.grading.extract.reasoning import split_reasoning
 
 CITY = Choice("D", ("Rome", "Oslo", "A town in Spain", "Paris"))
 
@@ -123,9 +123,9 @@ def test_the_number_that_a_reply_ends_on_is_compared_by_value(judge, key, reply,
 
 
 @given(st.integers(-(10**30), 10**30), st.sampled_from(["{}", "{:,}", "Answer: {:,}.", "After 2 steps: **{}**"]))
-def test_a_whole_number_equals_itself_and_not_its_neighbour(number, form):
-    assert Number(str(number)).judge(form.format(number), None).passed
-    assert not Number(str(number + 1)).judge(form.format(number), None).passed
+def test_a_whole_number_equals_itself_and_not_its_neighbour(judge, number, form):
+    assert judge(Number(str(number)), form.format(number)).passed
+    assert not judge(Number(str(number + 1)), form.format(number)).passed
 
 
 @pytest.mark.parametrize(
@@ -183,14 +183,12 @@ def test_an_expression_that_hangs_sympy_times_out_and_grading_carries_on(judge, 
     assert judge(Math("x+1"), r"\boxed{1+x}").passed
 
 
-def read_every_way(reply):
+def read_every_way(judge, reply):
     answer = split_reasoning(reply)[1]
     if answer.strip():
         for check in (CITY, Number("1"), Exact("a")):
-            check.judge(answer, None)
+            judge(check, answer)
         final_expression(answer, several=True)
-        extract_program(answer, "f", "def f():\n")
-        extract_program(answer, reads_input=True)
 
 
 PIECES = [
@@ -215,6 +213,6 @@ PIECES = [
 
 
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=25).map("".join), min_size=20, max_size=20))
-def test_no_reply_makes_a_reader_raise(replies):
+def test_no_reply_makes_a_reader_raise(judge, replies):
     for reply in replies:
-        read_every_way(reply)
+        read_every_way(judge, reply)

@@ -8,19 +8,20 @@ from functools import partial
 from typing import Protocol, Self, TypeVar
 
 from bohm.errors import BohmError
+from bohm.grading.check import AskJudge, Check, Means, Ungradable, WorkerCheck
+from bohm.grading.extract.reasoning import split_reasoning
+from bohm.grading.grades import Grade, GraderError, Status
 from bohm.grading.isolation import installed
-from bohm.grading.reasoning import split_reasoning
-from bohm.grading.verdicts import Check, Grade, GraderError, Status
 from bohm.grading.workers import Workers
 
 T = TypeVar("T")
-Task = Callable[[Check, Workers], T]
+Task = Callable[[WorkerCheck, Workers], T]
 
 
 class Place(Protocol):
     """Where the slow checks run."""
 
-    async def run(self, task: Task[T], check: Check) -> T: ...
+    async def run(self, task: Task[T], check: WorkerCheck) -> T: ...
 
     def installed(self, python: str) -> str: ...
 
@@ -35,8 +36,7 @@ class Grader:
 
     def __init__(self, cluster: str | None = None) -> None:
         self._cluster = cluster
-        self._here = ThisMachine()
-        self._place: Place = self._here
+        self._place: Place = ThisMachine()
 
     async def __aenter__(self) -> Self:
         if self._cluster:
@@ -48,8 +48,11 @@ class Grader:
     async def __aexit__(self, *_: object) -> None:
         self._place.close()
 
-    async def grade(self, check: Check, reply: str, truncated: bool = False) -> Grade:
-        """Judge one reply. A bad answer is a Grade; being unable to judge raises GraderError."""
+    async def grade(self, check: Check, reply: str, truncated: bool = False, ask: AskJudge | None = None) -> Grade:
+        """Grade one reply. A bad answer is a Grade; being unable to tell raises GraderError.
+
+        `ask` makes a judge's calls, and what it raises is passed on.
+        """
         reasoning, answer = split_reasoning(reply)
         if truncated:
             return Grade(Status.TRUNCATED, "the reply was cut off at the token limit")
@@ -57,30 +60,35 @@ class Grader:
             return Grade(Status.TRUNCATED, "the reply ends with its reasoning, before any answer")
         if not answer.strip():
             return Grade(Status.UNPARSED, "the reply is empty")
-        return await self._run(partial(_judge, answer.replace("\r\n", "\n")), check)
+        return await check.grade(answer.replace("\r\n", "\n"), Means(self._on_worker, ask))
 
     async def screen(self, check: Check) -> str | None:
         """Why the problem cannot be graded here, or None if it can. This runs its reference solution."""
-        return await self._run(_screen, check)
+        if isinstance(check, WorkerCheck):
+            return await self._run(_screen, check)
+        return check.reason if isinstance(check, Ungradable) else None
 
     def environment(self, check: Check) -> str:
         """A fingerprint of the interpreter and packages that a screening holds for."""
         return "any" if check.python is None else self._place.installed(check.python)
 
-    async def _run(self, task: Task[T], check: Check) -> T:
+    async def _on_worker(self, check: WorkerCheck, answer: str) -> Grade:
+        return await self._run(partial(_judge, answer), check)
+
+    async def _run(self, task: Task[T], check: WorkerCheck) -> T:
         try:
-            return task(check, self._here.workers) if check.instant else await self._place.run(task, check)
+            return await self._place.run(task, check)
         except BohmError:
             raise
         except Exception as error:
             raise GraderError(f"The grader failed: {type(error).__name__}: {error}") from error
 
 
-def _judge(answer: str, check: Check, workers: Workers) -> Grade:
+def _judge(answer: str, check: WorkerCheck, workers: Workers) -> Grade:
     return check.judge(answer, workers)
 
 
-def _screen(check: Check, workers: Workers) -> str | None:
+def _screen(check: WorkerCheck, workers: Workers) -> str | None:
     return check.screen(workers)
 
 
@@ -92,7 +100,7 @@ class ThisMachine:
         self.workers = Workers()
         self._threads = ThreadPoolExecutor(cores, thread_name_prefix="bohm-grader")
 
-    async def run(self, task: Task[T], check: Check) -> T:
+    async def run(self, task: Task[T], check: WorkerCheck) -> T:
         return await asyncio.wrap_future(self._threads.submit(task, check, self.workers))
 
     def installed(self, python: str) -> str:

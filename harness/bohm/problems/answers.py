@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from bohm.errors import BohmError, suggest
 from bohm.grading import Check, Grader, GraderError, NotGradable
-from bohm.grading.verdicts import shortened
+from bohm.grading.grades import shortened
 from bohm.present import Result, Table, progress_bar
 from bohm.problems.sampling import catalogue
 from bohm.problems.settings import BenchmarkSettings

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from bohm.grading.verdicts import VERSION, Check
+from bohm.grading.check import VERSION, Check
 from bohm.identity import digest
 from bohm.problems.settings import BenchmarkSettings
 
@@ -22,7 +22,7 @@ class Problem:
     @cached_property
     def fingerprint(self) -> str:
         """Changes when a stored verdict could, and not with the machine or the file's location."""
-        return digest(VERSION, type(self.check).__name__, self.check.identity())
+        return digest(VERSION, self.check.id, self.check.identity())
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 
 from bohm.errors import BohmError
-from bohm.grading.number import is_number
+from bohm.grading.checks.number import is_number
 from bohm.problems.settings import BenchmarkSettings, Role
 from bohm.tables import InputTable, read_table
 
@@ -31,6 +31,8 @@ class Entry:
     tests: str
     entry_point: str
     reference: str
+    row: dict[str, object]
+    """Every column, under its own name."""
 
 
 def read_entries(settings: BenchmarkSettings) -> dict[str, Entry]:
@@ -45,19 +47,25 @@ def read_entries(settings: BenchmarkSettings) -> dict[str, Entry]:
         return [text or "" for text in table.texts(columns[role])] if role in columns else [""] * count
 
     choices, keys = _choices(table, columns), [key.strip() for key in texts("answer")]
-    if any(choices) and settings.grader in (None, "choice"):
+    if any(choices) and settings.grader in (None, "choice", "judge"):
         keys = _letters(keys, choices, table.name)
     elif settings.grader in (None, "number") and _has_decimal_commas(keys):
         keys = ["" if value is None else repr(value) for value in table.numbers(columns["answer"])]
     contexts = [context.strip() or None for context in texts("context")]
     code = texts("tests"), texts("entry_point"), texts("reference")
-    rows = map(Entry, table.names(columns["question"]), contexts, choices, keys, *code)
+    rows = map(Entry, table.names(columns["question"]), contexts, choices, keys, *code, _rows(table))
     entries: dict[str, Entry] = {}
     ids = table.names(columns["id"]) if "id" in columns else map(str, range(count))
     for row, (id, entry) in enumerate(zip(ids, rows, strict=True)):
         if entries.setdefault(id, entry) is not entry:
             raise BohmError(f"{table.where(row)}: the id {id!r} is used twice. Give each problem its own.")
     return entries
+
+
+def _rows(table: InputTable) -> list[dict[str, object]]:
+    return [
+        dict(zip(table.columns, cells, strict=True)) for cells in zip(*map(table.texts, table.columns), strict=True)
+    ]
 
 
 def _columns(table: InputTable, settings: BenchmarkSettings) -> dict[str, str]:
@@ -67,7 +75,8 @@ def _columns(table: InputTable, settings: BenchmarkSettings) -> dict[str, str]:
         if role not in settings.columns and (column := table.find(*names)) and column not in found.values():
             found[role] = column
     graded_by = "tests" if settings.grader == "python" or ("tests" in found and not settings.grader) else "answer"
-    for needed in (role for role in ("question", graded_by) if role not in found):
+    needs = ("question",) if settings.grader == "judge" or settings.function else ("question", graded_by)
+    for needed in (role for role in needs if role not in found):
         found[needed] = table.require(needed, advice=f'Name it with columns = {{{needed} = "..."}}.')
     return found
 

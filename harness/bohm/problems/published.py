@@ -13,7 +13,8 @@ import orjson
 
 from bohm.errors import BohmError, suggest
 from bohm.files import cache_folder
-from bohm.grading.verdicts import GraderError, Ungradable
+from bohm.grading import GraderError
+from bohm.grading.check import Ungradable
 from bohm.identity import digest
 from bohm.problems.benchmark import Catalogue, Problem
 from bohm.problems.copying import Copy

@@ -1,17 +1,25 @@
 """A `[benchmarks.NAME]` table of the study file."""
 
 import pkgutil
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from bohm.endpoints.settings import ModelSettings
 from bohm.errors import suggest
+from bohm.grading.checks import keyed_graders
 from bohm.problems import kinds
-from bohm.settings import AnyCase, Settings
+from bohm.settings import AnyCase, Settings, Text
 
 KINDS = tuple(module.name for module in pkgutil.iter_modules(kinds.__path__))
 Role = Literal["id", "question", "answer", "choices", "context", "tests", "entry_point", "reference"]
+
+
+class JudgeSettings(ModelSettings):
+    rubric: Text
+    """How to score a reply. {key} and {COLUMN} stand for the problem's own."""
 
 
 class BenchmarkSettings(Settings):
@@ -31,8 +39,11 @@ class BenchmarkSettings(Settings):
     """CPU time for one run of a solution, in place of the benchmark's own limit."""
     memory_mb: int = Field(4096, ge=64, le=2**20)
 
-    grader: Literal["exact", "number", "choice", "math", "python"] | None = None
-    """How a custom table is graded. By default each row's columns and key decide."""
+    grader: str | Callable[..., Any] | None = None
+    """How a custom table is graded: by a grader's name, or by a function. By default its columns and keys decide."""
+    version: str | None = None
+    """Of the grader's function. Without one, any edit of its file regrades."""
+    judge: JudgeSettings | None = None
     columns: dict[Role, str] = {}
     """The names of a custom table's columns, where they are not the usual ones."""
 
@@ -44,6 +55,28 @@ class BenchmarkSettings(Settings):
                 f'{kind!r} is no kind of benchmark. {suggest(kind, KINDS)} Your own table is kind = "custom".'
             )
         return kind
+
+    @field_validator("grader")
+    @classmethod
+    def _is_a_grader(cls, grader: str | Callable[..., Any] | None) -> str | Callable[..., Any] | None:
+        if not isinstance(grader, str) or ":" in grader:
+            return grader
+        if (name := grader.strip().lower()) not in (known := [*keyed_graders(), "python", "judge"]):
+            raise ValueError(f'{grader!r} is no grader. {suggest(name, known)} A function is written "file.py:name".')
+        return name
+
+    @property
+    def function(self) -> str | Callable[..., Any] | None:
+        """The grader, if it is the user's own function."""
+        return self.grader if callable(self.grader) or ":" in (self.grader or "") else None
+
+    @model_validator(mode="after")
+    def _has_what_its_grader_needs(self) -> Self:
+        if (self.grader == "judge") != (self.judge is not None):
+            raise ValueError('grader = "judge" goes with [benchmarks.NAME.judge], of endpoint, model and rubric.')
+        if self.version is not None and not self.function:
+            raise ValueError("`version` is for a grader that is a function. A data set's variant is `config`.")
+        return self
 
     @model_validator(mode="after")
     def _suits_its_kind(self) -> Self:

@@ -2,13 +2,18 @@
 
 import ast
 import re
-from string import ascii_uppercase
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
-from bohm.grading import choice, exact, maths, number
+from bohm.grading.check import Check, Ungradable
+from bohm.grading.checks import choice, keyed_graders, number
+from bohm.grading.checks.function import Marked, Marker
+from bohm.grading.checks.judge import Judge, filled
 from bohm.grading.execution import INSTRUCTION, Fields, HeldTests
 from bohm.grading.suites import Script
 from bohm.grading.syntax import is_valid
-from bohm.grading.verdicts import Check, Ungradable
+from bohm.identity import digest
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.benchmark import Catalogue
 from bohm.problems.entries import Entry, read_entries
@@ -17,34 +22,53 @@ from bohm.problems.running import execution, given_code
 
 def load(settings: BenchmarkSettings) -> Catalogue:
     entries = read_entries(settings)
+    marker = _marker(settings.function, settings.version) if settings.function else None
 
     def problem(id: str) -> Problem:
         entry = entries[id]
         statement = choice.question(entry.question, entry.choices) if entry.choices else entry.question
-        return Problem(id, statement, *_grading(entry, settings), entry.context)
+        check: Check
+        if marker:
+            check = Marked(marker, entry.row)
+        elif settings.judge:
+            fields = {name: str(value or "") for name, value in entry.row.items()} | {"key": entry.answer}
+            rubric = filled(settings.judge.rubric, fields)
+            by_key = _keyed(entry, _usual_grader(entry)) if entry.answer and not entry.tests else None
+            check = Judge(settings.judge.body, rubric, statement, by_key)
+        elif (grader := str(settings.grader or _usual_grader(entry))) == "python":
+            return Problem(id, statement, *_tested(entry, settings), entry.context)
+        else:
+            check = _keyed(entry, grader)
+        return Problem(id, statement, check.instruction, check, entry.context)
 
     return Catalogue({id: entry.context for id, entry in entries.items()}, problem)
 
 
-def _grading(entry: Entry, settings: BenchmarkSettings) -> tuple[str, Check]:
+def _marker(function: str | Callable[..., Any], version: str | None) -> Marker:
+    if callable(function):
+        return Marker(function, getattr(function, "__name__", "function"), version or "")
+    from bohm.functions import load_function
+
+    loaded, source = load_function(function)
+    return Marker(loaded, Path(function).name, version or digest(source.replace(b"\r\n", b"\n").hex()))
+
+
+def _keyed(entry: Entry, grader: str) -> Check:
+    if not entry.answer:
+        return Ungradable("it has no key")
+    try:
+        return keyed_graders()[grader](entry.answer, entry.question, entry.choices)
+    except ValueError as error:
+        return Ungradable(f"its key {entry.answer!r} does not suit the {grader} grader: {error}")
+
+
+def _tested(entry: Entry, settings: BenchmarkSettings) -> tuple[str, Check]:
     """The instruction and the check."""
-    key, name = entry.answer, entry.entry_point.strip()
-    match settings.grader or _usual_grader(entry):
-        case "python" if entry.tests.strip() and (not name or name.isidentifier()):
-            tests = {"tests": entry.tests, "entry": name, "reference": entry.reference, "question": entry.question}
-            return f"Name it `{name}`. " * bool(name) + INSTRUCTION, execution(HeldTests(tests), suite, settings)
-        case "choice" if key.upper() in list(ascii_uppercase[: len(entry.choices) or 10]):
-            return choice.INSTRUCTION, choice.Choice(key.upper(), entry.choices)
-        case "number" if number.is_number(key):
-            return number.INSTRUCTION, number.Number(key, number.units_named(entry.question))
-        case "math" if key:
-            return maths.INSTRUCTION, maths.Math(key.strip("$"), number.units_named(entry.question))
-        case "exact" if key:
-            return exact.INSTRUCTION, exact.Exact(key)
-        case "python":
-            return "", Ungradable("it has no tests, or its entry point is no name")
-        case grader:
-            return "", Ungradable(f"its key {key!r} does not suit the {grader} grader" if key else "it has no key")
+    name = entry.entry_point.strip()
+    if not entry.tests.strip() or (name and not name.isidentifier()):
+        return "", Ungradable("it has no tests, or its entry point is no name")
+    tests = {"tests": entry.tests, "entry": name, "reference": entry.reference, "question": entry.question}
+    return (f"Name it `{name}`. " if name else "") + INSTRUCTION, execution(HeldTests(tests), suite, settings)
 
 
 def _usual_grader(entry: Entry) -> str:

@@ -1,6 +1,6 @@
 """GSM8K: school word problems with a number for an answer."""
 
-from bohm.grading import number
+from bohm.grading.checks import number
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.published import Published, Row
 from bohm.problems.sources import Hub
@@ -11,7 +11,7 @@ def pose(row: Row, settings: BenchmarkSettings) -> Problem:
     if not number.is_number(key):
         raise ValueError('`answer` must end with "#### " and a number')
     check = number.Number(key, number.units_named(row["question"]))
-    return Problem(row.id, row["question"].strip(), number.INSTRUCTION, check)
+    return Problem(row.id, row["question"].strip(), check.instruction, check)
 
 
 BENCHMARK = Published(

@@ -1,17 +1,17 @@
 """MATH-500: competition mathematics, with an expression for an answer."""
 
-from bohm.grading import maths, number
+from bohm.grading.checks import math, number
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.published import Published, Row
 from bohm.problems.sources import Hub
 
 
 def pose(row: Row, settings: BenchmarkSettings) -> Problem:
-    key = maths.final_expression(row["solution"]) if row["answer"] is None else str(row["answer"])
+    key = math.final_expression(row["solution"]) if row["answer"] is None else str(row["answer"])
     if not key:
         raise ValueError("it has no key")
-    check = maths.Math(key, number.units_named(row["problem"]))
-    return Problem(row.id, row["problem"].strip(), maths.INSTRUCTION, check, row.context)
+    check = math.Math(key, number.units_named(row["problem"]))
+    return Problem(row.id, row["problem"].strip(), check.instruction, check, row.context)
 
 
 BENCHMARK = Published(

@@ -2,7 +2,7 @@
 
 from string import ascii_uppercase
 
-from bohm.grading import choice
+from bohm.grading.checks import choice
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.published import Published, Row
 from bohm.problems.sources import Hub
@@ -13,7 +13,7 @@ def pose(row: Row, settings: BenchmarkSettings) -> Problem:
     if not isinstance(row["choices"], list) or row["answer"] not in range(len(options)):
         raise ValueError("`choices` must be a list, and `answer` a position in it, counted from 0")
     check = choice.Choice(ascii_uppercase[row["answer"]], options)
-    return Problem(row.id, choice.question(row["question"], options), choice.INSTRUCTION, check, row.context)
+    return Problem(row.id, choice.question(row["question"], options), check.instruction, check, row.context)
 
 
 BENCHMARK = Published(

@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from string import ascii_uppercase
 
-from bohm.grading.revisions import settled
-from bohm.grading.statements import folded, last_line, statements, undecorated
-from bohm.grading.verdicts import Check, Grade, Status, compared
-from bohm.grading.workers import Workers
-
-INSTRUCTION = 'End your reply with a line "Answer: X", where X is the letter of the right option.'
+from bohm.grading.check import Check, Means
+from bohm.grading.extract.revisions import settled
+from bohm.grading.extract.statements import folded, is_marked, last_line, statements, undecorated
+from bohm.grading.grades import Grade, Status, compared
 
 _LEADING = re.compile(
     r"""[\s"'*_>-]* (?:(?i:option|choice|letter)\s*:?\s*)? (?P<open>[(\[{（<])? \s*
@@ -61,12 +59,17 @@ class Choice(Check):
     key: str
     options: tuple[str, ...] = ()
     """Empty where the question's own text lists them."""
-    instant = True
+    id = "choice"
+    instruction = 'End your reply with a line "Answer: X", where X is the letter of the right option.'
+    follow_up = "Reply with the letter of the option that you chose, and nothing else."
 
     def identity(self) -> object:
         return [self.key, self.options]
 
-    def judge(self, answer: str, workers: Workers) -> Grade:
+    async def grade(self, answer: str, means: Means) -> Grade:
+        return replace(self._graded(answer), guessed=not is_marked(answer))
+
+    def _graded(self, answer: str) -> Grade:
         letter = next(filter(None, self._readings(settled(answer))), None)
         if letter == _SEVERAL:
             return Grade(Status.UNPARSED, "the reply gives several answers")
@@ -193,3 +196,9 @@ def _is_label(match: re.Match[str]) -> bool:
     if re.match(r" ?[=+^]", rest):
         return False
     return match["letter"] not in "AI" or not re.match(r" (?!because|since|as |is |or |and )[a-z0-9]", rest)
+
+
+def for_key(key: str, question: str, options: tuple[str, ...]) -> Choice:
+    if key.upper() not in list(ascii_uppercase[: len(options) or 10]):
+        raise ValueError("it is not the letter of an option")
+    return Choice(key.upper(), options)

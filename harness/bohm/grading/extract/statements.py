@@ -107,3 +107,8 @@ def folded(text: str) -> str:
 
 def last_line(reply: str) -> str:
     return reply.strip().rpartition("\n")[2][-_LONGEST:]
+
+
+def is_marked(reply: str) -> bool:
+    """Whether the reply states an answer, or is nothing but one."""
+    return any(statements(reply)) or len(reply.split()) <= 3

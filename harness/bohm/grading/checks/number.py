@@ -1,15 +1,13 @@
 """Answers that are one number."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from bohm.grading.revisions import settled
-from bohm.grading.statements import Statement, before_commentary, last_line, statements, undecorated
-from bohm.grading.verdicts import Check, Grade, Status, compared
-from bohm.grading.workers import Workers
-
-INSTRUCTION = 'Work it out, then end your reply with a line "Answer: N", where N is the number alone.'
+from bohm.grading.check import Check, Means
+from bohm.grading.extract.revisions import settled
+from bohm.grading.extract.statements import Statement, before_commentary, is_marked, last_line, statements, undecorated
+from bohm.grading.grades import Grade, Status, compared
 
 _NUMBER = re.compile(
     r"""
@@ -44,12 +42,17 @@ class Number(Check):
     key: str
     units: tuple[int, ...] = ()
     """See `units_named`."""
-    instant = True
+    id = "number"
+    instruction = 'Work it out, then end your reply with a line "Answer: N", where N is the number alone.'
+    follow_up = "Reply with your final answer alone: one number, in digits, with no words."
 
     def identity(self) -> object:
         return [self.key, self.units]
 
-    def judge(self, answer: str, workers: Workers) -> Grade:
+    async def grade(self, answer: str, means: Means) -> Grade:
+        return replace(self._graded(answer), guessed=not is_marked(answer))
+
+    def _graded(self, answer: str) -> Grade:
         found = _final_number(settled(answer))
         if found is None:
             return Grade(Status.UNPARSED, "the reply holds no number")
@@ -152,3 +155,9 @@ def _values(number: re.Match[str], units: tuple[int, ...]) -> set[Fraction]:
 
 def _close(given: Fraction, key: Fraction) -> bool:
     return given == key or (key.denominator > 1 and abs(given - key) <= min(abs(key) / 10**6, Fraction(1, 10**4)))
+
+
+def for_key(key: str, question: str, options: tuple[str, ...]) -> Number:
+    if not is_number(key):
+        raise ValueError("it is not a number")
+    return Number(key, units_named(question))

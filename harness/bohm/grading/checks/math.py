@@ -3,15 +3,14 @@
 import re
 import signal
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from bohm.grading.number import is_number, same_number
-from bohm.grading.revisions import settled
-from bohm.grading.statements import last_line, statements
-from bohm.grading.verdicts import Check, Grade, Status, compared
+from bohm.grading.check import Means, WorkerCheck
+from bohm.grading.checks.number import is_number, same_number, units_named
+from bohm.grading.extract.revisions import settled
+from bohm.grading.extract.statements import is_marked, last_line, statements
+from bohm.grading.grades import Grade, Status, compared
 from bohm.grading.workers import Recipe, WorkerDied, Workers
-
-INSTRUCTION = "Work it out, then put your final answer in \\boxed{}."
 
 _SECONDS = 5
 _SPAN = re.compile(r"\$\$(.+?)\$\$|(?<!\\)\$((?:[^$\\]|\\.)+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
@@ -22,15 +21,21 @@ _START = "import sys; sys.path[:] = sys.argv[1:]; from bohm.grading.equivalence 
 
 
 @dataclass(frozen=True)
-class Math(Check):
+class Math(WorkerCheck):
     """The last boxed, or else stated, expression is equivalent to the key."""
 
     key: str
     units: tuple[int, ...] = ()
     """See `number.units_named`."""
+    id = "math"
+    instruction = "Work it out, then put your final answer in \\boxed{}."
+    follow_up = "Reply with your final answer alone, in \\boxed{}."
 
     def identity(self) -> object:
         return [self.key, self.units]
+
+    async def grade(self, answer: str, means: Means) -> Grade:
+        return replace(await super().grade(answer, means), guessed=not is_marked(answer))
 
     def judge(self, answer: str, workers: Workers) -> Grade:
         reply, several = settled(answer), "," in self.key
@@ -110,3 +115,7 @@ def _typeset(text: str) -> str:
     text = re.sub(r"π|(?<![\\a-z])pi\b", r"\\pi ", text)
     text = re.sub(r"∞|(?<![\\a-z])inf(?:inity|ty)?\b", r"\\infty ", text)
     return re.sub(r"\\[()]", "", text).replace("∪", "\\cup ").replace("−", "-").replace("²", "^2").replace("³", "^3")
+
+
+def for_key(key: str, question: str, options: tuple[str, ...]) -> Math:
+    return Math(key.strip("$"), units_named(question))

@@ -1,14 +1,12 @@
 """Answers that are a word or a phrase."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from bohm.grading.revisions import settled
-from bohm.grading.statements import folded, last_line, statements
-from bohm.grading.verdicts import Check, Grade, compared
-from bohm.grading.workers import Workers
-
-INSTRUCTION = 'End your reply with a line "Answer: ...", holding the answer and nothing else.'
+from bohm.grading.check import Check, Means
+from bohm.grading.extract.revisions import settled
+from bohm.grading.extract.statements import folded, is_marked, last_line, statements
+from bohm.grading.grades import Grade, compared
 
 
 @dataclass(frozen=True)
@@ -16,12 +14,17 @@ class Exact(Check):
     """The stated answer, or else the reply's last line, equals the key but for case, spacing and decoration."""
 
     key: str
-    instant = True
+    id = "exact"
+    instruction = 'End your reply with a line "Answer: ...", holding the answer and nothing else.'
+    follow_up = "Reply with your final answer alone, in as few words as you can."
 
     def identity(self) -> object:
         return self.key
 
-    def judge(self, answer: str, workers: Workers) -> Grade:
+    async def grade(self, answer: str, means: Means) -> Grade:
+        return replace(self._graded(answer), guessed=not is_marked(answer))
+
+    def _graded(self, answer: str) -> Grade:
         reply = settled(answer)
         stated = list(statements(reply))
         given = next((s.text for s in (*(s for s in stated if s.labelled), *stated)), last_line(reply))
@@ -44,3 +47,7 @@ def _set_apart(text: str) -> list[str]:
     first, _, rest = text.partition("\n\n")
     bold = re.search(r"(?:\A|\b(?:is|was|are|were) )\*\*([^*\n]+)\*\*(?=[.!]|$| [(—–-]|, which)", text, re.MULTILINE)
     return [first] * (len(rest.split()) > 3) + ([bold[1]] if bold and text.count("**") == 2 else [])
+
+
+def for_key(key: str, question: str, options: tuple[str, ...]) -> Exact:
+    return Exact(key)

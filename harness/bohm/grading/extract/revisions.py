@@ -2,7 +2,7 @@
 
 import re
 
-from bohm.grading.statements import statements
+from bohm.grading.extract.statements import statements
 
 _RETRACTION = re.compile(
     r"""

@@ -1,0 +1,93 @@
+"""The protocol of every grader."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+from bohm.grading.grades import Grade, NotGradable
+
+if TYPE_CHECKING:
+    from bohm.grading.workers import Workers
+
+VERSION = 4
+"""Part of every problem's fingerprint. Raise it when a change can alter a grade: answers are then regraded."""
+
+
+class ModelReply(Protocol):
+    @property
+    def status(self) -> str: ...
+
+    @property
+    def text(self) -> str: ...
+
+
+AskJudge = Callable[[dict[str, Any]], Awaitable[ModelReply]]
+
+
+@dataclass(frozen=True)
+class Means:
+    """What a check may call on."""
+
+    on_worker: Callable[["WorkerCheck", str], Awaitable[Grade]]
+    ask: AskJudge | None
+
+
+class Check(ABC):
+    """How the answers to one problem are graded. It is small: large tests are fetched when they are run."""
+
+    id: ClassVar[str]
+    """Names the kind of check in stored fingerprints, so it never changes."""
+
+    @abstractmethod
+    async def grade(self, answer: str, means: Means) -> Grade:
+        """Grade a reply that has lost its reasoning. A bad answer is a Grade; being unable to tell is a GraderError."""
+
+    @abstractmethod
+    def identity(self) -> object:
+        """JSON values that hold everything a grade depends on."""
+
+    @property
+    def instruction(self) -> str:
+        """The form that the answer should take. It is part of each paid request, so a change makes users pay again."""
+        return ""
+
+    @property
+    def follow_up(self) -> str | None:
+        """The message that asks for the answer alone, after a grade that was `guessed`."""
+        return None
+
+    @property
+    def python(self) -> str | None:
+        """The interpreter that runs the answers: "" for bohm's own, None if they are not run."""
+        return None
+
+
+class WorkerCheck(Check):
+    """A check that needs a helper process. It waits for a free core, here or on a cluster."""
+
+    async def grade(self, answer: str, means: Means) -> Grade:
+        return await means.on_worker(self, answer)
+
+    @abstractmethod
+    def judge(self, answer: str, workers: "Workers") -> Grade: ...
+
+    def screen(self, workers: "Workers") -> str | None:
+        """Why this machine cannot grade the problem, if it cannot."""
+        return None
+
+    def portable(self) -> "WorkerCheck":
+        """The same check with its tests on board, for another machine."""
+        return self
+
+
+@dataclass(frozen=True)
+class Ungradable(Check):
+    reason: str
+    id = "ungradable"
+
+    async def grade(self, answer: str, means: Means) -> Grade:
+        raise NotGradable(self.reason)
+
+    def identity(self) -> object:
+        return self.reason
