@@ -1,6 +1,6 @@
 """The errors that users are meant to see."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -16,3 +16,16 @@ def suggest(given: str, known: Iterable[str]) -> str:
     if not names:
         return "There are none yet."
     return f"Choose from: {', '.join(list(names.values())[:30])}{', …' if len(names) > 30 else ''}."
+
+
+def choose(given: str | None, names: Collection[str], what: str, where: object, how: str) -> str:
+    """The given name, or else the only one. `where` holds the names, each is a `what`, and `how` gives one.
+
+    >>> choose(None, ["pilot"], "study", "runs.duckdb", "--study NAME")
+    'pilot'
+    """
+    if given is None and len(names) != 1:
+        raise BohmError(f"{where} has more than one {what}: {', '.join(names)}. Choose one with {how}.")
+    if given is not None and given not in names:
+        raise BohmError(f"{where} has no {what} {given!r}. {suggest(given, names)}")
+    return next(iter(names)) if given is None else given

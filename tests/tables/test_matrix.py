@@ -33,6 +33,12 @@ def test_long_and_wide_matrices_agree_and_a_gap_is_unknown(read, text, options):
     assert matrix.known.tolist() == [[True, True], [True, False], [True, True]]
 
 
+def test_scores_need_no_threshold_and_repeats_count_as_their_mean(read):
+    matrix = read("problem,model,trial,score\n1,a,0,0.5\n1,a,1,1\n1,a,1,1\n1,b,0,1\n2,b,0,0\n")
+    assert matrix.scores[matrix.known].tolist() == [0.75, 1, 0]
+    assert matrix.passed.tolist() == [[False, True], [False, False]]
+
+
 def test_a_frame_without_problem_ids_numbers_its_rows():
     matrix = read_matrix(pandas.DataFrame({"a": [1, 0, 1], 7: [False, True, True]}))
     assert (matrix.problems, matrix.models, matrix.passed.sum()) == (("0", "1", "2"), ("a", "7"), 4)
@@ -50,9 +56,9 @@ def test_benchmarks_keep_their_problems_apart(read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("problem,model,passed\n1,a,1\n1,b,1\n1,a,0\n", "line 2 says that 'a' passed problem '1', and line 4"),
+        ("problem,model,passed\n1,a,1\n1,b,1\n1,a,0\n", "line 2 gives 'a' 1 on problem '1', and line 4"),
         ("problem,model,passed\n1,a,1\n2,a,1\n3,A,0\n", "line 4: model is 'A', but 'a'"),
-        ("problem,model,passed\n1,a,0.7\n", "line 2.*--threshold"),
+        ("problem,model,passed\n1,a,7\n", "line 2.*--threshold"),
         ("problem,model,grade\n1,a,1\n", "--column passed=NAME"),
         ("model,passed\na,1\n", "--column problem=NAME"),
         ("problem,model,correct,score\n1,a,1,0\n", "could be correct or score"),

@@ -41,7 +41,7 @@ def column():
 def assert_is_the_clean_table(table):
     assert list(table.names("problem")) == ["007", "None", "NA"]
     assert list(table.names("tool")) == ["é", "b", "é"]
-    assert list(table.outcomes("passed")) == [True, False, None]
+    assert list(table.scores("passed")) == [True, False, None]
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_a_line_number_counts_titles_blank_lines_and_line_breaks_in_cells(read):
     table = read('Title\n\nquestion,passed\n"two\nlines",1\nquestion,passed\n,\nlast,maybe\n')
     assert list(table.texts("question")) == ["two\nlines", "last"]
     with pytest.raises(BohmError, match="line 8: passed is 'maybe'"):
-        table.outcomes("passed")
+        table.scores("passed")
 
 
 def test_columns_are_found_loosely_and_a_wrong_name_gets_a_suggestion(read):
@@ -151,7 +151,7 @@ def test_json_values_are_never_guessed_into_other_types_and_nested_keys_can_be_n
     lines = '{"id": "2020-1-1", "r": {"ok": true}}\n{"id": 12345678901234567890, "r": "none", "a/b": "x"}\n'
     table = read(lines, "t.jsonl", ["r.ok"])
     assert list(table.names("id")) == ["2020-1-1", "12345678901234567890"]
-    assert (list(table.outcomes("r.ok")), list(table.texts("a/b"))) == ([True, None], [None, "x"])
+    assert (list(table.scores("r.ok")), list(table.texts("a/b"))) == ([True, None], [None, "x"])
 
 
 @pytest.mark.parametrize(
@@ -173,14 +173,15 @@ def test_an_ambiguous_number_is_refused_by_row(column, cells):
         column(*cells).numbers("x")
 
 
-def test_outcomes_are_read_as_people_spell_them_and_a_score_needs_a_threshold(column):
+def test_outcomes_are_read_as_people_spell_them_and_a_score_beyond_one_needs_a_threshold(column):
     spelled = column("1", "TRUE", " PASS", "yes", "1.0", "✓", "0", "False", "fail", "N", "0.0", "", "NA")
-    assert list(spelled.outcomes("x")) == [True] * 6 + [False] * 5 + [None] * 2
-    with pytest.raises(BohmError, match=r"row 2: x is '0\.5'.*--threshold"):
-        column("1", "0.5").outcomes("x")
-    assert list(column("0.5", "0.49", "pass", "1").outcomes("x", 0.5)) == [True, False, True, True]
-    assert list(column("1", "7", "0").outcomes("x", 5)) == [False, True, False]
-    assert sum(column(*(str(n / 100) for n in range(100))).outcomes("x", 0.7)) == 30
+    assert list(spelled.scores("x")) == [True] * 6 + [False] * 5 + [None] * 2
+    with pytest.raises(BohmError, match=r"row 2: x is '1\.5'.*--threshold"):
+        column("1", "1.5").scores("x")
+    assert list(column("0.1", "25%", "pass", "NA").scores("x")) == [0.1, 0.25, 1, None]
+    assert list(column("0.5", "0.49", "pass", "1").scores("x", 0.5)) == [True, False, True, True]
+    assert list(column("1", "7", "0").scores("x", 5)) == [False, True, False]
+    assert sum(column(*(str(n / 100) for n in range(100))).scores("x", 0.7)) == 30
 
 
 def test_lists_may_be_real_printed_or_joined(column):
@@ -189,9 +190,20 @@ def test_lists_may_be_real_printed_or_joined(column):
     assert list(column([1, 2]).lists("x")) == [["1", "2"]]
 
 
+def test_a_date_that_names_its_month_is_read(column):
+    days = ["2 Jan 2026", "02-Jan-2026", "January 2, 2026", "Friday, Jan. 2nd 2026", "2. JANUARY 2026"]
+    assert set(column(*days).times("x")) == {datetime(2026, 1, 2)}
+    times = ["Fri, 02 Jan 2026 14:05:00 GMT", "Jan 2, 2026 at 2:05 PM", "2 Jan 2026 15:05:00 +0100", "2 Jan 2026 14:05"]
+    assert set(column(*times).times("x")) == {datetime(2026, 1, 2, 14, 5)}
+    for unclear in ("2-Jan-26", "31 Feb 2026", "Jan 2026"):
+        with pytest.raises(BohmError, match="row 1"):
+            column(unclear).times("x")
+
+
 def test_times_become_utc_and_day_first_dates_are_refused(column):
     cells = ["2026-01-02T03:04:05Z", " 2026-01-02 03:04:05", "2026-01-02T08:34:05+05:30", "1767323045", "1767323045000"]
     assert set(column(*cells).times("x")) == {datetime(2026, 1, 2, 3, 4, 5)}
+    assert set(column(cells[2], " 2026-01-02 03:04:05").times("x")) == {datetime(2026, 1, 2, 3, 4, 5)}
     for unclear in ("01/02/2026", "01-02-03", "2026-13-01", "45000.5"):
         with pytest.raises(BohmError, match="row 1"):
             column(unclear).times("x")
@@ -217,6 +229,6 @@ def test_junk_is_read_or_refused_but_never_crashes(tmp_path_factory, text, endin
     try:
         table = read_table(path)
         assert table.where(len(table) - 1).startswith(str(path))
-        table.outcomes(table.columns[0])
+        table.scores(table.columns[0])
     except BohmError as error:
         assert str(path) in str(error)

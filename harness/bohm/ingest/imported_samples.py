@@ -71,7 +71,7 @@ def _outcome(tries: Sequence[Sample], score: str, threshold: float | None) -> bo
     mean = fmean(values)
     if threshold is None and mean not in (0, 1):
         over = f" over {len(values)} attempts" if len(values) > 1 else ""
-        raise BohmError(f"{tries[0].place}: {score} is {mean:g}{over}, {spelling.NEEDS_THRESHOLD}")
+        raise BohmError(f"{tries[0].place}: {score} is {mean:g}{over}, Give --threshold.")
     return mean >= (1 if threshold is None else threshold)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from bohm.errors import BohmError, suggest
+from bohm.errors import BohmError, choose
 from bohm.store.access import reading
 from bohm.tables import PassMatrix, TableSource, matrix
 from bohm.tables.sql import Connection, literal
@@ -46,7 +46,7 @@ def read_matrix(
         )
     with reading(Path(source)) as connection:
         chosen = literal(_study(connection, Path(source), study))
-        answers = f"""(SELECT benchmark, problem, {context} AS context, tool AS model, passed FROM answers
+        answers = f"""(SELECT benchmark, problem, {context} AS context, 0 AS repeat, tool AS model, passed::DOUBLE AS score FROM answers
                        WHERE study = {chosen} ORDER BY benchmark, length(problem), problem, tool)"""
         simulated = connection.execute(f"FROM cell_settings WHERE study = {chosen} AND simulated LIMIT 1").fetchall()
         found = matrix.pivot(connection, answers, str(source), benchmark)
@@ -73,8 +73,4 @@ def _study(connection: Connection, path: Path, study: str | None) -> str:
         raise BohmError(f"{path} holds no answers, only routes. For those, use `bohm replay {path}`.")
     if not studies:
         raise BohmError(f"{path} holds no answers. Run a study, or import a pass matrix or another harness's logs.")
-    if study is None and len(studies) > 1:
-        raise BohmError(f"{path} holds answers of several studies. Name one of: {', '.join(sorted(studies))}.")
-    if study is not None and study not in studies:
-        raise BohmError(f"{path} holds no answers of a study {study!r}. {suggest(study, sorted(studies))}")
-    return study or studies[0]
+    return choose(study, sorted(studies), "study", path, '--study NAME, or in a recorded tool with study = "NAME"')

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from bohm.errors import BohmError, suggest
+from bohm.errors import BohmError, choose
 from bohm.tables.fields import find_fields
 from bohm.tables.reading import TableSource, read_table
 from bohm.tables.sql import Connection, literal
@@ -17,13 +18,14 @@ if TYPE_CHECKING:
 
     from bohm.attribution.hierarchy import Hierarchy
 
-MAX_CELLS = 500_000_000
+MAX_CELLS = 200_000_000
 FIELDS = {
     "problem": ("problem_id", "question_id", "task_id", "sample_id", "doc_id", "id"),
     "model": ("model_name", "model_id", "tool"),
     "passed": ("pass", "correct", "is_correct", "success", "solved", "outcome", "result", "score"),
     "context": (),
     "benchmark": (),
+    "repeat": ("epoch", "trial", "attempt"),
 }
 NAMES = [name for field, others in FIELDS.items() for name in (field, *others)]
 
@@ -34,9 +36,8 @@ class PassMatrix:
 
     problems: tuple[str, ...]
     models: tuple[str, ...]
-    passed: "NDArray[np.bool_]"
-    """Problems × models. False where nothing is known, so read it together with `known`."""
-    known: "NDArray[np.bool_]"
+    scores: "NDArray[np.float64]"
+    """Problems × models, from 0 to 1: the mean over repeats, and NaN where nothing is known."""
     context: tuple[str | None, ...] | None = None
     """One label for each problem, or None if the source has no context."""
     simulated: bool = False
@@ -46,6 +47,15 @@ class PassMatrix:
     """The models' groups, if the source is a study that has them."""
     notes: tuple[str, ...] = ()
     """What was left out in reading it."""
+
+    @cached_property
+    def known(self) -> "NDArray[np.bool_]":
+        return self.scores >= 0
+
+    @cached_property
+    def passed(self) -> "NDArray[np.bool_]":
+        """Where the score is full. False where nothing is known, so read it together with `known`."""
+        return self.scores >= 1
 
     def __repr__(self) -> str:
         return f"<PassMatrix: {len(self.problems)} problems × {len(self.models)} models, {(~self.known).sum()} unknown>"
@@ -60,7 +70,8 @@ def read_matrix(
 ) -> PassMatrix:
     """Read a long table (`problem`, `model`, `passed`) or a wide one (a column for each model).
 
-    `columns` maps those names, `context` and `benchmark` to the table's own. A score passes at `threshold` or above.
+    `columns` maps those names, `context`, `benchmark` and `repeat` to the table's own.
+    With a `threshold`, a score is a pass at it or above, and a fail below.
     """
     table = read_table(source, [*NAMES, *(columns or {}).values()])
     notes = tuple(f"{table.name}: {note}." for note in load_outcomes(table, columns or {}, threshold))
@@ -84,7 +95,7 @@ def looks_like_matrix(table: InputTable, columns: Mapping[str, str], threshold: 
 
 
 def load_outcomes(table: InputTable, columns: Mapping[str, str], threshold: float | None) -> list[str]:
-    """Make the table `outcomes` beside `data`: row, benchmark, problem, context, model and passed. Returns notes."""
+    """Make the table `outcomes` beside `data`: row, benchmark, problem, context, repeat, model, score. Returns notes."""
     found = find_fields(table, FIELDS, columns)
     is_long = "model" in found and "passed" in found
     if "problem" not in found and "problem" not in columns:
@@ -98,31 +109,33 @@ def load_outcomes(table: InputTable, columns: Mapping[str, str], threshold: floa
         "benchmark": table.names(found["benchmark"]).sql if "benchmark" in found else "NULL::VARCHAR",
         "problem": table.names(found["problem"]).sql if "problem" in found else "row::VARCHAR",
         "context": table.optional_names(found["context"]).sql if "context" in found else "NULL::VARCHAR",
+        "repeat": table.names(found["repeat"]).sql if "repeat" in found else "''",
     }
     rows = "SELECT row, " + ", ".join(f"{sql} AS {label}" for label, sql in labels.items())
     notes = []
     if is_long:
         table.refuse_lookalikes(found["model"])
-        model, passed = table.names(found["model"]), table.outcomes(found["passed"], threshold)
+        model, score = table.names(found["model"]), table.scores(found["passed"], threshold)
         table.connection.execute(
-            f"CREATE TABLE outcomes AS {rows}, {model.sql} AS model, {passed.sql} AS passed FROM data"
+            f"CREATE TABLE outcomes AS {rows}, {model.sql} AS model, {score.sql} AS score FROM data"
         )
     else:
         notes = stack_models(table, found, threshold)
         table.connection.execute(f"""CREATE TABLE outcomes AS SELECT * EXCLUDE (place)
             FROM ({rows} FROM data) JOIN stacked USING (row) ORDER BY row, place""")
-    clash = table.select("""SELECT problem, model, min(row) FILTER (passed), min(row) FILTER (NOT passed) FROM outcomes
-        GROUP BY benchmark, problem, model HAVING min(passed) <> max(passed) ORDER BY min(row) LIMIT 1""")
-    for problem, model, passing, failing in clash:
+    clash = table.select("""SELECT problem, model, max(score), arg_max(row, score), min(score), arg_min(row, score)
+        FROM outcomes GROUP BY benchmark, problem, repeat, model HAVING min(score) < max(score)
+        ORDER BY min(row) LIMIT 1""")
+    for problem, model, high, high_row, low, low_row in clash:
         raise BohmError(
-            f"{table.where(passing)} says that {model!r} passed problem {problem!r}, and {table.locate(failing)} that "
-            "it failed. Keep one outcome for each, or give each attempt its own problem id."
+            f"{table.where(high_row)} gives {model!r} {high:g} on problem {problem!r}, and {table.locate(low_row)} "
+            f"gives it {low:g}. Keep one outcome for each, or number the attempts in a column `repeat`."
         )
     return notes
 
 
 def pivot(connection: Connection, outcomes: str, name: str, benchmark: str | None) -> PassMatrix:
-    """The matrix of a relation with benchmark, problem, context, model and passed, in the order of its rows.
+    """The matrix of a relation with benchmark, problem, context, repeat, model and score, in the order of its rows.
 
     If it has several benchmarks and none is chosen, a problem is named "benchmark/problem".
     """
@@ -134,13 +147,12 @@ def pivot(connection: Connection, outcomes: str, name: str, benchmark: str | Non
     benchmarks = [found for (found,) in rows]
     chosen, problem, context = "true", "problem", "context"
     if benchmark is not None and benchmarks:
-        if benchmark not in benchmarks:
-            raise BohmError(f"{name} has no outcomes for benchmark {benchmark!r}. {suggest(benchmark, benchmarks)}")
+        choose(benchmark, benchmarks, "outcomes for benchmark", name, "--benchmark NAME")
         chosen, benchmarks = f"benchmark = {literal(benchmark)}", [benchmark]
     elif len(benchmarks) > 1:
         problem, context = "benchmark || '/' || problem", "coalesce(context, benchmark)"
     cells = f"""WITH cells AS (SELECT row_number() OVER () AS place, {problem} AS problem, {context} AS context,
-                                      model, passed FROM {outcomes} WHERE {chosen})"""
+                                      repeat, model, score FROM {outcomes} WHERE {chosen})"""
     problems = connection.execute(
         f"{cells} SELECT problem, arg_min(context, place) FROM cells GROUP BY 1 ORDER BY min(place)"
     ).fetchall()
@@ -148,16 +160,16 @@ def pivot(connection: Connection, outcomes: str, name: str, benchmark: str | Non
     if len(problems) * len(models) > MAX_CELLS:
         raise BohmError(f"{name} has {len(problems):,} problems × {len(models):,} models; the limit is {MAX_CELLS:,}.")
     rank = "(SELECT {0}, row_number() OVER (ORDER BY min(place)) - 1 AS {1} FROM cells GROUP BY 1) USING ({0})"
-    found = connection.execute(f"""{cells} SELECT i, j, passed FROM cells
-        JOIN {rank.format("problem", "i")} JOIN {rank.format("model", "j")} WHERE passed NOTNULL""").fetchnumpy()
-    passed, known = np.zeros((2, len(problems), len(models)), dtype=bool)
-    passed[found["i"], found["j"]], known[found["i"], found["j"]] = found["passed"], True
+    found = connection.execute(f"""{cells} SELECT i, j, avg(score) AS score
+        FROM (SELECT DISTINCT problem, model, repeat, score FROM cells WHERE score NOTNULL)
+        JOIN {rank.format("problem", "i")} JOIN {rank.format("model", "j")} GROUP BY i, j""").fetchnumpy()
+    scores = np.full((len(problems), len(models)), np.nan)
+    scores[found["i"], found["j"]] = found["score"]
     contexts = tuple(label for _, label in problems)
     return PassMatrix(
         tuple(id for id, _ in problems),
         tuple(model for (model,) in models),
-        passed,
-        known,
+        scores,
         contexts if any(contexts) else None,
         benchmarks=tuple(benchmarks),
     )

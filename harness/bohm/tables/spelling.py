@@ -6,30 +6,20 @@ from collections.abc import Iterable
 
 from bohm.tables.sql import literal
 
-PASSED: tuple[str, ...] = (
-    "1",
-    "true",
-    "t",
-    "yes",
-    "y",
-    "pass",
-    "passed",
-    "correct",
-    "right",
-    "success",
-    "succeeded",
-    "ok",
-)
-PASSED += ("solved", "✓", "✔", "✅")
+PASSED: tuple[str, ...] = ("1", "true", "t", "yes", "y", "pass", "passed", "correct", "right", "success")
+PASSED += ("succeeded", "ok", "solved", "✓", "✔", "✅")
 FAILED = ("0", "false", "f", "no", "n", "fail", "failed", "incorrect", "wrong", "failure", "unsolved", "✗", "✘", "❌")
 UNKNOWN = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "unknown", "-", "–", "—", "?")
-NEEDS_THRESHOLD = "a score and not a pass or a fail. Give --threshold, the lowest score that counts as a pass."
 
 _SPACE = " \t\r\n\u00a0\u3000\ufeff"
 _EXPONENT = r"([eE][+-]?\d+)?%?"
 # A number with a decimal point and commas between thousands, and the same with the two marks swapped.
 POINT_STYLE = literal(rf"[+-]?(([1-9]\d{{0,2}}(,\d{{3}})+|\d+)(\.\d*)?|\.\d+){_EXPONENT}")
 COMMA_STYLE = literal(rf"[+-]?(([1-9]\d{{0,2}}(\.\d{{3}})+|\d+)(,\d*)?|,\d+){_EXPONENT}")
+
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_DATES_IN_WORDS = [f"{day}{clock} %z" for day in ("%d %b %Y", "%b %d %Y") for clock in _CLOCKS]
 
 
 def caseless(name: str) -> str:
@@ -84,7 +74,7 @@ def items(text: str) -> str:
 
 
 def time(text: str) -> str:
-    """UTC, from a date that starts with its year, or from seconds, milli-, micro- or nanoseconds since 1970."""
+    """UTC, from a date that starts with its year or names its month, or from seconds to nanoseconds since 1970."""
     raw, text = text, name(text)
     scale = f"pow(1000, 2 - (length(split_part({text}, '.', 1)) - 9) // 3)"
     # Only a time with an offset takes the slow way through the calendar library.
@@ -93,4 +83,20 @@ def time(text: str) -> str:
         WHEN regexp_matches({text}, '^\d{{4}}[-/]')
             THEN make_timestamp(epoch_us(try_cast({text} AS TIMESTAMPTZ)))
         WHEN regexp_full_match({text}, '(\d{{9,10}}|\d{{13}}|\d{{16}}|\d{{19}})(\.\d+)?')
-            THEN make_timestamp((try_cast({text} AS DOUBLE) * {scale})::BIGINT) END"""
+            THEN make_timestamp((try_cast({text} AS DOUBLE) * {scale})::BIGINT)
+        WHEN regexp_matches({text}, '\b\d{{4}}\b') THEN {_time_in_words(text)} END"""
+
+
+def _time_in_words(text: str) -> str:
+    """Such as "2 Jan 2026" or "Friday, January 2nd, 2026 at 2:05 PM"."""
+    plain = f"lower({text})"
+    for pattern, replacement in (
+        (r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|\bat\b|(gmt|utc)$", ""),
+        (r"(\d)(st|nd|rd|th)\b", r"\1"),
+        (rf"[-./ ]*{_MONTH}[a-z]*[-./ ]*", r" \1 "),
+        (r"[,\s\x{202f}]+", " "),
+    ):
+        plain = f"regexp_replace({plain}, '{pattern}', '{replacement}', 'g')"
+    # Each gets an offset, for DuckDB would give a time without one that of the row before.
+    zoned = rf"trim({plain}) || if(regexp_matches({text}, ' [+-]\d\d:?\d\d$'), '', ' +0000')"
+    return f"make_timestamp(epoch_us(try_strptime({zoned}, {_DATES_IN_WORDS})))"

@@ -113,27 +113,37 @@ class InputTable:
         self._refuse_unread(column, f"NOT coalesce(isfinite({number}), false)", "which is not a finite number.")
         return Column(self.connection, number)
 
-    def outcomes(self, column: str, threshold: float | None = None) -> Column[bool | None]:
-        """1, true, PASS, yes and their opposites; None for a blank or NA. A score passes at `threshold` or above."""
+    def scores(self, column: str, threshold: float | None = None) -> Column[float | None]:
+        """Outcomes from 0 to 1: a number, or true, PASS, yes and their opposites; None for a blank or NA.
+
+        With a `threshold`, any number is 1 at it or above, and 0 below.
+        """
         cell, number = self.cell(column), self._number(column)
-        by_score = f"CASE {number} WHEN 1 THEN true WHEN 0 THEN false END"
+        by_number = f"if({number} BETWEEN 0 AND 1, {number}, NULL)"
         if threshold is not None:
-            by_score = f"if(isfinite({number}), {number} >= {float(threshold)!r}::DOUBLE, NULL)"
+            by_number = f"if(isfinite({number}), ({number} >= {float(threshold)!r}::DOUBLE)::DOUBLE, NULL)"
         passed, failed = spelling.is_among(cell, spelling.PASSED), spelling.is_among(cell, spelling.FAILED)
-        outcome = f"coalesce({by_score}, CASE WHEN {passed} THEN true WHEN {failed} THEN false END)"
+        score = f"coalesce({by_number}, CASE WHEN {passed} THEN 1 WHEN {failed} THEN 0 END)"
         # Most columns have a handful of spellings, and each needs reading only once.
-        spellings = self.select(f"""SELECT {cell}, {outcome}, {spelling.is_among(cell, spelling.UNKNOWN)}
+        spellings = self.select(f"""SELECT {cell}, {score}, {spelling.is_among(cell, spelling.UNKNOWN)}
             FROM (SELECT DISTINCT {cell} FROM data LIMIT {_FEW})""")
         if len(spellings) < _FEW and all(meaning is not None or is_unknown for _, meaning, is_unknown in spellings):
             cases = " ".join(
-                f"WHEN {literal(text)} THEN {meaning}" for text, meaning, _ in spellings if meaning is not None
+                f"WHEN {literal(text)} THEN '{meaning!r}'::DOUBLE" for text, meaning, _ in spellings if meaning is not None
             )
-            return Column(self.connection, f"CASE {cell} {cases} END" if cases else "NULL::BOOLEAN")
-        unread = f"{outcome} IS NULL"
-        self.refuse(column, f"{unread} AND isfinite({number})", spelling.NEEDS_THRESHOLD)
-        advice = "Write 1 or 0, true or false, pass or fail, yes or no, or leave it empty if unknown."
+            return Column(self.connection, f"CASE {cell} {cases} END" if cases else "NULL::DOUBLE")
+        unread = f"{score} IS NULL"
+        advice = "Scale it, or give --threshold, the lowest score that counts as a pass."
+        self.refuse(column, f"{unread} AND isfinite({number})", f"which is not a score from 0 to 1. {advice}")
+        advice = "Write 1 or 0, true or false, pass or fail, a score from 0 to 1, or leave it empty if unknown."
         self._refuse_unread(column, unread, f"which is neither a pass nor a fail. {advice}")
-        return Column(self.connection, outcome)
+        return Column(self.connection, score)
+
+    def flags(self, column: str) -> Column[bool | None]:
+        """Yes or no, spelled as outcomes are."""
+        score = self.scores(column).sql
+        self.refuse(column, f"{score} NOT IN (0, 1)", "which is neither yes nor no.")
+        return Column(self.connection, f"({score} = 1)")
 
     def times(self, column: str) -> Column[datetime | None]:
         """Instants in UTC, which is also the zone of a time that names none."""

@@ -8,6 +8,7 @@ from bohm.tables import spelling
 from bohm.tables.sql import literal
 from bohm.tables.table import InputTable
 
+LABELS = ("problem", "context", "benchmark", "repeat")
 _IS_OUTCOME = spelling.is_among("c0", spelling.PASSED + spelling.FAILED)
 _IS_WORDS = f"regexp_matches(c0, '\\pL\\pL') AND NOT {_IS_OUTCOME}"
 
@@ -32,7 +33,7 @@ def holds_picks(table: InputTable, labels: Collection[str]) -> bool:
 
 
 def stack_models(table: InputTable, found: Mapping[str, str], threshold: float | None) -> list[str]:
-    """Make the table `stacked`: row, place (of the column), model and passed. Returns notes of what is left out.
+    """Make the table `stacked`: row, place (of the column), model and score. Returns notes of what is left out.
 
     The columns are read as one, so that a thousand models cost no more queries than two.
     """
@@ -52,21 +53,21 @@ def stack_models(table: InputTable, found: Mapping[str, str], threshold: float |
         lambda at: f"{table.locate(at // width)}, column {table.columns[at % width]!r}",
     )
     try:
-        passed = stacked.outcomes("the outcome", threshold).sql
+        score = stacked.scores("the outcome", threshold).sql
     except BohmError as error:
         raise BohmError(
             f"{error} The table was read as a column for each model. If it is not, say which columns hold what, "
             "with --column problem=NAME, model=NAME, passed=NAME or context=NAME."
         ) from None
     names = ", ".join(f"({place}, {literal(table.columns[place])})" for place in places)
-    table.connection.execute(f"""CREATE TABLE stacked AS SELECT row, place, model, {passed} AS passed
+    table.connection.execute(f"""CREATE TABLE stacked AS SELECT row, place, model, {score} AS score
         FROM unstacked JOIN (VALUES {names}) models(place, model) USING (place)""")
     return notes
 
 
 def _model_places(table: InputTable, found: Mapping[str, str]) -> tuple[list[int], list[str]]:
     """Make the table `unstacked` of every cell that is no label, and tell the models' columns from the others."""
-    labels = {table.columns.index(found[field]) for field in ("problem", "context", "benchmark") if field in found}
+    labels = {table.columns.index(found[field]) for field in LABELS if field in found}
     places = [place for place in range(len(table.columns)) if place not in labels]
     table.connection.execute(f"""CREATE TABLE unstacked AS SELECT row, unnest({places}::INTEGER[]) AS place,
         unnest([{", ".join(f"c{place}" for place in places)}]::VARCHAR[]) AS c0 FROM data""")

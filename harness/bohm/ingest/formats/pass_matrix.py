@@ -29,7 +29,7 @@ def _read(source: Source) -> Store:
     benchmark = literal(options.benchmark) if options.benchmark else f"coalesce(benchmark, {literal(stem)})"
     tool = literal(options.tool) if options.tool else "model"
     rows = table.connection.sql(
-        f"SELECT {benchmark} AS benchmark, problem, context, {tool} AS tool, passed FROM outcomes"
+        f"SELECT {benchmark} AS benchmark, problem, context, {tool} AS tool, score = 1 AS passed FROM outcomes"
     )
     doubt = "each problem has one model. If these are a router's picks, import them with --column tool=NAME"
     return outcome_store(source, rows.to_arrow_table(), notes + [doubt] * (models > 1 and most == 1))

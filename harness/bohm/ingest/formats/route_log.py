@@ -99,7 +99,7 @@ def _values(table: InputTable, found: dict[str, str], threshold: float | None) -
 def _value(table: InputTable, field: str, column: str, threshold: float | None) -> str:
     match field:
         case "passed":
-            return table.outcomes(column, threshold).sql
+            return f"({table.scores(column, threshold).sql} = 1)"
         case "problem" | "route_id":
             return table.names(column).sql
         case "menu":
@@ -111,7 +111,7 @@ def _value(table: InputTable, field: str, column: str, threshold: float | None) 
             table.refuse(column, f"{kind} NOT IN ('deployed', 'subset')", "and not deployed or subset.")
             return kind
         case _ if field in _FLAGS:
-            return table.outcomes(column).sql
+            return table.flags(column).sql
         case _ if field in _NUMBERS:
             number = table.numbers(column).sql
             table.refuse(column, f"{number} NOT BETWEEN 0 AND 1e18", "which is out of range.")
