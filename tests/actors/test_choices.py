@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from bohm.actors.choices import Choice
 from bohm.actors.prompts import fill
 from bohm.endpoints.replies import Reply
+from bohm.endpoints.tool_calls import ToolCall
 
 CHOICE = Choice("tool", ["coder", "coder-large", "Qwen/Qwen2.5-14B", "a"], others=["prover"])
 
@@ -48,7 +49,10 @@ def test_reply_that_was_cut_off_counts_only_if_its_pick_is_whole(text, expected)
     [(['{"tool": "a"}'] * 2, "a"), (['{"tool": "a"}', '{"tool": "coder"}'], None), (['{"tool": "a'], None)],
 )
 def test_several_tool_calls_must_agree_and_be_whole(arguments, expected):
-    assert CHOICE.read(Reply("", text="coder", arguments=tuple(arguments))) == expected
+    assert (
+        CHOICE.read(Reply("", text="coder", tool_calls=tuple(ToolCall("1", "choose_tool", text) for text in arguments)))
+        == expected
+    )
 
 
 def test_verdict_is_not_read_from_its_own_denial():

@@ -13,8 +13,8 @@ from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bohm.endpoints.faults import LONGEST_WAIT, diagnose, waiting_hint
 from bohm.endpoints.replies import read_completion
+from bohm.endpoints.responses import LONGEST_WAIT, read_response, waiting_hint
 from bohm.simulated.server import serving
 from bohm.study.running import run
 from scripted import Server, error, menu_of, number_of, results, rows, says, usual_text
@@ -290,7 +290,7 @@ def test_any_body_is_a_reply_or_a_fault(body, status, hint):
     try:
         assert isinstance(read_completion(body).text, str)
     except ValueError:
-        assert f"HTTP {status}" in diagnose(status, body, {}, 100).message or status < 300
+        assert read_response(status, body, {}, 100).raw == body
     assert 0 <= (waiting_hint({"retry-after": hint}) or 0) <= LONGEST_WAIT
 
 

@@ -18,7 +18,8 @@ from pydantic import Field, model_validator
 from bohm.background import in_background
 from bohm.endpoints.client import Endpoint, Request
 from bohm.endpoints.faults import Fault, Stopped, UnknownOutcome
-from bohm.endpoints.replies import Reply, Status, read_completion
+from bohm.endpoints.replies import Reply, Status
+from bohm.endpoints.responses import read_stored
 from bohm.endpoints.settings import ModelSettings, Price
 from bohm.errors import BohmError, suggest
 from bohm.identity import digest
@@ -52,9 +53,11 @@ class Backend(Protocol):
 
     def encode(self, body: Body) -> bytes: ...
 
-    async def send(self, body: Body, encoded: bytes, priority: int, on_fault: OnFault) -> Reply: ...
+    async def send(
+        self, body: Body, encoded: bytes, priority: int, on_fault: OnFault, failed_before: bool = False
+    ) -> Reply: ...
 
-    def read(self, raw: str, status: Status) -> Reply:
+    def read(self, raw: str, status: Status) -> Reply | None:
         """The reply again, from what was stored of it."""
 
 
@@ -78,16 +81,15 @@ class ModelBackend:
     def stopped(self) -> str | None:
         return self._server.stopped(self.model)
 
-    async def send(self, body: Body, encoded: bytes, priority: int, on_fault: OnFault) -> Reply:
+    async def send(
+        self, body: Body, encoded: bytes, priority: int, on_fault: OnFault, failed_before: bool = False
+    ) -> Reply:
         return await self._server.complete(
-            Request(self.model, encoded, body["max_tokens"], self.price, priority, on_fault)
+            Request(self.model, encoded, body["max_tokens"], self.price, priority, on_fault, failed_before)
         )
 
-    def read(self, raw: str, status: Status) -> Reply:
-        try:
-            return read_completion(raw)
-        except ValueError:  # an error that was the problem's own
-            return Reply(raw, status)
+    def read(self, raw: str, status: Status) -> Reply | None:
+        return read_stored(raw, status)
 
 
 class FunctionSettings(Settings):
@@ -157,7 +159,9 @@ class FunctionBackend:
     def encode(self, body: Body) -> bytes:
         return orjson.dumps(body)
 
-    async def send(self, body: Body, encoded: bytes, priority: int, on_fault: OnFault) -> Reply:
+    async def send(
+        self, body: Body, encoded: bytes, priority: int, on_fault: OnFault, failed_before: bool = False
+    ) -> Reply:
         async with self._slots:
             if self._stopped:
                 raise Stopped(self._stopped)
@@ -172,5 +176,5 @@ class FunctionBackend:
         text = "" if value is None else str(value).encode(errors="replace").decode()
         return Reply(text, text=text, latency=time.monotonic() - began)
 
-    def read(self, raw: str, status: Status) -> Reply:
+    def read(self, raw: str, status: Status) -> Reply | None:
         return Reply(raw, status, raw)

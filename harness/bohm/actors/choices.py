@@ -53,7 +53,10 @@ class Choice:
 
     def again(self, first: Body, mode: Mode, reply: Reply) -> Body:
         """The one re-ask. A tool call is quoted as text, which spares servers the demand for its result."""
-        said = " ".join((split_reasoning(reply.text)[1], *reply.arguments)).strip()[:500] or "(nothing)"
+        said = (
+            " ".join((split_reasoning(reply.text)[1], *(call.arguments for call in reply.tool_calls))).strip()[:500]
+            or "(nothing)"
+        )
         correction = f"That is not exactly one of: {', '.join(self.options)}. {self._how(mode)}"
         turns = [{"role": "assistant", "content": said}, {"role": "user", "content": correction}]
         return first | {"messages": first["messages"] + turns}
@@ -70,8 +73,8 @@ class Choice:
         """The option that the reply plainly chooses. Anything doubtful is None, never a guess."""
         if reply.status in ("refused", "too_long"):
             return None
-        if reply.arguments:
-            chosen = {self._from_json(arguments) for arguments in reply.arguments}
+        if calls := reply.with_written_calls([f"choose_{self.field}"]).tool_calls:
+            chosen = {self._from_json(call.arguments) for call in calls}
             name = chosen.pop() if len(chosen) == 1 else None
         else:
             text = split_reasoning(reply.text)[1].strip()[-_LONGEST:]

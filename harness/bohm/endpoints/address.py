@@ -3,10 +3,11 @@
 import os
 import re
 from base64 import b64encode
+from collections.abc import Iterable, Mapping
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from bohm.endpoints.secrets import Secrets, credentials_in, is_credential, looks_like_a_key
-from bohm.endpoints.settings import EndpointSettings
+from bohm.endpoints.settings import EndpointSettings, ModelSettings
 from bohm.errors import BohmError
 from bohm.identity import digest
 
@@ -83,3 +84,12 @@ class Address:
         if not any(known.endswith(problem) for known in self.missing):
             self.missing.append(f"{self._field}.{setting}: {problem}")
         return ""
+
+
+def secrets_of(endpoints: Mapping[str, EndpointSettings], models: Iterable[ModelSettings]) -> Secrets:
+    """All the keys that these models' calls carry. One server's reply is cleared of the others' keys too."""
+    secrets = Secrets()
+    for model in models:
+        secrets |= Address(model.endpoint, endpoints[model.endpoint]).secrets
+        secrets |= Secrets(frozenset(credentials_in(model.extra_body)))
+    return secrets

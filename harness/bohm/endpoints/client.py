@@ -15,9 +15,10 @@ import tenacity
 
 from bohm.endpoints.address import Address
 from bohm.endpoints.budget import BYTES_PER_TOKEN, Budget, Spend
-from bohm.endpoints.faults import FINAL, RETRIED, Fault, Stopped, UnknownOutcome
+from bohm.endpoints.faults import RETRIED, Fault, Stopped, UnknownOutcome
 from bohm.endpoints.gate import Gate
 from bohm.endpoints.replies import Reply, billed
+from bohm.endpoints.secrets import Secrets
 from bohm.endpoints.settings import EndpointSettings, Price
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ class Request:
     price: Price | None
     priority: int  # which is also what tells one problem from another
     on_fault: Callable[[Fault], None]
+    # Problems that failed in earlier runs come up first, and must not stop a model that can answer the rest.
+    failed_before: bool = False
     attempts: int = 0
 
 
@@ -51,13 +54,19 @@ class _Health:
 
 
 class Endpoint:
-    def __init__(self, name: str, settings: EndpointSettings) -> None:
+    def __init__(
+        self,
+        name: str,
+        settings: EndpointSettings,
+        *,
+        secrets: Secrets | None = None,
+        budget: Budget | None = None,
+        announce: Callable[[str], None] = lambda reason: None,
+    ) -> None:
         self.name, self.settings = name, settings
         self.address = Address(name, settings)
-        self.budget: Budget | None = None
-        # Problems that failed in earlier runs come up first, and must not stop a model that can answer the rest.
-        self.failed_before: set[int] = set()
-        self.announce: Callable[[str], None] = lambda reason: None
+        self.secrets = self.address.secrets | (secrets or Secrets())
+        self._budget, self._announce = budget, announce
         self._gate = Gate(settings)
         self._health: dict[str, _Health] = defaultdict(_Health)
         self._stopped: str | None = None
@@ -67,7 +76,7 @@ class Endpoint:
     def _transport(self) -> "Transport":
         from bohm.endpoints.transport import Transport
 
-        return Transport(self.address, self.settings.timeout)
+        return Transport(self.address, self.secrets, self.settings.timeout)
 
     def encode(self, body: dict[str, Any]) -> bytes:
         if (name := self.settings.max_tokens_field) != "max_tokens":
@@ -123,7 +132,7 @@ class Endpoint:
                 and not self.stopped(request.model)
             ):
                 health.stopped = f"Stopped calling {request.model} at endpoint {self.name!r}. {fault.message}"
-                self.announce(health.stopped)
+                self._announce(health.stopped)
                 self._gate.admit()
             raise UnknownOutcome(fault.message, request.attempts) from None
         return reply
@@ -137,19 +146,20 @@ class Endpoint:
         estimate = len(request.body) / BYTES_PER_TOKEN + request.max_tokens
         await self._gate.enter(request.priority, estimate, lambda: self.stopped(request.model))
         try:
-            reply = await (self._send_within(self.budget, request) if self.budget else self._send(request))
+            reply = await (self._send_within(self._budget, request) if self._budget else self._send(request))
             health.answered_at = time.monotonic()
             health.failing.clear()
             self._gate.speed_up((reply.prompt_tokens or 0) + (reply.completion_tokens or 0) - estimate)
             return reply
         except Fault as fault:
             request.on_fault(fault)
-            health.failing |= {request.priority} - self.failed_before
+            if not request.failed_before:
+                health.failing.add(request.priority)
             if fault.kind in ("busy", "stalled"):
                 self._gate.slow_down(fault.wait)
             elif fault.kind == "fatal" and not self._stopped:
                 self.stop(reason := f"Stopped endpoint {self.name!r} at a call to {request.model}. {fault.message}")
-                self.announce(reason)
+                self._announce(reason)
             raise
         finally:
             self._gate.leave()
@@ -163,6 +173,8 @@ class Endpoint:
             reply = await self._send(request)
             sent = len(request.body) if reply.prompt_tokens is None else reply.prompt_tokens
             received = len(reply.raw.encode()) if reply.completion_tokens is None else reply.completion_tokens
+            if reply.completion_tokens is None and reply.status in ("truncated", "malformed"):
+                received = request.max_tokens  # the body need not hold what was generated
             real = Spend.on_call(sent, received, request.price)
             return reply
         except Fault as fault:
@@ -178,13 +190,7 @@ class Endpoint:
         transport = self._transport
         request.attempts += 1
         began = time.monotonic()
-        try:
-            reply = await transport.exchange(request.body, request.max_tokens)
-        except Fault as fault:
-            if fault.kind not in FINAL:
-                raise
-            sent, received = billed(fault.raw)
-            reply = Reply(fault.raw, FINAL[fault.kind], prompt_tokens=sent or 0, completion_tokens=received or 0)
+        reply = await transport.exchange(request.body, request.max_tokens)
         reply.latency, reply.attempts = time.monotonic() - began, request.attempts
         return reply
 

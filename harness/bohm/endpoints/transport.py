@@ -10,8 +10,10 @@ import openai
 from httpx_aiohttp import AiohttpTransport
 
 from bohm.endpoints.address import Address
-from bohm.endpoints.faults import Fault, diagnose
-from bohm.endpoints.replies import Reply, read_completion
+from bohm.endpoints.faults import Fault
+from bohm.endpoints.replies import Reply
+from bohm.endpoints.responses import read_response
+from bohm.endpoints.secrets import Secrets
 
 
 class _Client(openai.AsyncOpenAI):
@@ -58,8 +60,8 @@ class _Http(httpx.AsyncClient):
 
 
 class Transport:
-    def __init__(self, address: Address, timeout: float) -> None:
-        self._address, self._timeout = address, timeout
+    def __init__(self, address: Address, secrets: Secrets, timeout: float) -> None:
+        self._secrets, self._timeout = secrets, timeout
         self._url = f"{address.url}/chat/completions"
         try:
             http = _Http(httpx.URL(self._url, params=address.query or None))
@@ -81,7 +83,7 @@ class Transport:
 
     async def exchange(self, body: bytes, max_tokens: int) -> Reply:
         """A reply, or a Fault. Neither holds a secret."""
-        secrets = self._address.secrets
+        secrets = self._secrets
         try:
             # One deadline for the whole call: a server that drips whitespace would never trip a read timeout.
             async with asyncio.timeout(self._timeout):
@@ -100,14 +102,11 @@ class Transport:
             message = f"{str(cause) or type(cause).__name__} → Check base_url, and that the server is running."
             raise Fault("down", secrets.scrub_message(message)) from None
         raw = secrets.scrub_reply(response.content.decode(errors="replace"), body)
-        if response.is_success:
-            try:
-                return read_completion(raw)
-            except (ValueError, RecursionError):
-                pass
-        fault = diagnose(response.status_code, raw, response.headers, max_tokens)
-        fault.message = secrets.scrub_message(fault.message)
-        raise fault
+        outcome = read_response(response.status_code, raw, response.headers, max_tokens)
+        if isinstance(outcome, Fault):
+            outcome.message = secrets.scrub_message(outcome.message)
+            raise outcome
+        return outcome
 
     async def close(self) -> None:
         await self._client.close()

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -62,6 +63,7 @@ class Tally:
             "cut": "had a prompt that the server seems to have cut. Raise its context length",
             "truncated": "hit the token cap. Raise max_tokens if that is not meant",
             "too_long": "did not fit the model's context with max_tokens, which counts as a fail",
+            "malformed": "held a tool call that the server could not read",
             "refused": "met a refusal or a filter, which counts as a fail",
         }
         for (name, doubt), count in sorted(self.doubts.items()):
@@ -79,15 +81,24 @@ def stored_call(replies: ReplyCache, member: Member[Actor], call_id: str) -> Cal
     if not (member.backend and (row := replies.get(call_id))):
         return None
     raw, status, latency = row
-    reply = member.backend.read(raw, status)
+    if not (reply := member.backend.read(raw, status)):
+        return None
     reply.latency = latency
     return Call(call_id, reply)
 
 
 class Caller:
-    def __init__(self, study: str, cast: Cast, replies: ReplyCache, record: Record, offline: bool) -> None:
+    def __init__(
+        self,
+        study: str,
+        cast: Cast,
+        replies: ReplyCache,
+        record: Record,
+        offline: bool,
+        failed: Container[tuple[str, str]],
+    ) -> None:
         self._study, self._scrub, self._replies, self._record = study, cast.secrets.scrub, replies, record
-        self._offline = offline
+        self._offline, self._failed = offline, failed
         self.tally = Tally()
 
     async def ask(self, member: Member[Actor], task: Task, purpose: Purpose, body: Body) -> Call:
@@ -105,7 +116,13 @@ class Caller:
             "endpoint": backend.endpoint,
             "model": backend.model,
         }
-        reply = await backend.send(body, encoded, task.priority, partial(self._failed_attempt, backend, place))
+        reply = await backend.send(
+            body,
+            encoded,
+            task.priority,
+            partial(self._failed_attempt, backend, place),
+            (task.benchmark, task.problem.id) in self._failed,
+        )
         if backend.endpoint:
             self.tally.add(member.name, backend, len(encoded), reply)
         else:

@@ -1,14 +1,14 @@
 """A study's drivers and tools, connected to whatever they call."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
 from typing import Generic, TypeVar
 
 from bohm.actors.actor import Actor
 from bohm.actors.backends import Backend
+from bohm.endpoints.address import secrets_of
+from bohm.endpoints.budget import Budget
 from bohm.endpoints.client import Endpoint
-from bohm.endpoints.secrets import Secrets, credentials_in
 from bohm.errors import BohmError
 from bohm.identity import digest
 from bohm.study.settings import Study
@@ -25,14 +25,16 @@ class Member(Generic[_Actor]):
 
 
 class Cast:
-    def __init__(self, study: Study) -> None:
+    def __init__(
+        self, study: Study, budget: Budget | None = None, announce: Callable[[str], None] = lambda reason: None
+    ) -> None:
         self._study = study
         used = dict.fromkeys(model.endpoint for model in study.models.values())
-        self.endpoints = {name: Endpoint(name, study.endpoints[name]) for name in used}
-        in_bodies = frozenset().union(*(credentials_in(model.extra_body) for model in study.models.values()))
-        self.secrets = reduce(or_, (e.address.secrets for e in self.endpoints.values()), Secrets(in_bodies))
-        for endpoint in self.endpoints.values():
-            endpoint.address.secrets = self.secrets
+        self.secrets = secrets_of(study.endpoints, study.models.values())
+        self.endpoints = {
+            name: Endpoint(name, study.endpoints[name], secrets=self.secrets, budget=budget, announce=announce)
+            for name in used
+        }
         self.drivers = [self._member("drivers", driver) for driver in study.drivers.values()]
         # By name, so that a menu's bit mask does not depend on the order of the file.
         self.tools = [self._member("tools", tool) for _, tool in sorted(study.tools.items())]

@@ -168,6 +168,6 @@ class _Probes:
             raise BohmError("its pick was cut off → Raise max_tokens, or turn thinking off in extra_body.")
         if not choice:
             raise BohmError(f"gave no valid pick, but {first.text[:80]!r} → Try another pick mode or prompt.")
-        if driver.pick == "tool_call" and not first.arguments:
+        if driver.pick == "tool_call" and not first.tool_calls:
             raise BohmError("answered in prose, so the server ignores tool_choice → Try another pick mode.")
         return f"picks {choice} in {driver.pick} mode" + (", after a re-ask" if len(calls) > 1 else "")

@@ -106,23 +106,21 @@ class _Runner:
         self._unknown: Counter[str] = Counter()
 
     async def run(self, cluster: str | None) -> Run:
-        study, cast, record = self._study, self._cast, self._journal.add
+        study, record = self._study, self._journal.add
         async with AsyncExitStack() as stack:
             stack.enter_context(self._journal)
-            stack.push_async_callback(cast.close)
             grader = await stack.enter_async_context(Grader(cluster))
             with collected(self._db) as stored:
+                budget = budget_of(study, stored)
+                cast = self._cast = Cast(study, budget, self._announce)
+                stack.push_async_callback(cast.close)
                 design = await lay_out(study, cast, grader, stored, record, self._progress)
                 backlog = Backlog(design, stored)
                 stack.enter_context(closing(backlog.replies))
-                budget = budget_of(study, stored) if backlog.size else None
                 served = stored.served_by(study.name) if backlog.size else []
                 failed = stored.failed_problems(study.name)
                 self._run_id = record_manifest(design, stored, record)
-            for endpoint in cast.endpoints.values():
-                endpoint.budget, endpoint.announce = budget, self._announce
-                endpoint.failed_before = {t.priority for t in design.tasks if (t.benchmark, t.problem.id) in failed}
-            caller = Caller(study.name, cast, backlog.replies, record, self._offline)
+            caller = Caller(study.name, cast, backlog.replies, record, self._offline, failed)
             for actor, model, served_model, fingerprint in served:
                 caller.tally.served_by[actor, model].add(served_by(served_model, fingerprint))
             scheduler = Scheduler(design, backlog, Jobs(design, backlog, caller, grader, record), budget, self._failed)
