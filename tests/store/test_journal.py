@@ -13,8 +13,9 @@ import duckdb
 import pytest
 
 from bohm.errors import BohmError
+from bohm.records import Screening
 from bohm.store.access import writing
-from bohm.store.files import create
+from bohm.store.database import create
 from bohm.store.segments import encode, journal_folder
 from bohm.study.running import run
 from scripted import results, rows, write_toml
@@ -129,7 +130,7 @@ def test_notebook_that_holds_the_file_costs_no_reply_and_keeps_its_lock(unbroken
 def test_torn_line_is_dropped_and_a_segment_is_folded_once(study, db):
     create(db)
     (folder := journal_folder(db)).mkdir()
-    line = encode("screen_log", {"problem_key": "kept", "environment": "e\n\t\x00"})
+    line = encode(Screening(problem_key="kept", environment="e\n\t\x00"))
     for _ in range(2):  # as after a kill between the commit and the segment's removal
         folder.mkdir(exist_ok=True)
         (folder / "1-a.rows").write_bytes(line + line[:-9])

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import bohm
-from bohm.store.files import FORMAT_VERSION, create
+from bohm.store.database import create
+from bohm.store.schema import FORMAT_VERSION
 from scripted import rows
 
 FORMAT_1 = Path(__file__).with_name("format_1")

@@ -2,11 +2,12 @@
 
 import logging
 import os
+import pkgutil
 import sys
+from importlib import import_module
 
 import typer
 
-from bohm.cli import analysis, attribution, grading, report, study, traces
 from bohm.errors import BohmError
 from bohm.present import printable
 
@@ -18,8 +19,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # those print local variables, which may hold a key
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for module in (study, analysis, report, traces, grading, attribution):
-    app.add_typer(module.commands)
+# Any module here that defines `commands` adds them. A study's come first.
+for name in sorted((module.name for module in pkgutil.iter_modules(__path__)), key=lambda name: name != "study"):
+    if commands := getattr(import_module(f"{__name__}.{name}"), "commands", None):
+        app.add_typer(commands)
 
 
 @app.callback(invoke_without_command=True)

@@ -2,16 +2,14 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import orjson
 
-from bohm.store.access import reading
-from bohm.store.files import create
+from bohm.store.access import reading_or_empty
 from bohm.tables.sql import Connection, literal
 
 
@@ -146,11 +144,8 @@ class Collected:
 
 
 @contextmanager
-def collected(database: Path | None) -> Iterator[Collected]:
+def collected(database: Path) -> Iterator[Collected]:
     """What the database holds, which is nothing if it is not there yet."""
-    with ExitStack() as stack:
-        if database is None or not database.exists():
-            create(database := Path(stack.enter_context(TemporaryDirectory(prefix="bohm-")), "empty"))
-        connection = stack.enter_context(reading(database))
+    with reading_or_empty(database) as connection:
         connection.execute("SET threads = 1")  # each thread would hold its own buffers
         yield Collected(connection)

@@ -1,90 +1,89 @@
-"""A run's writer. Rows reach a journal within a moment, and the database whenever no one else has it open."""
+"""The writer of a run or a proxy. Records reach a journal within a moment, and the database whenever it is free."""
 
 import logging
 import os
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
 from threading import Event, Thread
-from typing import Self
 
 import duckdb
-from filelock import FileLock, Timeout
 
 from bohm.errors import BohmError
-from bohm.store.files import BusyError, create, opened
-from bohm.store.segments import encode, fold, journal_folder, pending
+from bohm.records import Record
+from bohm.store.access import finish_journal, updated
+from bohm.store.database import BusyError, create, explained
+from bohm.store.segments import encode, fold, holding_journal, journal_folder, pending
 
 FLUSH_SECONDS = 0.1
 SEGMENT_SECONDS = 20
 SEGMENT_BYTES = 8 << 20
 RESERVE_BYTES = 8 << 20
+PATIENCE_SECONDS = 3
 
 log = logging.getLogger(__name__)
 
 
+@contextmanager
+def journalling(database: Path) -> Iterator["Journal"]:
+    """The database's journal, which has one writer at a time. The database is made if need be."""
+    create(database)
+    with holding_journal(database, PATIENCE_SECONDS) as is_ours:
+        if not is_ours:
+            raise BohmError(
+                f"Another `bohm run` or `bohm serve` is writing to {database}. Wait for it, or name another with --db."
+            )
+        with suppress(BusyError), updated(database, patience=1) as connection:
+            connection.execute("UPDATE trace_format SET journal_open = true")
+            fold(connection, database, pending(database))
+        journal = Journal(database)
+        try:
+            yield journal
+        finally:
+            journal.close()
+
+
 class Journal:
-    """Takes rows from one run at a time. `add` never blocks; once `fault` is set, the run should stop."""
+    """`add` never blocks. Once `fault` is set, nothing more can be stored, and the work should stop."""
 
     def __init__(self, database: Path) -> None:
-        self.database = database
         self.fault: str | None = None
-        self._folder = journal_folder(database)
-        self._lock = FileLock(self._folder / "run.lock", thread_local=False)
-        self._reserve = self._folder / "reserve"
+        self._database, self._folder = database, journal_folder(database)
         self._lines: deque[bytes] = deque()
-        self._closing = Event()
-        self._threads = [Thread(target=work, daemon=True) for work in (self._keep_flushing, self._keep_folding)]
+        self._closing, self._hurry = Event(), Event()
         self._start_segment()
-
-    def __enter__(self) -> Self:
-        try:
-            self._lock.acquire(blocking=False)
-        except Timeout:
-            raise BohmError(
-                f"Another `bohm run` is writing to {self.database}. Wait for it, or name another file with --db."
-            ) from None
-        try:
-            if not self.database.exists():
-                create(self.database.resolve())
-            self._fold()
-        except BaseException:
-            self._release()
-            raise
         # Given up when the disk fills, to make room for the replies that are still on their way.
         with suppress(OSError):
-            self._reserve.write_bytes(bytes(RESERVE_BYTES))
+            (self._folder / "reserve").write_bytes(bytes(RESERVE_BYTES))
+        self._threads = [Thread(target=work, daemon=True) for work in (self._keep_flushing, self._keep_folding)]
         for thread in self._threads:
             thread.start()
-        return self
 
-    def __exit__(self, *_: object) -> None:
+    def add(self, record: Record) -> None:
+        self._lines.append(encode(record))
+
+    def publish(self) -> None:
+        """Have what was added so far reach the database file soon, and not only with the next full segment."""
+        self._hurry.set()
+
+    def close(self) -> None:
         self._closing.set()
         for thread in self._threads:
             thread.join()
-        self._reserve.unlink(missing_ok=True)
+        (self._folder / "reserve").unlink(missing_ok=True)
         while self._lines and self._flush():
             self._start_segment()
-        self._start_segment()
-        self._fold(patience=3)
-        if pending(self.database) and not self.fault:
+        with self._noting_faults(), updated(self._database, PATIENCE_SECONDS) as connection:
+            finish_journal(connection, self._database)
+        if pending(self._database):
+            cause = "has no room" if self.fault else "is open in another program"
             log.warning(
-                f"{self.database} is open in another program, so the newest results wait in {self._folder}. "
-                "Every bohm command sees them. Close that program and run again to make it one file."
+                f"{self._database} {cause}, so the newest results wait in {self._folder}. Keep the two together: "
+                "every bohm command sees them, and the first that can makes them one file."
             )
-        self._release()
-
-    def add(self, table: str, row: dict[str, object]) -> None:
-        self._lines.append(encode(table, row))
-
-    def _release(self) -> None:
-        if not pending(self.database):
-            with suppress(OSError):
-                Path(self._lock.lock_file).unlink()
-                self._folder.rmdir()
-        self._lock.release()
 
     def _start_segment(self) -> None:
         self._segment = self._folder / f"{time.time_ns()}-{token_hex(4)}.rows"
@@ -94,47 +93,40 @@ class Journal:
         """Write the waiting lines, keeping any that did not fit. Says whether a whole line was written."""
         lines = [self._lines.popleft() for _ in range(len(self._lines))]
         data, written = b"".join(lines), 0
-        try:
-            with self._segment.open("ab", buffering=0) as file:
-                while written < len(data):
-                    written += file.write(data[written:])
-                os.fsync(file.fileno())
-        except OSError as error:
-            self._fail(error)
+        with self._noting_faults(), self._segment.open("ab", buffering=0) as file:
+            while written < len(data):
+                written += file.write(data[written:])
+            os.fsync(file.fileno())
+        self._size += written
+        if written < len(data):
             self._lines.extendleft(reversed(lines[data.count(b"\n", 0, written) :]))
             self._start_segment()  # nothing may follow a torn line
-        self._size += written
         return data.find(b"\n", 0, written) >= 0
 
-    def _fail(self, error: Exception) -> None:
-        self._reserve.unlink(missing_ok=True)
-        cause = error.strerror if isinstance(error, OSError) else str(error).splitlines()[0]
-        self.fault = self.fault or f"Cannot write to {self.database} ({cause}). Free some disk space."
+    @contextmanager
+    def _noting_faults(self) -> Iterator[None]:
+        try:
+            with suppress(BusyError), explained(self._database):
+                yield
+        except (BohmError, OSError, duckdb.Error) as error:
+            (self._folder / "reserve").unlink(missing_ok=True)
+            cause = f"Cannot write to {self._database}: {str(error).splitlines()[0]}"
+            self.fault = self.fault or (str(error) if isinstance(error, BohmError) else cause)
 
     def _keep_flushing(self) -> None:
         while not self._closing.wait(FLUSH_SECONDS):
+            is_due = self._hurry.is_set() or time.monotonic() > self._started + SEGMENT_SECONDS
+            self._hurry.clear()
             if self._lines:
                 self._flush()
-            if self._size > SEGMENT_BYTES or time.monotonic() > self._started + SEGMENT_SECONDS:
+            if is_due or self._size > SEGMENT_BYTES:
                 self._start_segment()
 
     def _keep_folding(self) -> None:
-        while not self._closing.wait(1) and not self.fault:
-            self._fold()
-
-    def _fold(self, patience: float = 0) -> None:
-        # Listed before the open segment is looked up, so one that starts in between is not on the list.
-        finished = pending(self.database)
-        with suppress(ValueError):
-            finished.remove(self._segment)
-        if not finished:
-            return
-        try:
-            with suppress(BusyError), opened(self.database, write=True, patience=patience) as connection:
-                connection.execute("SET threads = 1")
-                for segment in finished:
-                    fold(connection, segment)
-                    segment.unlink()
-                connection.execute("CHECKPOINT")  # closing does this too, but keeps quiet about a full disk
-        except (OSError, duckdb.Error) as error:
-            self._fail(error)
+        while not self._closing.wait(0.25) and not self.fault:
+            # Listed before the open segment is looked up, so one that starts in between is not on the list.
+            listed, open_segment = pending(self._database), self._segment
+            if finished := [segment for segment in listed if segment != open_segment]:
+                with self._noting_faults(), updated(self._database, patience=0) as connection:
+                    connection.execute("SET threads = 1; UPDATE trace_format SET journal_open = true")
+                    fold(connection, self._database, finished)

@@ -14,6 +14,8 @@ import orjson
 from bohm.errors import BohmError
 from bohm.present import Result, Table
 from bohm.store.access import reading
+from bohm.store.database import explained
+from bohm.store.schema import log_tables
 from bohm.tables.sql import Connection
 
 if TYPE_CHECKING:
@@ -21,13 +23,15 @@ if TYPE_CHECKING:
 
 SHOWN_ROWS = 1000
 _SHOWN_CHARACTERS = 2000
-_FIRST = ("cells", "routes", "answers", "coalition_values", "tool_pass_rates", "costs", "failures", "calls", "problems")
+_FIRST = "cells routes steps answers coalition_values tool_pass_rates costs failures calls problems"
+# A view in memory may stand in for a table or view of the file.
 _SCHEMA = f"""
-SELECT table_name AS name, if(table_type = 'VIEW', 'view', 'table') AS type,
-       list(column_name ORDER BY ordinal_position) AS columns
-FROM information_schema.tables JOIN information_schema.columns USING (table_catalog, table_schema, table_name)
-WHERE table_catalog = current_database()
-GROUP BY name, type ORDER BY list_position({list(_FIRST)}, name), type DESC, name
+SELECT name, if(bool_and(table_type = 'VIEW') AND name NOT IN {log_tables()}, 'view', 'table') AS type,
+       arg_max(columns, table_catalog = 'memory') AS columns
+FROM (SELECT table_catalog, table_name AS name, table_type, list(column_name ORDER BY ordinal_position) AS columns
+      FROM information_schema.tables JOIN information_schema.columns USING (table_catalog, table_schema, table_name)
+      WHERE table_catalog IN ('trace', 'memory') GROUP BY ALL)
+GROUP BY name ORDER BY list_position({_FIRST.split()}, name), type DESC, name
 """
 
 
@@ -62,7 +66,8 @@ def query(db: str | Path, sql: str | None = None) -> QueryResult:
         # A read-only database would still let SQL write other files, or fetch and load code.
         connection.execute("SET enable_external_access = false; SET lock_configuration = true")
         try:
-            columns, rows = _run(connection, _SCHEMA if sql is None else sql)
+            with explained(Path(db)):
+                columns, rows = _run(connection, _SCHEMA if sql is None else sql)
         except duckdb.PermissionException:
             raise BohmError("A query reads the trace database only, and no other file, address or extension.") from None
         except duckdb.Error as error:

@@ -13,8 +13,9 @@ from bohm.endpoints.budget import Budget
 from bohm.endpoints.faults import Stopped
 from bohm.grading import Grader
 from bohm.present import Result, Table, progress_bar
+from bohm.records import RECORDS
 from bohm.store.collected import collected
-from bohm.store.journal import Journal
+from bohm.store.journal import journalling
 from bohm.study.backlog import Backlog
 from bohm.study.caller import Caller, Tally, now, served_by
 from bohm.study.cast import Cast
@@ -101,14 +102,13 @@ class _Runner:
         self._cast = Cast(study)
         if not offline:
             self._cast.require_keys()
-        self._journal = Journal(db)
         self._stops: list[str] = []
         self._unknown: Counter[str] = Counter()
 
     async def run(self, cluster: str | None) -> Run:
-        study, record = self._study, self._journal.add
+        study, record = self._study, self._record
         async with AsyncExitStack() as stack:
-            stack.enter_context(self._journal)
+            self._journal = stack.enter_context(journalling(self._db))
             grader = await stack.enter_async_context(Grader(cluster))
             with collected(self._db) as stored:
                 budget = budget_of(study, stored)
@@ -134,6 +134,9 @@ class _Runner:
         self._look_for_stops(budget)
         return self._summary(caller.tally, backlog.size - scheduler.done)
 
+    def _record(self, table: str, row: dict[str, object]) -> None:
+        self._journal.add(RECORDS[table](**row))
+
     def _announce(self, reason: str) -> None:
         if reason not in self._stops:
             self._stops.append(reason)
@@ -151,7 +154,7 @@ class _Runner:
         self._unknown[f"{failure.actor}: {reason}"] += 1
         work = {"work_id": failure.work_id, "role": failure.role, "actor": failure.actor}
         place = {"study": self._study.name, "benchmark": failure.task.benchmark, "problem": failure.task.problem.id}
-        self._journal.add(
+        self._record(
             "failure_log",
             work
             | place

@@ -1,6 +1,7 @@
 """Small pieces of SQL that every reader needs."""
 
 import glob
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -11,7 +12,10 @@ Connection = duckdb.DuckDBPyConnection
 def scratch() -> Connection:
     """An in-memory database that downloads nothing, draws nothing, and writes nothing in the working folder."""
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
-    connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+    connection.execute("SET TimeZone = 'UTC'")
+    # In a notebook without widgets the bar is off already, and touching the setting raises.
+    with suppress(duckdb.InvalidInputException):
+        connection.execute("SET enable_progress_bar = false")
     return connection
 
 

@@ -9,6 +9,7 @@ from bohm.ingest.merging import append_imported_routes, keep_both_versions, plan
 from bohm.ingest.outcomes import is_database
 from bohm.ingest.sources import Added, Format, Options, Source, Store, staged
 from bohm.store.access import reading
+from bohm.store.schema import OWN_TABLES, log_tables
 from bohm.tables.sql import Connection
 
 # What tells rows apart. Rows of any other table are the same only if they are equal throughout.
@@ -22,8 +23,6 @@ _KEYS = {
     "estimate_log": "config_id, problem_key",
     "outcome_log": "outcome_id, passed",
 }
-_TABLES = """SELECT table_name FROM duckdb_tables() WHERE database_name = current_database() AND schema_name = 'main'
-             AND table_name NOT IN ('trace_format', 'folded_segments') ORDER BY 1"""
 
 
 def _read(source: Source) -> Store:
@@ -36,17 +35,17 @@ def _read(source: Source) -> Store:
 
 
 def _merge(source: Source, connection: Connection) -> Added:
-    ours = [name for (name,) in connection.execute(_TABLES).fetchall()]
+    tables = log_tables()
     with reading(source.path) as other:
-        theirs = [name for (name,) in other.execute(_TABLES).fetchall()]
-        tables = [name for name in theirs if name in ours]
+        theirs = other.execute("SELECT table_name FROM duckdb_tables() WHERE database_name = 'trace'").fetchall()
         for name in tables:
             connection.execute(f"CREATE TEMP TABLE {_part(name)} AS FROM {_quoted(name)} LIMIT 0")
             with staged(connection, "batches", other.sql(f"FROM {_quoted(name)}").to_arrow_reader(10_000)):
                 connection.execute(f"INSERT INTO {_part(name)} BY NAME FROM batches")
     refuse_changed_outcomes(connection, str(source.path), "part_outcome_log")
     notes = [*plan_cells(connection, str(source.path)), *keep_both_versions(connection)]
-    notes += [f"its table {name!r} is not in this database, and was left out" for name in theirs if name not in ours]
+    foreign = sorted({name for (name,) in theirs} - {*tables, *OWN_TABLES})
+    notes += [f"its table {name!r} is not in this database, and was left out" for name in foreign]
     [(found,)] = connection.execute("SELECT count(*) FROM part_route_log").fetchall()
     notes += fill_outcomes(connection, "part_route_log")
     append_imported_routes(connection)

@@ -173,3 +173,42 @@ CREATE TABLE outcome_log (
     passed BOOLEAN,
     time TIMESTAMP NOT NULL
 );
+
+-- Route logs without ids of their own that were imported. A later file that begins with one of them is that log, grown.
+CREATE TABLE import_log (
+    time TIMESTAMP NOT NULL,
+    config_ids VARCHAR[] NOT NULL,
+    source VARCHAR NOT NULL,
+    row_count BIGINT NOT NULL,
+    fingerprint VARCHAR NOT NULL,
+    opening VARCHAR NOT NULL,
+    salt UBIGINT NOT NULL
+);
+
+-- Replays kept by `bohm replay --save NAME`.
+CREATE TABLE replay_log (
+    name VARCHAR NOT NULL,
+    time TIMESTAMP NOT NULL,
+    version VARCHAR NOT NULL,
+    result JSON NOT NULL,  -- what `bohm replay --format json` prints
+    cells STRUCT(
+        study VARCHAR, driver VARCHAR, benchmark VARCHAR, context VARCHAR, simulated BOOLEAN,
+        problems BIGINT, planned BIGINT, pass_rate DOUBLE, top_pick VARCHAR, top_share DOUBLE, top_is_best BOOLEAN,
+        best_tools VARCHAR, shapley_kind VARCHAR, tau DOUBLE, tau_low DOUBLE, tau_high DOUBLE, tau_best_pick DOUBLE,
+        tau_uniform DOUBLE, tau_flat DOUBLE, tau_by_verdict DOUBLE,
+        pass_rate_best_tool DOUBLE, pass_rate_uniform DOUBLE, pass_rate_oracle DOUBLE,
+        points_lost DOUBLE, points_lost_low DOUBLE, points_lost_high DOUBLE, points_lost_real BOOLEAN,
+        points_over_uniform DOUBLE, points_over_uniform_low DOUBLE, points_over_uniform_high DOUBLE,
+        points_over_uniform_real BOOLEAN, verdict VARCHAR, cost_per_pass DOUBLE, latency_per_pass DOUBLE,
+        invalid BIGINT, self_consistency DOUBLE, read_back_agreement DOUBLE, sentence VARCHAR
+    )[] NOT NULL,
+    tools STRUCT(
+        study VARCHAR, driver VARCHAR, benchmark VARCHAR, context VARCHAR, simulated BOOLEAN,
+        tool VARCHAR, path VARCHAR, picks BIGINT, untried BOOLEAN, bohm DOUBLE, bohm_low DOUBLE, bohm_high DOUBLE,
+        shapley DOUBLE, shapley_low DOUBLE, shapley_high DOUBLE, shapley_kind VARCHAR, pass_rate DOUBLE, graded BIGINT,
+        cost_per_pass DOUBLE, latency_per_pass DOUBLE, points_if_dropped DOUBLE, points_if_dropped_low DOUBLE,
+        points_if_dropped_high DOUBLE, points_if_dropped_real BOOLEAN
+    )[] NOT NULL
+);
+
+INSERT INTO trace_format VALUES (1);

@@ -36,7 +36,7 @@ WITH seen AS (
            (is_known OR NOT bool_or(is_deployed OR problem_key IS NOT NULL) OVER (PARTITION BY config_id)) AS has_shapley
     FROM seen LEFT JOIN for_shapley s USING (config_id, problem)
 )
-SELECT config_id, problem, if(bool_or(has_shapley) OVER (PARTITION BY config_id), has_shapley, is_known) AS complete,
+SELECT config_id, problem, CASE WHEN bool_or(has_shapley) OVER (PARTITION BY config_id) THEN has_shapley ELSE is_known END AS complete,
        has_shapley
 FROM judged;
 
@@ -63,7 +63,7 @@ GROUP BY ALL ORDER BY study, driver, benchmark, size, coalition;
 CREATE VIEW tool_pass_rates AS
 WITH outcomes AS (
     SELECT study, benchmark, tool, 'answers' AS basis, problem, passed::INTEGER AS passed,
-           if(call_id IS NULL, NULL, status) AS status, false AS simulated
+           CASE WHEN call_id NOTNULL THEN status END AS status, false AS simulated
     FROM answers
     UNION ALL BY NAME  -- so that a tool with no answer yet has a row too
     SELECT study, benchmark, unnest(tools).name AS tool, 'answers' AS basis, simulated FROM cell_settings
@@ -87,9 +87,9 @@ GROUP BY ALL ORDER BY study, benchmark, basis, pass_rate DESC, tool;
 -- Every reply that was paid for, also under settings that have since changed.
 CREATE VIEW costs AS
 SELECT study, role, actor, model, count(*) AS calls,
-       if(count(prompt_tokens) = count(*), sum(prompt_tokens), NULL)::BIGINT AS prompt_tokens,
-       if(count(completion_tokens) = count(*), sum(completion_tokens), NULL)::BIGINT AS completion_tokens,
-       if(count(cost) = count(*), sum(cost), NULL) AS cost, count(*) - count(cost) AS unpriced_calls,
+       CASE WHEN count(prompt_tokens) = count(*) THEN sum(prompt_tokens) END::BIGINT AS prompt_tokens,
+       CASE WHEN count(completion_tokens) = count(*) THEN sum(completion_tokens) END::BIGINT AS completion_tokens,
+       CASE WHEN count(cost) = count(*) THEN sum(cost) END AS cost, count(*) - count(cost) AS unpriced_calls,
        sum(cost) AS priced_part, median(latency) AS median_latency,
        study IN (SELECT study FROM cell_log WHERE simulated) AS simulated
 FROM (
@@ -118,8 +118,8 @@ WITH began AS (
 SELECT study, role, actor, benchmark, problem, 'unknown' AS counts_as, 'unknown' AS status, reason, time, work_id AS id
 FROM still_open
 UNION ALL
-SELECT study, 'answer', tool, benchmark, problem, if(passed IS NULL, 'unknown', 'fail'), status, reason, time, answer_id
+SELECT study, 'answer', tool, benchmark, problem, CASE WHEN passed IS NULL THEN 'unknown' ELSE 'fail' END, status, reason, time, answer_id
 FROM answers WHERE passed IS NULL OR (NOT passed AND status <> 'wrong')
 UNION ALL
-SELECT study, 'pick', driver, benchmark, problem, if(passed IS NULL, 'unknown', 'fail'), status, NULL, time, route_id
+SELECT study, 'pick', driver, benchmark, problem, CASE WHEN passed IS NULL THEN 'unknown' ELSE 'fail' END, status, NULL, time, route_id
 FROM routes WHERE status = 'invalid' OR (passed IS NULL AND problem_key IS NULL);

@@ -1,0 +1,51 @@
+"""Users' own Python functions, as a study file names them."""
+
+import asyncio
+import importlib
+import inspect
+import sys
+from collections.abc import Callable
+from functools import cache, partial
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from bohm.background import in_background
+from bohm.errors import BohmError, suggest
+from bohm.identity import digest
+
+
+def load_function(reference: str) -> tuple[Callable[..., Any], bytes]:
+    """The function named by "file.py:name" or "package.module:name", and the source of its file."""
+    where, _, name = reference.rpartition(":")
+    try:
+        if where.endswith(".py"):
+            module = _module_from(Path(where), source := Path(where).read_bytes())
+        else:
+            module = importlib.import_module(where)
+            spec = find_spec(where)
+            source = Path(spec.origin).read_bytes() if spec and spec.has_location and spec.origin else b""
+    except Exception as error:
+        raise BohmError(f"Cannot load {where}: {type(error).__name__}: {error}") from None
+    functions = {key: value for key, value in vars(module).items() if callable(value)}
+    if name not in functions:
+        raise BohmError(f"{where} has no function {name!r}. {suggest(name, functions)}")
+    return functions[name], source.replace(b"\r\n", b"\n")
+
+
+async def call_function(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    """Call a plain or an async function. A plain one gets a thread, so that it holds up nothing else."""
+    call = partial(function, *arguments, **keywords)
+    value = call() if inspect.iscoroutinefunction(function) else await asyncio.wrap_future(in_background(call))
+    return await value if inspect.isawaitable(value) else value
+
+
+@cache
+def _module_from(path: Path, source: bytes) -> ModuleType:
+    spec = spec_from_file_location(f"bohm_user_{digest(str(path))}", path)
+    assert spec
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    sys.path.append(str(path.parent))  # so that it can import its neighbours
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    return module

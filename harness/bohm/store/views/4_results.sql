@@ -1,0 +1,12 @@
+-- The newest replay that was saved under each name.
+
+CREATE VIEW saved_replays AS
+SELECT name, time, version, result->'settings' AS settings, (result->'summary'->>'delta')::DOUBLE AS delta,
+       (result->'summary'->>'p')::DOUBLE AS p, result
+FROM replay_log QUALIFY row_number() OVER (PARTITION BY name ORDER BY time DESC) = 1;
+
+CREATE VIEW saved_cells AS
+SELECT name, unnest(cells, recursive := true) FROM replay_log SEMI JOIN saved_replays USING (name, time);
+
+CREATE VIEW saved_tools AS
+SELECT name, unnest(tools, recursive := true) FROM replay_log SEMI JOIN saved_replays USING (name, time);
