@@ -1,9 +1,10 @@
 """Results for people. A `Table` holds findings and typed values, and whatever it holds stays text in every form.
 
-`values`, `terms` and `content` say what can be shown. `terminal`, `web`, `spreadsheet` and `latex` give it form.
+`values`, `terms` and `content` say what can be shown. `terminal`, `web`, `figures`, `spreadsheet` and `latex` give it
+form.
 """
 
-from bohm.present.content import Dots, Finding, Lines, Scatter, Shades
+from bohm.present.content import Branches, Dots, Finding, Lines, Scatter, Shades
 from bohm.present.result import Result, Table
 from bohm.present.spreadsheet import spreadsheet_text
 from bohm.present.terminal import console, progress_bar
@@ -19,6 +20,7 @@ __all__ = [
     "MODEL_CHANGED",
     "SIMULATED",
     "UNTRIED",
+    "Branches",
     "Count",
     "Dots",
     "Finding",

@@ -1,13 +1,13 @@
 """What a table says, whatever form it is given."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from numbers import Number
+from numbers import Integral, Number, Real
 from typing import Any, Literal, Self
 
 from bohm.present.terms import Mark, Term
 from bohm.present.text import MISSING, printable
-from bohm.present.values import Quantity, Subject, Value
+from bohm.present.values import Count, Quantity, Subject, Value
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,13 @@ class Scatter:
 
 
 @dataclass(frozen=True)
+class Branches:
+    """A figure of the hierarchy of `Label`s in the first column. A branch is as thick as its `weight`, 0 to 1."""
+
+    weight: str
+
+
+@dataclass(frozen=True)
 class Shades:
     """The table itself is the figure: its quantities are coloured, from bad at -`full` to good at +`full`."""
 
@@ -74,7 +81,7 @@ class Content:
     _: KW_ONLY
     findings: Sequence[Finding] = ()
     marks: Sequence[Mark] = ()
-    chart: Dots | Lines | Scatter | Shades | None = None
+    chart: Dots | Lines | Scatter | Branches | Shades | None = None
     name: str = ""  # for its file and its LaTeX label, where the title is too long or too changeable
 
     @classmethod
@@ -103,14 +110,18 @@ class Content:
 
     def explanations(self) -> list[str]:
         """A line for each term in the columns, and for each mark in the rows."""
-        terms = [(str(name), name.meaning) for name in self.columns if isinstance(name, Term)]
-        marks = [(mark.name, mark.meaning) for mark in self._marks_in_rows()]
-        return [f"{name}: {meaning}." for name, meaning in dict.fromkeys(terms + marks) if meaning]
+        terms = [f"{name}: {name.meaning}." for name in self.columns if isinstance(name, Term) and name.meaning]
+        marks = marks_in(entry for row in self.rows for entry in row)
+        return terms + [mark.explanation for mark in marks if mark.sign or mark.meaning]
 
-    def _marks_in_rows(self) -> Iterator[Mark]:
-        for row in self.rows:
-            for entry in row:
-                yield from (entry,) if isinstance(entry, Mark) else marks_of(entry)
+
+def explained(tables: Iterable[Content]) -> Iterator[tuple[Content, list[str]]]:
+    """Each table, with the explanations that no earlier one has given."""
+    given: set[str] = set()
+    for table in tables:
+        fresh = [line for line in table.explanations() if line not in given]
+        given.update(fresh)
+        yield table, fresh
 
 
 def is_known(entry: object) -> bool:
@@ -121,9 +132,24 @@ def marks_of(entry: object) -> tuple[Mark, ...]:
     return entry.marks if isinstance(entry, Value) else ()
 
 
+def marks_in(entries: Iterable[object]) -> list[Mark]:
+    each = ((entry,) if isinstance(entry, Mark) else marks_of(entry) for entry in entries)
+    return list(dict.fromkeys(mark for marks in each for mark in marks))
+
+
+def quantity_of(entry: object) -> Quantity:
+    """Plain numbers too. Anything else is unknown."""
+    if isinstance(entry, Quantity):
+        return entry
+    if isinstance(entry, Integral):
+        return Count(int(entry))
+    return Quantity(float(entry) if isinstance(entry, Real) else None)
+
+
 def spelt(entry: object) -> str:
     """An entry as people read it, with its marks."""
     if entry is None:
         return MISSING
-    marks = ", ".join(map(str, marks_of(entry)))
-    return printable(f"{entry} [{marks}]" if marks else str(entry))
+    signs = "".join(mark.sign for mark in marks_of(entry))
+    names = ", ".join(mark.name for mark in marks_of(entry) if not mark.sign)
+    return printable(f"{entry}{signs} [{names}]" if names else f"{entry}{signs}")

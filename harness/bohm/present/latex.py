@@ -18,18 +18,19 @@ _ESCAPES = str.maketrans(
 
 
 def as_latex(table: Content, label: str = "") -> str:
-    """The title, marks, findings and notes make the caption."""
-    said = [table.heading.rstrip(".") + ".", *map(str, table.findings), *table.notes, *table.explanations()]
+    """The title and the marks make the caption. The findings, notes and explanations stand beneath."""
+    notes = " ".join([*map(str, table.findings), *table.notes, *table.explanations()])
     align = "".join("r" if table.is_numeric(index) else "l" for index in range(len(table.columns)))
     head, *body = (" & ".join(map(_entry, row)) + r" \\" for row in (table.columns, *table.rows))
     lines = [
         r"\begin{table}",
         r"\centering",
-        rf"\caption{{{_escaped(' '.join(said))}}}",
+        rf"\caption{{{_escaped(table.heading)}}}",
         rf"\label{{tab:{label or file_stem(table.name or table.title)}}}",
         rf"\begin{{tabular}}{{{align}}}",
         *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
         r"\end{tabular}",
+        *([rf"\par\smallskip{{\footnotesize\raggedright {_escaped(notes)}\par}}"] if notes else []),
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"

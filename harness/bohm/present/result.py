@@ -6,7 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TextIO
 
-from bohm.present.content import Content
+from bohm.present.content import Content, explained
+from bohm.present.figures import as_svg
 from bohm.present.latex import as_latex
 from bohm.present.spreadsheet import as_csv
 from bohm.present.terminal import print_tables
@@ -26,7 +27,11 @@ class Table(Content):
     def print(self, stream: TextIO) -> None:
         print_tables([self], stream)
 
-    to_html = as_html
+    def to_html(self) -> str:
+        return as_html(self, self.explanations())
+
+    _repr_html_ = to_html
+    to_svg = as_svg
     to_csv = as_csv
     to_latex = as_latex
 
@@ -55,4 +60,4 @@ class Result(ABC):
         return text.getvalue().rstrip()
 
     def _repr_html_(self) -> str:
-        return "".join(table.to_html() for table in self.tables() if not table.is_only_drawn)
+        return "".join(as_html(table, explanations) for table, explanations in explained(self.tables()))

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, TextIO
 
-from bohm.present.content import Content, spelt
+from bohm.present.content import Content, explained, spelt
 from bohm.present.text import printable
 from bohm.present.values import Label
 
@@ -47,8 +47,8 @@ def progress_bar(show: bool = True) -> Iterator["Progress"]:
 
 def print_tables(tables: Iterable[Content], stream: TextIO) -> None:
     """Each term is explained under the first table that uses it."""
-    screen, explained = console(stream), set[str]()
-    for index, table in enumerate(table for table in tables if not table.is_only_drawn):
+    screen = console(stream)
+    for index, (table, explanations) in enumerate(explained(table for table in tables if not table.is_only_drawn)):
         if index:
             screen.print()
         if table.heading:
@@ -59,10 +59,8 @@ def print_tables(tables: Iterable[Content], stream: TextIO) -> None:
             screen.print(_grid(table))
         for note in table.notes:
             screen.print(printable(note))
-        for line in table.explanations():
-            if line not in explained:
-                screen.print(printable(line), style="dim")
-                explained.add(line)
+        for line in explanations:
+            screen.print(printable(line), style="dim")
 
 
 def _grid(table: Content) -> "Table":

@@ -21,9 +21,14 @@ class Mark:
 
     name: str
     meaning: str = ""
+    sign: str = ""  # such as "*": stands for the name in a crowded table
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def explanation(self) -> str:
+        return f"{self.sign} {self.name}".strip() + (f": {self.meaning}." if self.meaning else ".")
 
 
 SIMULATED = Mark("simulated", "the data is invented, and says nothing about any real model")

@@ -1,0 +1,103 @@
+"""A sheet to draw on, measured in points from its top left, and the fitting of text to it."""
+
+import textwrap
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+from html import escape
+
+from bohm.present.content import Content
+from bohm.present.text import printable
+
+WIDTH = 310  # a phone's screen, or a paper's column
+LINE = 11
+INK = "currentColor"
+# After Okabe and Ito, whose colours stay apart with any kind of colour vision. Each shows on white and on black.
+BLUE, RED = "#1f83c4", "#d55e00"
+PALETTE = (BLUE, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", RED, "#8a72d6")
+MUTED, FAINT, RULE = 0.72, 0.4, 0.14  # opacities of the ink
+
+_SIZE = 8.5
+_MOST_LINES = 3
+_EMS = dict.fromkeys(" !'(),-./:;I[\\]fijlrt|", 0.37) | dict.fromkeys("%@MWmw…—", 1.02)
+
+
+def width_of(text: str) -> float:
+    """On the generous side, since the viewer chooses the font."""
+    return _SIZE * max(sum(map(_ems, line)) for line in text.split("\n"))
+
+
+def _ems(char: str) -> float:
+    return _EMS.get(char) or (1.05 if unicodedata.east_asian_width(char) in "WF" else 0.78 if char.isupper() else 0.6)
+
+
+def height_of(text: str) -> float:
+    return LINE * (text.count("\n") + 1)
+
+
+@lru_cache(4096)
+def fitted(name: str, room: float) -> str:
+    """A name folded to fit. One that is still too long loses its middle, as models' names differ most at the end."""
+    name = lines = " ".join(printable(name).split())
+    letters = min(len(name), int(room / 3))
+    while letters > 2 and width_of(lines) > room:
+        folded = textwrap.wrap(name, letters)
+        if len(folded) > _MOST_LINES:
+            folded[_MOST_LINES - 1 :] = ["…" + name[1 - letters :]]
+        lines, letters = "\n".join(folded), letters - 1
+    return lines
+
+
+class Sheet:
+    """Shapes, in the order that they are drawn."""
+
+    def __init__(self, width: float = WIDTH) -> None:
+        self.width = width
+        self._shapes: list[str] = []
+
+    def add(self, tag: str, inner: str = "", /, **attributes: object) -> None:
+        spelt = "".join(
+            f' {name.replace("_", "-")}="{round(value, 2) if isinstance(value, float) else value}"'
+            for name, value in attributes.items()
+            if value is not None
+        )
+        self._shapes.append(f"<{tag}{spelt}>{escape(printable(inner))}</{tag}>" if inner else f"<{tag}{spelt}/>")
+
+    def text(self, x: float, y: float, text: str, anchor: str | None = None, **style: object) -> None:
+        """Centred on `y`."""
+        lines = text.split("\n")
+        for number, line in enumerate(filter(None, lines)):
+            baseline = y + LINE * (number - (len(lines) - 1) / 2) + _SIZE * 0.35
+            self.add("text", line, x=x, y=baseline, text_anchor=anchor, **style)
+
+    def line(
+        self, points: Iterable[tuple[float, float]], colour: str = INK, width: float = 0.6, **style: object
+    ) -> None:
+        self.add("polyline", points=_path(points), fill="none", stroke=colour, stroke_width=width, **style)
+
+    def area(self, points: Iterable[tuple[float, float]], colour: str, opacity: float) -> None:
+        self.add("polygon", points=_path(points), fill=colour, opacity=opacity)
+
+    def box(self, left: float, top: float, right: float, bottom: float, colour: str, opacity: float) -> None:
+        self.area([(left, top), (right, top), (right, bottom), (left, bottom)], colour, opacity)
+
+    def dot(self, x: float, y: float, colour: str, *, is_hollow: bool = False, radius: float = 2.8) -> None:
+        self.add("circle", cx=x, cy=y, r=radius, fill="none" if is_hollow else colour, stroke=colour)
+
+    def finished(self, table: Content, bottom: float, keys: Iterable[str] = ()) -> str:
+        """The table's marks go beneath, with any other `keys`, so that they travel with the file."""
+        marks = ", ".join(map(str, table.marks))
+        for note, colour in [*((key, INK) for key in keys), (marks, RED)]:
+            for line in textwrap.wrap(note, int(self.width / 4.2)):
+                self.text(1, (bottom := bottom + LINE) - 4, line, font_size=7.5, fill=colour)
+        width, height, title = round(self.width), round(bottom + 3), escape(printable(table.heading))
+        return (
+            f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{width}pt" height="{height}pt" '
+            f'viewBox="0 0 {width} {height}" font-family="Arial, Helvetica, Liberation Sans, sans-serif" '
+            f'font-size="{_SIZE}" fill="{INK}" stroke-linejoin="round" stroke-linecap="round">'
+            f"<title>{title}</title>{''.join(self._shapes)}</svg>"
+        )
+
+
+def _path(points: Iterable[tuple[float, float]]) -> str:
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
