@@ -1,0 +1,146 @@
+"""From the routes of a log to what it shows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bohm.analysis.evidence import Evidence
+from bohm.analysis.logs import wording
+from bohm.analysis.logs.chains import first_tries, is_chain
+from bohm.analysis.logs.changes import find_changes
+from bohm.analysis.logs.findings import LogFindings
+from bohm.analysis.logs.rates import WeightedRates
+from bohm.analysis.logs.standardising import Traffic
+from bohm.analysis.logs.standings import Contest
+from bohm.analysis.logs.usage import Calls, calls_of, usage
+from bohm.analysis.traces import Ints, Routes, Trace
+from bohm.present import Finding, Rate, Subject, counted
+
+
+def is_log(evidence: Evidence) -> bool:
+    """Someone else routed it, and it does not hold what a study would: several tools' outcomes on every problem."""
+    trace = evidence.trace
+    if trace.origin == "study" or not trace.routes.deployed.any():
+        return False
+    return not (evidence.has_shapley or (len(evidence.tools) > 1 and evidence.outcomes is not None))
+
+
+def read_log(evidence: Evidence) -> LogFindings | None:
+    if not is_log(evidence):
+        return None
+    trace = evidence.trace
+    routes = trace.routes.where(trace.routes.deployed)
+    calls, unknown = calls_of(routes, trace.steps), int(np.isnan(routes.score).sum())
+    found = LogFindings(
+        subject=Subject(trace.study, trace.driver, trace.benchmark, trace.context),
+        kind="chains" if is_chain(routes, calls) else "agent" if trace.is_agent else "picks",
+        findings=(),
+        notes=(),
+        adjusted=dict.fromkeys(trace.tree.tools),
+        adjusted_interval=dict.fromkeys(trace.tree.tools),
+    )
+    if unknown == len(routes):
+        return _without_outcomes(found, trace, routes, calls)
+    if not trace.tree.tools:
+        return replace(found, findings=(_overall(trace.driver, routes), Finding("No route used a tool.")))
+    if found.kind == "chains":
+        found = _chains(found, trace, routes, calls)
+    else:
+        found = (_agent if trace.is_agent else _picks)(found, trace, routes, calls)
+    left_out = f"Left out of the rates, as their outcome is unknown: {unknown:,} of {counted(len(routes), 'route')}."
+    return replace(found, notes=(*found.notes, left_out)) if unknown else found
+
+
+def traffic_of(trace: Trace, routes: Routes) -> Traffic:
+    tools = len(trace.tree.tools)
+    return Traffic.of(routes.problem, routes.context, routes.tool, routes.score, routes.propensity, tools)
+
+
+def _without_outcomes(found: LogFindings, trace: Trace, routes: Routes, calls: Calls) -> LogFindings:
+    uses = usage(trace.tree, routes, calls) if trace.tree.tools else []
+    advice = wording.SEND_FEEDBACK if trace.origin == "proxy" else wording.ADD_OUTCOMES
+    findings = wording.no_outcomes(len(routes), len(calls.row), advice), *wording.errors(uses)
+    return replace(found, findings=findings, uses=tuple(uses))
+
+
+def _picks(found: LogFindings, trace: Trace, routes: Routes, calls: Calls, task: str = "") -> LogFindings:
+    contest, uses = (
+        Contest(trace.tree, traffic_of(trace, routes), trace.context_names),
+        usage(trace.tree, routes, calls),
+    )
+    nodes = contest.standings()
+    tools = {node.tool: node for node in nodes if node.tool}
+    rate = [] if len(contest.ranked) or task else [_overall(trace.driver, routes)]
+    found = replace(
+        found,
+        findings=(*rate, *wording.ranking(contest, task)),
+        notes=(wording.adjustment(contest.traffic),),
+        ranking=tuple(name for name, node in tools.items() if node.adjusted is not None),
+        adjusted={name: node.adjusted for name, node in tools.items()},
+        adjusted_interval={name: node.interval for name, node in tools.items()},
+        weights={name: node.weight for name, node in tools.items()},
+        nodes=tuple(nodes),
+        uses=tuple(uses),
+    )
+    found = _with_changes(found, trace, routes, calls)
+    return replace(found, findings=(*found.findings, *wording.cheapest(contest, uses), *wording.errors(uses)))
+
+
+def _chains(found: LogFindings, trace: Trace, routes: Routes, calls: Calls) -> LogFindings:
+    """Tools are ranked by their first tries. In what each tool cost, a pass is its own try's."""
+    first = first_tries(routes, calls)
+    found = _picks(found, trace, first, calls_of(first, trace.steps.where(slice(0))), " at the first try")
+    lead = _overall("The chain", routes), wording.rescues(_rate(first).value or 0, _rate(routes).value or 0)
+    reason = "was tried only after another tool had failed"
+    later = {use.node for use in found.uses if not use.calls}
+    tries = replace(routes.where(calls.row), score=1 - calls.error)
+    uses = usage(trace.tree, tries, replace(calls, row=np.arange(len(tries))))
+    later &= {use.node for use in uses if use.calls}
+    nodes = tuple(replace(node, reason=reason) if node.node in later else node for node in found.nodes)
+    return replace(found, findings=(*lead, *found.findings), nodes=nodes, uses=tuple(uses))
+
+
+def _agent(found: LogFindings, trace: Trace, routes: Routes, calls: Calls) -> LogFindings:
+    stratum, within, caution = _comparable(routes)
+    uses = usage(trace.tree, routes, calls, stratum)
+    edges = {use.tool: use.edge.points for use in uses if use.tool and use.edge}
+    found = replace(
+        found,
+        findings=(_overall(trace.driver, routes), *wording.associations(uses, within), *wording.errors(uses)),
+        notes=(f"These are associations, not causes: {caution} Intervals allow for the number of tools.",),
+        ranking=tuple(sorted(edges, key=lambda tool: -edges[tool])),
+        uses=tuple(uses),
+    )
+    return _with_changes(found, trace, routes, calls)
+
+
+def _comparable(routes: Routes) -> tuple[Ints, str, str]:
+    """Which routes to compare, what to call them, and what is still not allowed for."""
+    graded = routes.where(~np.isnan(routes.score))
+    if (np.bincount(graded.problem)[graded.problem] > 1).mean() >= 0.5:
+        caution = "trials of the same task are compared, but an agent may call a tool because it is already lost."
+        return routes.problem, "trials of the same task", caution
+    caution = "the task decides which tools are needed. Several trials of each task would allow for that."
+    return routes.context, "routes of the same context" if np.ptp(graded.context) else "routes", caution
+
+
+def _with_changes(found: LogFindings, trace: Trace, routes: Routes, calls: Calls) -> LogFindings:
+    changes, series = find_changes(routes, calls.row, calls.tool, trace.tree.tools)
+    return replace(
+        found,
+        findings=(*found.findings, *wording.changes(changes)),
+        changes=tuple(change for change in changes if change.tool),
+        shared_changes=tuple(change for change in changes if not change.tool),
+        series=tuple(series),
+    )
+
+
+def _rate(routes: Routes) -> Rate:
+    graded = routes.where(~np.isnan(routes.score))
+    rate = WeightedRates.plain(graded.problem, np.zeros(len(graded), np.int64), graded.score, 1)
+    return Rate(float(rate.mean[0]), tuple(rate.bounds()[:, 0].tolist()))
+
+
+def _overall(subject: str, routes: Routes) -> Finding:
+    problems = routes.problem[~np.isnan(routes.score)]
+    return wording.overall(subject, _rate(routes), len(problems), len(np.unique(problems)))

@@ -1,0 +1,137 @@
+"""What a log shows, in tables and figures."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bohm.analysis.logs.facts import Change, RateSeries, Standing, Usage
+from bohm.analysis.logs.wording import when
+from bohm.present import (
+    UNTRIED,
+    Count,
+    Dots,
+    Label,
+    Lines,
+    Money,
+    Points,
+    Quantity,
+    Rate,
+    Seconds,
+    Subject,
+    Table,
+    Term,
+    terms,
+)
+
+WEIGHT = Term("BOHM", "the share of trust that BOHM settles on when it does the routing itself, at the fair rates")
+WITH = Term("with", "the pass rate of the routes that used it")
+WITHOUT = Term("without", "the pass rate of the other routes")
+LIKE_FOR_LIKE = Term("like for like", "points of pass rate with it, less without it, among routes that are comparable")
+_WITHIN_GROUPS = "A tool's BOHM weight is a part of its group's, so compare weights only within a group."
+_ALL_ROUTES = "all routes"
+
+Record = Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class LogTables:
+    """Makes one log's tables, each of at most `limit` rows."""
+
+    subject: Subject
+    usage: Sequence[Usage]
+    limit: int | None
+
+    def standings(self, standings: Sequence[Standing], notes: Sequence[str]) -> Iterator[Table]:
+        """Tools with no fair rate stand apart, so that their place says nothing."""
+        usage = {use.node: use for use in self.usage}
+        rated = [standing for standing in standings if standing.adjusted is not None]
+        grouped = any(standing.tool is None for standing in standings)
+        tools, groups = ([s for s in rated if (s.tool is None) == is_group] for is_group in (False, True))
+        for kind, part, own_notes in ("tool", tools, [_WITHIN_GROUPS] if grouped else []), ("group", groups, []):
+            records = [self._standing(kind, standing, usage[standing.node]) for standing in part]
+            title, said = f"{kind.title()}s, best first", [*notes, *own_notes] if kind == "tool" else []
+            yield from self._table(title, records, said, chart=Dots([terms.ADJUSTED]), name=f"{kind}s")
+        unrated = [s for s in standings if s.adjusted is None]
+        records = [self._standing("name", s, usage[s.node]) | {WEIGHT: None, "why": s.reason} for s in unrated]
+        yield from self._table("Not ranked", records, [] if tools else notes, name="not ranked")
+
+    def _standing(self, kind: str, standing: Standing, use: Usage) -> dict[str, object]:
+        return {
+            kind: self._label(use),
+            "in group": (standing.tool and standing.node.removesuffix(standing.tool).rstrip("/")) or None,
+            terms.ADJUSTED: Rate(standing.adjusted, standing.interval),
+            terms.RAW: Rate(standing.raw),
+            "routes": Count(standing.graded),
+            WEIGHT: Quantity(standing.weight),
+            "errors": Count(use.errors or None),
+            "cost per pass": Money(use.cost_per_pass),
+            "latency per pass": Seconds(use.latency_per_pass),
+        }
+
+    def associations(self, notes: Sequence[str]) -> Iterator[Table]:
+        compared = sorted(((use.edge, use) for use in self.usage if use.edge), key=lambda pair: -pair[0].points)
+        for kind, is_group in ("tool", False), ("sub-agent", True):
+            records = [
+                {
+                    kind: self._label(use),
+                    LIKE_FOR_LIKE: Points(edge.points, edge.interval),
+                    WITH: Rate(use.pass_rate),
+                    WITHOUT: Rate(use.pass_rate_without),
+                    "passed with it": Count(use.passes, of=use.graded),
+                }
+                for edge, use in compared
+                if (use.tool is None) == is_group
+            ]
+            title, said = f"With and without each {kind}", [] if is_group else notes
+            yield from self._table(title, records, said, chart=Dots([LIKE_FOR_LIKE]), name=f"{kind} associations")
+
+    def use(self, failures: str, notes: Sequence[str] = ()) -> Iterator[Table]:
+        for kind, is_group in ("tool", False), ("group", True):
+            records = [
+                {
+                    kind: self._label(use),
+                    "routes": Count(use.routes),
+                    "calls": Count(use.calls),
+                    failures: Count(use.errors),
+                    "cost": Money(use.cost),
+                    "cost per pass": Money(use.cost_per_pass),
+                    "latency per call": Seconds(use.latency),
+                }
+                for use in sorted(self.usage, key=lambda use: -use.calls)
+                if (use.tool is None) == is_group
+            ]
+            title = f"Use of each {'sub-agent or group' if is_group else 'tool'}, most called first"
+            yield from self._table(title, records, [] if is_group else notes, name=f"{kind} use")
+
+    def over_time(self, changes: Sequence[Change], series: Sequence[RateSeries]) -> Iterator[Table]:
+        records = [
+            {
+                "tool": change.tool or _ALL_ROUTES,
+                "when": when(change),
+                "at other times": Rate(change.before),
+                "then": Rate(change.during),
+                "routes": Count(change.routes),
+            }
+            for change in changes
+        ]
+        yield from self._table("Changes over time", records if self.limit is None or len(changes) > 3 else [])
+        points = [
+            [line.tool or _ALL_ROUTES, time, Rate(rate), Count(routes)]
+            for line in series
+            if len(line.times) > 1
+            for time, rate, routes in zip(line.times, line.rates, line.routes, strict=True)
+        ]
+        if points:
+            chart = Lines("time", "passes", [(change.start, change.end) for change in changes])
+            notes = ["Each line allows for the changing mix of contexts. Times are UTC, and changes are shaded."]
+            yield Table("Pass rates over time", ["tool", "time", "passes", "routes"], points, notes, chart=chart)
+
+    def _label(self, use: Usage) -> Label:
+        about = replace(self.subject, tools=(use.tool,)) if use.tool else None
+        return Label(use.name, about=about, marks=() if use.routes else (replace(UNTRIED, meaning="never used"),))
+
+    def _table(self, title: str, records: Sequence[Record], notes: Sequence[str] = (), **rest: Any) -> Iterator[Table]:
+        if self.limit is not None and len(records) > self.limit:
+            notes = [f"The first {self.limit} of {len(records):,} are shown; `--details` has all.", *notes]
+        if records:
+            yield Table.of(title, records[: self.limit], notes, **rest)

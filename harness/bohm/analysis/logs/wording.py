@@ -1,0 +1,184 @@
+"""What a log shows, in sentences."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from bohm.analysis.logs.facts import Change, Edge, Usage
+from bohm.analysis.logs.rates import ALPHA, difference, ratio
+from bohm.analysis.logs.standardising import LEAST_EFFECTIVE, Traffic, blend
+from bohm.analysis.logs.standings import Contest
+from bohm.present import Finding, Money, Points, Rate, counted, listed
+
+ADD_OUTCOMES = "Add them with `bohm import --outcomes FILE --db DB`, from a table of trace or session ids and `passed`."
+SEND_FEEDBACK = "Send them to the proxy's `/v1/feedback`, with `route_id` and `passed`."
+_MOST_NAMED = 3
+_MOST_PAIRED = 200  # tools among which a reversal is looked for
+_CHEAPER = 0.8
+
+
+def ranking(contest: Contest, task: str = "") -> Iterator[Finding]:
+    """Who leads and what using it alone would do, each allowing for the choice of the leader, and any reversal."""
+    names, rates, ranked = contest.tree.tools, contest.tools.rates, contest.ranked
+    if not len(ranked):
+        advice = f"That takes {LEAST_EFFECTIVE} routes or more, in every context: route a few requests at random."
+        yield Finding(f"No tool can be rated fairly from this log. {advice}", "caution", kind="use")
+        return
+    best, rivals = int(ranked[0]), ranked[1:]
+    name, rate = names[best], Rate(rates.mean[best], tuple(rates[[best]].bounds()[:, 0]))
+    passes = f"{rate}{task}{' on a common mix of requests' if is_adjusted(contest.traffic) else ''}"
+    if not len(rivals):
+        alone = "" if len(names) == 1 else " It is the only tool that was tried widely enough to be rated."
+        yield Finding(f"{name} passes {passes}.{alone}", kind="use", size=rate)
+        return
+    gaps, bounds = difference(rates[[best]], rates[rivals], ALPHA / max(len(ranked) / 2, 1))
+    if close := [names[rival] for rival in rivals[bounds[0] <= 0]]:
+        doubt = f"but the log cannot tell it from {listed(close)}"
+        yield Finding(f"No tool is clearly best. {name} passes {passes}, {doubt}.", kind="use", size=rate)
+    else:
+        lead = Points(100 * gaps[0], tuple(100 * bounds[:, 0]))
+        best_of = "is best" if len(ranked) == len(names) else "is the best of the tools that can be rated"
+        sentence = f"{name} {best_of}: it passes {passes}, {lead} points against {names[rivals[0]]}."
+        yield Finding(sentence, "good", kind="use", size=lead)
+    yield from _against_router(contest, best, task)
+    yield from _reversal(contest)
+
+
+def is_adjusted(traffic: Traffic) -> bool:
+    return traffic.propensity is not None or np.count_nonzero(traffic.mix) > 1
+
+
+def _against_router(contest: Contest, best: int, task: str) -> Iterator[Finding]:
+    traffic, name = contest.traffic, contest.tree.tools[best]
+    shares = (np.arange(len(contest.tools.effective)) == best).astype(np.float64)
+    gain, (low, high) = blend(traffic, contest.tools, shares).lead(ALPHA / len(contest.ranked))
+    points, logged = Points(100 * gain, (100 * low, 100 * high)), f"the router's {Rate(traffic.pass_rate)}{task}"
+    if low > 0:
+        sentence = f"Sending every request to {name} would gain {points} points on {logged}."
+        yield Finding(sentence, "good", kind="switch", size=points)
+    elif high < 0:
+        sentence = f"Keep the router: sending every request to {name} would change {logged} by {points} points."
+        yield Finding(sentence, "good", kind="keep", size=points)
+
+
+def _reversal(contest: Contest) -> Iterator[Finding]:
+    """The plainest pair whose logged rates are in one order and whose fair rates are clearly in the other."""
+    tools = contest.ranked[np.sort(np.argsort(-contest.tools.effective[contest.ranked])[:_MOST_PAIRED])]
+    better, worse = (tools[side] for side in np.triu_indices(len(tools), 1))
+    rates, raw, names = contest.tools.rates, contest.logged.mean, contest.tree.tools
+    turned, alpha = raw[better] < raw[worse] - 1e-9, ALPHA / len(better)
+    if not turned.any():
+        return
+    better, worse = better[turned], worse[turned]
+    gaps, bounds = difference(rates[better], rates[worse], alpha)
+    misleading = difference(contest.logged[worse], contest.logged[better], alpha)[1][0] > 0
+    if not (notable := (bounds[0] > 0) | (misleading & (gaps > 0))).any():
+        return
+    pair = int(np.where(notable, bounds[0], -np.inf).argmax())
+    first, second, points = better[pair], worse[pair], Points(100 * gaps[pair], tuple(100 * bounds[:, pair]))
+    looks = f"{names[second]} looks better than {names[first]} ({Rate(raw[second])} against {Rate(raw[first])})"
+    fair = f"{names[first]} passes {Rate(rates.mean[first])} and {names[second]} {Rate(rates.mean[second])}"
+    doubt = "" if bounds[0, pair] > 0 else ", which the log cannot tell apart"
+    more = f" So it is with {counted(int(notable.sum()) - 1, 'more pair')}." if notable.sum() > 1 else ""
+    sentence = f"The order reverses: {looks}, but it got easier requests. On the same mix, {fair}{doubt}.{more}"
+    yield Finding(sentence, "caution", kind="reversal", size=points)
+
+
+def cheapest(contest: Contest, usage: Sequence[Usage]) -> Iterator[Finding]:
+    costs = {use.tool: use.cost_per_pass for use in usage}
+    priced = [(cost, name) for tool in contest.ranked if (cost := costs[name := contest.tree.tools[tool]]) is not None]
+    if priced and min(priced)[0] < _CHEAPER * priced[0][0]:
+        (least, name), (cost, leader) = min(priced), priced[0]
+        sentence = f"{name} cost least per pass on the requests that it got: {Money(least)}, against {Money(cost)}"
+        yield Finding(f"{sentence} for {leader}.", kind="cost", size=Money(least))
+
+
+def adjustment(traffic: Traffic) -> str:
+    contexts = np.count_nonzero(traffic.mix)
+    known = [f"the {contexts:,} contexts"] if contexts > 1 else []
+    known += ["the logged propensities"] if traffic.propensity is not None else []
+    if not known:
+        return (
+            "The log has no contexts or propensities to adjust for, so these rates are associations: a tool that got "
+            "easier requests looks better. Log a `context` or a `propensity` to allow for that."
+        )
+    rest = "If the router went by anything else, the rest is association."
+    if traffic.propensity is not None:
+        rest = "That is fair if each is the true chance of its pick; otherwise the rest is association."
+    return f"Fair rates are adjusted for {' and '.join(known)}. {rest}"
+
+
+def overall(subject: str, rate: Rate, routes: int, problems: int) -> Finding:
+    basis = counted(routes, "route") + (f" on {counted(problems, 'task')}" if problems < routes else "")
+    return Finding(f"{subject} passes {rate} of {basis}.", kind="rate", size=rate)
+
+
+def rescues(first_try: float, in_all: float) -> Finding:
+    gain = Points(100 * (in_all - first_try))
+    return Finding(f"The first try passes {Rate(first_try)}; falling back adds {gain} points.", kind="chain", size=gain)
+
+
+def associations(usage: Sequence[Usage], within: str) -> Iterator[Finding]:
+    """`within` says which routes were compared."""
+    edges = sorted(((use.edge, use) for use in usage if use.edge), key=lambda pair: pair[0].points)
+    harmful = [(edge, use) for edge, use in edges if edge.real and edge.points < 0]
+    helpful = [(edge, use) for edge, use in reversed(edges) if edge.real and edge.points > 0]
+    for edge, use in harmful[:_MOST_NAMED] + helpful[:1]:
+        bad = edge.points < 0
+        sentence = f"{use.name} goes with {'failure' if bad else 'success'}: {_edge(edge, within)}."
+        yield Finding(sentence, "bad" if bad else "good", kind="association", size=Points(edge.points, edge.interval))
+    if edges and not harmful:
+        edge, use = min(edges, key=lambda pair: ratio(np.array(pair[0].points), np.ptp(pair[0].interval), 0).item())
+        nearest = f" The nearest is {use.name}: {_edge(edge, within)}." if edge.points < 0 else ""
+        yield Finding(f"No tool goes with failure by more than chance could explain.{nearest}", kind="association")
+
+
+def _edge(edge: Edge, within: str) -> str:
+    return f"routes that use it pass {Points(edge.points, edge.interval)} points against {within} that do not"
+
+
+def errors(usage: Sequence[Usage]) -> Iterator[Finding]:
+    tools = [use for use in usage if use.tool]
+    if total := sum(use.errors or 0 for use in tools):
+        worst = max(tools, key=lambda use: use.errors or 0)
+        own = f"{worst.errors:,} of its {counted(worst.calls, 'call')}"
+        others = f", out of {total:,} errors in all" if total != worst.errors else ""
+        yield Finding(f"{worst.name} has the most errors: {own} had one{others}.", "caution", kind="errors")
+
+
+def no_outcomes(routes: int, calls: int, advice: str) -> Finding:
+    held = f"The log has {counted(routes, 'route')} and {counted(calls, 'tool call')}, but no outcomes"
+    return Finding(f"{held}, so it cannot say what works. {advice}", "caution", kind="no outcomes")
+
+
+def changes(found: Sequence[Change]) -> Iterator[Finding]:
+    for change in found[:_MOST_NAMED]:
+        fell = change.during < change.before
+        moved = f"{'fell' if fell else 'rose'} from {Rate(change.before)} to {Rate(change.during)}"
+        what = f"{moved} {when(change)} ({counted(change.routes, 'route')})"
+        sentence = f"The pass rate of {change.tool} {what}."
+        if change.tool is None:
+            sentence = f"The pass rate {what}. No one tool accounts for it, so the requests may have changed."
+        if change.ongoing:
+            sentence += f" To judge by that time alone, give `--since {_moment(change.start, 'T')}`."
+        size = Points(100 * (change.during - change.before))
+        yield Finding(sentence, "bad" if fell else "plain", kind="change", size=size)
+
+
+def when(change: Change) -> str:
+    """By days, unless the change took only a part of its first or last."""
+    start, end = change.start, change.end
+    gap = max(8 * (end - start) / change.routes, timedelta(minutes=1))  # routes this far apart may be neighbours
+    whole_days = (start - gap).date() < start.date() or start.time() == end.time()
+    if change.ongoing:
+        return f"since {start.date() if whole_days else f'{_moment(start)} UTC'}"
+    if whole_days and ((end + gap).date() > end.date() or start.time() == end.time()):
+        return f"on {start.date()}" if start.date() == end.date() else f"between {start.date()} and {end.date()}"
+    if start.date() == end.date():
+        return f"on {start.date()}, between {start:%H:%M} and {end:%H:%M} UTC"
+    return f"between {_moment(start)} and {_moment(end)} UTC"
+
+
+def _moment(time: datetime, separator: str = " ") -> str:
+    return f"{time:%Y-%m-%d}{separator}{time:%H:%M}"
