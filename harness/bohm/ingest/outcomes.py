@@ -46,7 +46,8 @@ def read_matrix(
         )
     with reading(Path(source)) as connection:
         chosen = literal(_study(connection, Path(source), study))
-        answers = f"""(SELECT benchmark, problem, {context} AS context, 0 AS repeat, tool AS model, passed::DOUBLE AS score FROM answers
+        answers = f"""(SELECT benchmark, problem, {context} AS context, 0 AS repeat, tool AS model,
+                       passed::DOUBLE AS score FROM answers
                        WHERE study = {chosen} ORDER BY benchmark, length(problem), problem, tool)"""
         simulated = connection.execute(f"FROM cell_settings WHERE study = {chosen} AND simulated LIMIT 1").fetchall()
         found = matrix.pivot(connection, answers, str(source), benchmark)

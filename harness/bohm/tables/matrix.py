@@ -95,7 +95,7 @@ def looks_like_matrix(table: InputTable, columns: Mapping[str, str], threshold: 
 
 
 def load_outcomes(table: InputTable, columns: Mapping[str, str], threshold: float | None) -> list[str]:
-    """Make the table `outcomes` beside `data`: row, benchmark, problem, context, repeat, model, score. Returns notes."""
+    """Make the table `outcomes`: row, benchmark, problem, context, repeat, model, score. Returns notes."""
     found = find_fields(table, FIELDS, columns)
     is_long = "model" in found and "passed" in found
     if "problem" not in found and "problem" not in columns:

@@ -97,6 +97,7 @@ def _time_in_words(text: str) -> str:
         (r"[,\s\x{202f}]+", " "),
     ):
         plain = f"regexp_replace({plain}, '{pattern}', '{replacement}', 'g')"
+    plain = rf"regexp_extract({plain}, '^ ?(\d+ [a-z]+|[a-z]+ \d+) \d{{4}}\b.*')"
     # Each gets an offset, for DuckDB would give a time without one that of the row before.
     zoned = rf"trim({plain}) || if(regexp_matches({text}, ' [+-]\d\d:?\d\d$'), '', ' +0000')"
     return f"make_timestamp(epoch_us(try_strptime({zoned}, {_DATES_IN_WORDS})))"

@@ -128,9 +128,8 @@ class InputTable:
         spellings = self.select(f"""SELECT {cell}, {score}, {spelling.is_among(cell, spelling.UNKNOWN)}
             FROM (SELECT DISTINCT {cell} FROM data LIMIT {_FEW})""")
         if len(spellings) < _FEW and all(meaning is not None or is_unknown for _, meaning, is_unknown in spellings):
-            cases = " ".join(
-                f"WHEN {literal(text)} THEN '{meaning!r}'::DOUBLE" for text, meaning, _ in spellings if meaning is not None
-            )
+            known = [(text, meaning) for text, meaning, _ in spellings if meaning is not None]
+            cases = " ".join(f"WHEN {literal(text)} THEN '{meaning!r}'::DOUBLE" for text, meaning in known)
             return Column(self.connection, f"CASE {cell} {cases} END" if cases else "NULL::DOUBLE")
         unread = f"{score} IS NULL"
         advice = "Scale it, or give --threshold, the lowest score that counts as a pass."
