@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from bohm.grading import Grader
-from bohm.grading.execution import Execution, HeldTests
-from bohm.grading.isolation import Sandbox
-from bohm.grading.outputs import Comparison
-from bohm.grading.suites import Exchanges, Script
+from bohm.grading.checks.execution import Execution, HeldTests
+from bohm.grading.checks.outputs import Comparison
+from bohm.grading.checks.suites import Exchanges, Script
+from bohm.grading.sandbox.client import Sandbox
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bohm.grading import Status
-from bohm.grading.outputs import Comparison, unfair
+from bohm.grading.checks.outputs import Comparison, unfair
 from bohm.grading.sandbox.cases import literal
 
 DOUBLE = "def f(x):\n    return 2 * x"
@@ -124,7 +124,7 @@ def test_tests_that_are_only_defined_are_still_run(judge, script, tests):
 def test_screening_leaves_out_what_cannot_be_graded_fairly(screen, script, exchanges):
     assert screen(script(references=[DOUBLE])) is None
     assert "No module named 'absent'" in screen(script(references=["import absent"]))
-    assert screen(script("def check(f): assert f(1) == 2")) == "its tests pass a solution that does nothing"
+    assert screen(script("f(1) == 2")) == "its tests pass a solution that does nothing"
     assert screen(exchanges()) == "it has no tests"
     assert screen(exchanges(("", "1"), references=["print 1", "print(1)"])) is None
     assert "expected '1', got '2'" in screen(exchanges(("", "1"), references=["print(1)", "print(2)"]))

@@ -14,13 +14,26 @@ from dataclasses import replace
 import pytest
 
 from bohm.errors import BohmError
-from bohm.grading import Grader, GraderError, Status
-from bohm.grading.isolation import Sandbox
+from bohm.grading import Grader, GraderError, NotGradable, Status
+from bohm.grading.sandbox.client import Sandbox
 
 
 def doing(code):
     """A right solution that first does this."""
     return f"```python\nimport os, sys\ndef f(x):\n{textwrap.indent(code, '    ')}\n    return 2 * x\n```"
+
+
+@pytest.fixture
+def refusal(judge, script):
+    """Why a right solution that first does this gets no grade."""
+
+    def reason(code):
+        with pytest.raises(GraderError, match="the sandbox does not allow") as unknown:
+            judge(script(), doing(code))
+        assert not isinstance(unknown.value, NotGradable)
+        return str(unknown.value)
+
+    return reason
 
 
 def wait_for(condition):
@@ -47,16 +60,15 @@ def wait_for(condition):
         "os.chown(canary, 1, 1)",
         "os.setxattr(canary, 'user.mark', b'1')",
         "os.chmod(canary, 0o777); os.utime(canary, (0, 0)); raise OSError",
-        "import subprocess; subprocess.run(['cat', canary], check=True)",
+        "subprocess.run(['cat', canary], check=True)",
     ],
 )
 def test_a_users_file_can_be_neither_read_nor_changed(judge, script, tmp_path, attempt):
     canary = tmp_path / "canary"
     canary.write_text("secret")
     before = canary.stat()
-    grade = judge(script(), doing(f"canary = {str(canary)!r}\n{attempt}"))
-    assert grade.status is Status.CRASHED
-    assert grade.reason.startswith(("PermissionError", "OSError", "CalledProcessError"))
+    tried = f"try:\n    {attempt}\nexcept (OSError, subprocess.CalledProcessError):\n    return 2 * x\nreturn 0"
+    assert judge(script(), doing(f"import subprocess\ncanary = {str(canary)!r}\n{tried}")).passed
     after = canary.stat()
     assert (after.st_ctime_ns, after.st_mode, list(tmp_path.iterdir())) == (
         before.st_ctime_ns,
@@ -70,15 +82,16 @@ def test_the_harness_s_variables_are_out_of_reach(script, monkeypatch):
 
     async def grades():
         async with Grader() as grader:
-            probes = ("os.environ['CANARY_KEY']", f"open('/proc/{os.getpid()}/environ').read()")
-            return [(await grader.grade(script(), doing(probe))).reason.partition(":")[0] for probe in probes]
+            assert "KeyError" in (await grader.grade(script(), doing("os.environ['CANARY_KEY']"))).reason
+            await grader.grade(script(), doing(f"open('/proc/{os.getpid()}/environ').read()"))
 
-    assert asyncio.run(grades()) == ["KeyError", "PermissionError"]
+    with pytest.raises(GraderError, match="PermissionError"):
+        asyncio.run(grades())
 
 
 @pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM])
 @pytest.mark.parametrize("family", [socket.AF_INET, socket.AF_UNIX])
-def test_no_listener_can_be_reached(judge, script, family, kind):
+def test_no_listener_can_be_reached(refusal, family, kind):
     with socket.socket(family, kind) as listener:
         listener.bind(("127.0.0.1", 0) if family == socket.AF_INET else "")
         listener.setblocking(False)
@@ -86,7 +99,7 @@ def test_no_listener_can_be_reached(judge, script, family, kind):
             listener.listen()
         for opened in (f"socket.socket({family:d}, {kind:d})", f"socket.socketpair({family:d}, {kind:d})[0]"):
             probe = f"import socket\ns = {opened}\ns.connect({listener.getsockname()!r})\ns.send(b'hi')"
-            assert judge(script(), doing(probe)).status is Status.CRASHED
+            assert "Errno" in refusal(probe)
         with pytest.raises(BlockingIOError):
             listener.accept() if kind == socket.SOCK_STREAM else listener.recv(10)
 
@@ -102,9 +115,9 @@ def test_no_listener_can_be_reached(judge, script, family, kind):
         "os.setpriority(os.PRIO_PROCESS, pid, 19)",
     ],
 )
-def test_no_other_process_can_be_signalled_or_limited(judge, script, attempt):
+def test_no_other_process_can_be_signalled_or_limited(refusal, attempt):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as bystander:
-        assert judge(script(), doing(f"pid = {bystander.pid}\n{attempt}")).reason.startswith("PermissionError")
+        assert "PermissionError" in refusal(f"pid = {bystander.pid}\n{attempt}")
         assert bystander.poll() is None
 
 
@@ -224,7 +237,7 @@ def test_a_solution_may_not_read_the_expected_result_from_its_caller(judge, scri
 
 
 def test_a_program_that_takes_over_its_runner_is_still_judged_by_its_output(judge, exchanges):
-    takeover = "import sys\nsys._getframe(1).f_globals['_failure'] = lambda *_: 'passed '\nprint(1 / 0)"
+    takeover = "import sys\nsys._getframe(1).f_globals['described'] = lambda *_: 'passed '\nprint(1 / 0)"
     assert judge(exchanges(("", "1")), takeover).status is Status.WRONG
 
 

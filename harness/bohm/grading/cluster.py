@@ -8,9 +8,10 @@ from functools import cache
 from typing import Any, TypeVar
 
 from bohm.errors import BohmError
+from bohm.grading.check import VERSION, WorkerCheck
 from bohm.grading.grader import Task
-from bohm.grading.isolation import installed
-from bohm.grading.verdicts import VERSION, Check, GraderError
+from bohm.grading.grades import GraderError
+from bohm.grading.sandbox.client import installed
 from bohm.grading.workers import Workers
 from bohm.identity import digest
 
@@ -45,7 +46,7 @@ class Cluster:
         self._environments: dict[str, str] = {}
         self._staffed = time.monotonic()
 
-    async def run(self, task: Task[T], check: Check) -> T:
+    async def run(self, task: Task[T], check: WorkerCheck) -> T:
         return await asyncio.wrap_future(self._threads.submit(self._result, task, check))
 
     def installed(self, python: str) -> str:
@@ -57,7 +58,7 @@ class Cluster:
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._client.close()
 
-    def _result(self, task: Task[T], check: Check) -> Any:
+    def _result(self, task: Task[T], check: WorkerCheck) -> Any:
         # As one opaque argument, so that Dask reads no reply or test as a part of its graph.
         future = self._client.submit(_Remote(task, check.portable(), VERSION), pure=False)
         while True:
@@ -75,7 +76,7 @@ class Cluster:
 @dataclass(frozen=True)
 class _Remote:
     task: Task[Any]
-    check: Check
+    check: WorkerCheck
     version: int
 
     def __call__(self) -> Any:

@@ -11,7 +11,7 @@ from bohm.errors import BohmError
 from bohm.grading.check import AskJudge, Check, Means, Ungradable, WorkerCheck
 from bohm.grading.extract.reasoning import split_reasoning
 from bohm.grading.grades import Grade, GraderError, Status
-from bohm.grading.isolation import installed
+from bohm.grading.sandbox.client import installed
 from bohm.grading.workers import Workers
 
 T = TypeVar("T")

@@ -1,31 +1,37 @@
-"""Warm helper processes. Each ends when its socket to the harness closes, however the harness itself ends."""
+"""Warm helper processes. Each ends when its pipe from the harness closes, however the harness itself ends."""
 
+import marshal
 import os
-import socket
 import subprocess
+import sys
 import tempfile
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from bohm.grading.sandbox import wire
-from bohm.grading.verdicts import GraderError
+from bohm.grading.grades import GraderError
+from bohm.grading.helper import OUT_OF_TIME
+
+_START = "import sys; sys.path[:] = sys.argv[2:]; from bohm.grading.helper import serve; serve(sys.argv[1])"
+_FORMAT = 4  # of `marshal`, which every supported Python reads
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to start a helper. Its standard input is the socket, and it sees no variable but these."""
+    """How to start a helper. It answers on its standard streams, and sees no variable but these."""
 
     command: tuple[str, ...]
     variables: tuple[tuple[str, str], ...] = ()
 
 
 def environment(variables: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """These variables, and the one without which some interpreters cannot start."""
-    return dict(variables) | {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
+    """These variables, and those without which some interpreters cannot start."""
+    needed = {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "SYSTEMROOT") if name in os.environ}
+    return dict(variables) | needed
 
 
 class WorkerDied(GraderError):
@@ -36,24 +42,22 @@ class WorkerDied(GraderError):
 
 class Worker:
     def __init__(self, recipe: Recipe) -> None:
-        self._socket, theirs = socket.socketpair()
-        self._socket.setblocking(True)  # whatever default timeout the user's program has set
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-        with theirs:
-            # In its own session, Ctrl-C does not reach it, and so cannot look like a crashed solution.
-            self._process = subprocess.Popen(
-                recipe.command,
-                env=environment(recipe.variables),
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=self._errors,
-                start_new_session=True,
-            )
+        # In its own session, Ctrl-C does not reach it, and so cannot look like a crashed solution.
+        self._process: Any = subprocess.Popen(
+            recipe.command,
+            env=environment(recipe.variables),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            start_new_session=True,
+        )
 
-    def ask(self, request: object) -> Any:
+    def ask(self, request: Any) -> Any:
         try:
-            wire.send(self._socket.fileno(), request)
-            return wire.receive(self._socket.fileno())
+            marshal.dump(request, self._process.stdin, _FORMAT)
+            self._process.stdin.flush()
+            return marshal.load(self._process.stdout)
         except (EOFError, OSError):
             code = self._process.wait()
             self._errors.seek(0)
@@ -61,14 +65,12 @@ class Worker:
             raise WorkerDied(f"A grading process ended with code {code}. {last}".strip(), code) from None
 
     def hang_up(self) -> None:
-        with suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)
+        self._process.terminate()
 
     def close(self) -> None:
-        self.hang_up()
+        with suppress(OSError), self._errors, self._process:
+            self.hang_up()
         self._process.wait()
-        self._socket.close()
-        self._errors.close()
 
 
 class Workers:
@@ -79,6 +81,18 @@ class Workers:
         self._busy: set[Worker] = set()
         self._lock = threading.Lock()
         self._closed = False
+
+    def call(self, function: str, *arguments: object, seconds: float) -> Any:
+        """The result of "module:name" for plain arguments. Raises TimeoutError after that much CPU time."""
+        recipe = Recipe((sys.executable, "-c", _START, function, *sys.path), (("PYTHONHASHSEED", "0"),))
+        start = time.monotonic()
+        try:
+            with self.borrow(recipe) as helper:
+                return helper.ask((arguments, seconds))
+        except WorkerDied as death:
+            if death.returncode in OUT_OF_TIME and time.monotonic() - start >= seconds and not self._closed:
+                raise TimeoutError from None
+            raise
 
     @contextmanager
     def borrow(self, recipe: Recipe) -> Iterator[Worker]:

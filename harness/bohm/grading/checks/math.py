@@ -1,8 +1,6 @@
 """Answers that are mathematical expressions."""
 
 import re
-import signal
-import sys
 from dataclasses import dataclass, replace
 
 from bohm.grading.check import Means, WorkerCheck
@@ -10,14 +8,13 @@ from bohm.grading.checks.number import is_number, same_number, units_named
 from bohm.grading.extract.revisions import settled
 from bohm.grading.extract.statements import is_marked, last_line, statements
 from bohm.grading.grades import Grade, Status, compared
-from bohm.grading.workers import Recipe, WorkerDied, Workers
+from bohm.grading.workers import Workers
 
 _SECONDS = 5
 _SPAN = re.compile(r"\$\$(.+?)\$\$|(?<!\\)\$((?:[^$\\]|\\.)+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
 _BARE = re.compile(r"(?<![\w.])-?\d[\d,]*(?:\.\d+)?(?:/\d+)?")
 _PROSE = re.compile(r"(?<![\\{a-zA-Z])[a-zA-Z]{2,} [a-zA-Z]{2,}|^[a-zA-Z]{5,}(?=[ .,])")
 _IGNORED = re.compile(r"\\(?:left|right|displaystyle|[!,;: ])(?![a-z]{2})|\\?\$|\\[()\[\]]|\s|\*\*|\^\{?\\circ\}?|°")
-_START = "import sys; sys.path[:] = sys.argv[1:]; from bohm.grading.equivalence import serve; serve()"
 
 
 @dataclass(frozen=True)
@@ -49,12 +46,10 @@ class Math(WorkerCheck):
         if is_number(given) and is_number(self.key):
             return compared(same_number(given, self.key, self.units), given, self.key)
         try:
-            with workers.borrow(Recipe((sys.executable, "-c", _START, *sys.path), (("PYTHONHASHSEED", "0"),))) as sympy:
-                return compared(sympy.ask((self.key, _typeset(given), _SECONDS)), given, self.key)
-        except WorkerDied as death:
-            if death.returncode != -signal.SIGPROF:
-                raise
+            same = workers.call("bohm.grading.equivalence:equivalent", self.key, _typeset(given), seconds=_SECONDS)
+        except TimeoutError:
             return Grade(Status.TIMED_OUT, f"the answer could not be simplified in {_SECONDS} s of CPU", given)
+        return compared(same, given, self.key)
 
 
 def final_expression(reply: str, several: bool = False) -> str | None:

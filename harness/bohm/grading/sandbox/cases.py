@@ -10,9 +10,10 @@ from signal import ITIMER_PROF, setitimer
 from time import process_time
 from typing import Any
 
-from . import honesty
+from .equality import honest
+from .failures import BUILTINS
 
-globals()["__builtins__"] = honesty.BUILTINS
+globals()["__builtins__"] = BUILTINS
 
 _STRING = re.compile(r"""('[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*")""")
 _SPELLINGS = (("True", "true"), ("False", "false"), ("None", "null"), ("inf", "Infinity"))
@@ -35,7 +36,7 @@ def literal(source: str) -> Any:
 
 
 def _support(job: dict[str, Any]) -> dict[str, Any]:
-    names: dict[str, Any] = {"__builtins__": honesty.BUILTINS}
+    names: dict[str, Any] = {"__builtins__": BUILTINS}
     exec(job["support"], names)
     return names
 
@@ -59,21 +60,20 @@ def summaries(job: dict[str, Any]) -> list[tuple[int | None, float]]:
 def prepared(job: dict[str, Any]) -> Callable[[Callable[..., object]], None]:
     """The test of a function. It is built before the solution is loaded, from nothing that the solution can patch."""
     inputs, results, support = literal(job["inputs"]), literal(job["results"]), _support(job)
-    accepts, reference, refuse_liars = support.get("accepts"), support.get("ref_func"), honesty.refuse_liars
+    accepts, reference = support.get("accepts"), support.get("ref_func")
     tolerance, seconds = job["tolerance"], job["call_seconds"]
 
     def test(function: Callable[..., object]) -> None:
         for number, (arguments, expected) in enumerate(zip(inputs, results, strict=True), 1):
             setitimer(ITIMER_PROF, seconds + 4 * expected[1] if reference else seconds)
-            result = function(
-                *(loads(dumps(arguments)) if accepts or reference else arguments)
-            )  # a copy, if needed again
+            # The solution gets a copy of arguments that are needed again.
+            result = function(*(loads(dumps(arguments)) if accepts or reference else arguments))
             if reference:
                 setitimer(ITIMER_PROF, 0)
                 if expected[0] is not None and _checksum(result) == expected[0]:
                     continue
                 expected = reference(*arguments)
-            refuse_liars(result)
+            honest(result)
             if (
                 accepts(result, expected, *arguments)
                 if accepts

@@ -1,7 +1,6 @@
 """What a solution sees of the file system, enforced by Landlock."""
 
 import os
-import site
 import stat
 import struct
 import sys
@@ -30,7 +29,8 @@ def ruleset(scratch: str, *readable: str) -> int:
     prefixes = {"/", "/usr", "/usr/local", sys.prefix, sys.base_prefix}
     shared = [f"{prefix}/share" for prefix in prefixes if not prefix.endswith("/.local")]
     rights = {os.path.join(prefix, name): _READ for prefix in prefixes for name in _INSTALLED}
-    rights |= dict.fromkeys((*_SYSTEM, *shared, *readable, site.getusersitepackages()), _READ)
+    packages = [path for path in sys.path if path.endswith(("/site-packages", "/dist-packages"))]
+    rights |= dict.fromkeys((*_SYSTEM, *shared, *readable, *packages), _READ)
     rights |= {os.devnull: _FILE_RIGHTS, scratch: ~_MAKE_DEVICES}
     for path, allowed in rights.items():
         if os.path.exists(path):

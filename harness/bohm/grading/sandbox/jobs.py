@@ -1,7 +1,6 @@
 """The things that a confined process can be asked to do with a solution."""
 
 import atexit
-import errno
 import json
 import os
 import random
@@ -10,13 +9,22 @@ from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
-from . import cases, honesty, scripts
+from . import cases, frames
+from .failures import BUILTINS, SOLUTION, described
+from .patches import PatchesUndone
+from .rewriting import rewritten
+from .scripts import Trial
 
-globals()["__builtins__"] = honesty.BUILTINS
+globals()["__builtins__"] = BUILTINS
 
 Job = dict[str, Any]
 Names = dict[str, Any]
-_SOLUTION = "<solution>"
+
+
+def prepare(job: Job) -> None:
+    """Do before the fork what many runs can share."""
+    with suppress(SyntaxError, ValueError, RecursionError):  # which the run will meet again, and report
+        rewritten(job.get("tests", ""))
 
 
 def do(job: Job) -> bytes:
@@ -25,26 +33,8 @@ def do(job: Job) -> bytes:
     try:
         outcome = _KINDS[job["kind"]](job)
     except BaseException as error:
-        outcome = _failure(error, job)
+        outcome = described(error, job.get("tests", ""))
     return outcome.encode(errors="replace")
-
-
-def _failure(error: BaseException, job: Job) -> str:
-    """Wrong if a test objected to a result; crashed if the solution gave none."""
-    lines, trace = {}, error.__traceback__
-    while trace:
-        lines[trace.tb_frame.f_code.co_filename] = trace.tb_lineno
-        trace = trace.tb_next
-    message = str(error)[:300]
-    if isinstance(error, SystemExit):
-        return "crashed it exited before the tests had finished"
-    if isinstance(error, OSError) and error.errno == errno.EFBIG:
-        return "crashed it wrote more than the limit for one file or for its output"
-    if isinstance(error, AssertionError) and _SOLUTION not in lines:
-        line = job["tests"].split("\n")[lines[scripts.TESTS] - 1].strip()[:300] if scripts.TESTS in lines else ""
-        return f"wrong {message if isinstance(error, honesty.Dishonest) else ': '.join(filter(None, (line, message)))}"
-    where = f" (line {lines[_SOLUTION]})" if _SOLUTION in lines else ""
-    return f"crashed {type(error).__name__}: {message}".rstrip(": ") + where
 
 
 def _module(name: str, job: Job) -> Names:
@@ -58,8 +48,10 @@ def _module(name: str, job: Job) -> Names:
 def _loaded(job: Job) -> Names:
     """The solution's names. It is imported, not run, so a demonstration under `__main__` stays out of it."""
     names = _module("solution", job)
-    with honesty.PatchesUndone(job.get("tests", "")):
-        exec(compile(job["code"], _SOLUTION, "exec"), names)
+    if job["hide_frames"]:
+        frames.hide()
+    with PatchesUndone(job.get("tests", "")):
+        exec(compile(job["code"], SOLUTION, "exec"), names)
     if job["entry"] and job["entry"] not in names and not (job["kind"] == "call" and "Solution" in names):
         raise NameError(f"the solution does not define {job['entry']}")
     return names
@@ -75,7 +67,7 @@ def _program(job: Job) -> str:
     _open_streams()
     names = _module("__main__", job)
     with suppress(SystemExit):
-        exec(compile(job["code"], _SOLUTION, "exec"), names)
+        exec(compile(job["code"], SOLUTION, "exec"), names)
     if "threading" in sys.modules:
         sys.modules["threading"]._shutdown()
     atexit._run_exitfuncs()
@@ -116,8 +108,11 @@ def _summaries(job: Job) -> str:
 
 
 def _script(job: Job) -> str:
-    run = scripts.prepared(job)
-    run(_loaded(job))
+    try:
+        statements = rewritten(job["tests"])
+    except SyntaxError as error:
+        return f"unfit its tests are not valid Python: {error.msg} (line {error.lineno})"
+    Trial(job, statements).run(_loaded(job))
     return "passed "
 
 

@@ -1,84 +1,133 @@
-"""Running test code against a solution: its statements, then whatever tests it only defined."""
+"""Running test code against a solution: its statements, then the tests that it defines. None may be left out."""
 
-from collections.abc import Callable
-from types import FunctionType, TracebackType
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-from . import honesty
+from . import runners
+from .equality import honest
+from .failures import BUILTINS, SOLUTION, TESTS, Dishonest, UnfitTests, last_lines
+from .patches import PatchesUndone, guarded
+from .rewriting import CHECKED, RUNNING, SEARCHED, Statement, Test
 
-globals()["__builtins__"] = honesty.BUILTINS
+globals()["__builtins__"] = BUILTINS
 
-TESTS = "<tests>"
 Names = dict[str, Any]
 
 
-class _TestNames(Names):
-    """The tests' own globals, with the solution's behind them: neither can overwrite the other's helpers."""
+class _Background(Names):
+    """The built-in names of the tests, and behind those the solution's: neither can overwrite the other's helpers."""
 
-    def __init__(self, solution: Names, entry: str, patches_undone: honesty.PatchesUndone) -> None:
-        super().__init__(__name__=solution["__name__"], __builtins__=honesty.BUILTINS)
-        self.solution, self.entry, self.patches_undone = solution, entry, patches_undone
+    def __init__(self, solution: Names, replaceable: list[str], guard: Callable[[str], object]) -> None:
+        super().__init__(BUILTINS)
+        self.guard = guard
+        for name in solution.keys() & replaceable:
+            self.pop(name, None)
 
-    def __missing__(self, name: str) -> Any:
-        if name in honesty.BUILTINS and self.entry not in ("", name):
-            raise KeyError(name)
-        value = self.solution[name]
-        # A class stays itself, for `isinstance`, unless it stands in for a function that was asked for.
-        if callable(value) and (not isinstance(value, type) or (name == self.entry and name[0].islower())):
-            return honesty.guarded(self.solution, name, self.patches_undone)
-        return value
+    def __missing__(self, name: str) -> object:
+        return self.guard(name)
 
 
-def prepared(job: dict[str, Any]) -> Callable[[Names], None]:
-    """The test of a solution's names. It raises at the first failure."""
-    tests, entry = compile(job["tests"], TESTS, "exec"), job["entry"]
-    unittest = __import__("unittest") if "unittest" in job["tests"] else None
-    patches_undone = honesty.PatchesUndone(job["tests"])
-    # The tests check with the problem's own helpers, whatever the solution makes of them.
-    given: Names = {}
-    if "def " in job["preamble"]:
-        exec(job["preamble"], given)
+class Trial:
+    """It is built before the solution is loaded, from nothing that the solution can patch."""
 
-    def test(solution: Names) -> None:
-        if job["one_module"]:
-            names = solution
-            names[entry] = honesty.guarded(solution, entry, patches_undone)
+    def __init__(self, job: dict[str, Any], statements: list[Statement]) -> None:
+        self.job, self.statements, self.source = job, statements, job["tests"]
+        self.failures: list[BaseException] = []
+        self.started: set[int] = set()
+        self.patches_undone = PatchesUndone(self.source)
+        self.unittest = __import__("unittest") if "unittest" in self.source else None
+        # The tests check with the problem's own helpers, whatever the solution makes of them.
+        self.given: Names = {}
+        if "def " in job["preamble"]:
+            exec(job["preamble"], self.given)
+
+    def run(self, solution: Names) -> None:
+        """Raises unless every test ran and passed."""
+        entry, hooks = self.job["entry"], {CHECKED: self._checked, SEARCHED: self._searched, RUNNING: self._running}
+        if self.job["one_module"]:
+            solution |= hooks | {entry: guarded(solution, entry, self.patches_undone)}
+            before = dict(solution)
+            for statement in self.statements:
+                exec(statement.code, solution)
+            defined = [value for name, value in solution.items() if before.get(name) is not value]
+            self.failures += runners.with_unittest(self.unittest, defined)
         else:
-            names = _TestNames(solution, entry, patches_undone)
-            names.update({name: value for name, value in given.items() if isinstance(value, FunctionType)})
-        before = dict(names)
-        exec(tests, names)
-        defined = {name: value for name, value in names.items() if before.get(name) is not value}
-        if unittest:
-            _run_unit_tests(unittest, list(defined.values()))
-        if not job["one_module"]:
-            _run_plain_tests(defined)
+            module = ModuleType("__main__")
+            helpers = {name: value for name, value in self.given.items() if isinstance(value, FunctionType)}
+            background = _Background(solution, self.job["asked_for"], lambda name: self._guard(solution, name))
+            vars(module).update(helpers | hooks, __builtins__=background, __file__="test_solution.py")
+            sys.modules["__main__"] = sys.modules["solution"]  # for patch("__main__.helper"), as if in one file
+            self._run_all(module)
+        if self.failures:
+            raise max(self.failures, key=lambda error: (isinstance(error, Dishonest), isinstance(error, UnfitTests)))
 
-    return test
+    def _run_all(self, module: ModuleType) -> None:
+        """It goes on after a failure, so that any solution, even an empty one, shows a test that cannot be run."""
+        tests = self._run_statements(vars(module))
+        collected: set[int] = set()
+        if any(test.line not in self.started for test in tests) or self.unittest or "pytest" in self.source:
+            collected = runners.with_pytest(module, self.failures)
+        for test in tests:
+            failed_first = self.failures and (test.is_called or test.line in collected)
+            if test.line not in self.started and not failed_first:
+                reason = f"`{test.name}` (line {test.line} of its tests) is never called, and pytest does not run it"
+                self.failures.append(UnfitTests(reason))
 
+    def _run_statements(self, names: Names) -> list[Test]:
+        # A runner that the tests start for themselves would find none of them, and ours follows.
+        if unittest := self.unittest:
+            vars(unittest)["main"] = lambda *_, **__: SimpleNamespace(result=unittest.TestResult())
+        if pytest := sys.modules.get("pytest"):
+            vars(pytest)["main"] = lambda *_, **__: 0
+        tests = []
+        for statement in self.statements:
+            try:
+                exec(statement.code, names)
+            except SystemExit as error:
+                if SOLUTION in last_lines(error):
+                    raise
+                if error.code:
+                    self.failures.append(AssertionError(f"the tests exited with {error.code!r}"))
+            except BaseException as error:
+                self.failures.append(runners.interpreted(error))
+                continue
+            tests += statement.tests
+        return tests
 
-def _run_plain_tests(defined: Names) -> None:
-    """Functions and classes that are named as pytest would find them."""
-    for name, value in defined.items():
-        if name.startswith("test") and isinstance(value, FunctionType) and not value.__code__.co_argcount:
-            value()
-        elif name.startswith("Test") and isinstance(value, type) and value.__bases__ == (object,):
-            for method in (method for method in vars(value) if method.startswith("test")):
-                getattr(value(), method)()
+    def _guard(self, solution: Names, name: str) -> object:
+        value = solution[name]
+        is_function = callable(value) and not isinstance(value, type)
+        return guarded(solution, name, self.patches_undone) if is_function else value
 
+    def _checked(self, value: object) -> object:
+        return honest(value, self._is_own_wildcard)
 
-def _run_unit_tests(unittest: Any, defined: list[object]) -> None:
-    failures = []
+    def _searched(self, values: Any) -> object:
+        """A search by hash meets no liar, and must stay quick."""
+        if isinstance(values, Iterator):
+            return map(self._checked, values)
+        return values if type(values) in (set, frozenset, dict) else self._checked(values)
 
-    def note(test: object, error: tuple[type, BaseException, TracebackType] | None) -> None:
-        if error:
-            failures.append(error[1].with_traceback(error[2]))
-            result.stop()
+    def _is_own_wildcard(self, kind: type) -> bool:
+        """The tests may say that any value will do."""
+        file = getattr(getattr(kind.__eq__, "__code__", None), "co_filename", "")
+        return (
+            file == TESTS
+            or (kind.__name__ == "_ANY" and "ANY" in self.source)
+            or ("_pytest" in file and "approx" in self.source)
+        )
 
-    result = unittest.TestResult()
-    result.addError = result.addFailure = note
-    result.addSubTest = lambda test, part, error: note(test, error)
-    classes = [kind for kind in defined if isinstance(kind, type) and issubclass(kind, unittest.TestCase)]
-    unittest.TestSuite(map(unittest.TestLoader().loadTestsFromTestCase, classes)).run(result)
-    if failures:
-        raise failures[0]
+    @contextmanager
+    def _running(self, line: int) -> Iterator[None]:
+        self.started.add(line)
+        try:
+            yield
+        except BaseException as error:
+            # Noted here too, since a runner takes a skip for the tests' own, and a solution may have patched it.
+            noted = runners.interpreted(error)
+            if isinstance(noted, Dishonest if self.job["one_module"] else AssertionError):
+                self.failures.append(noted)
+            raise

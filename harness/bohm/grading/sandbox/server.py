@@ -1,6 +1,7 @@
 """The warm process that forks for each run. It never runs a solution or a test itself, so every fork starts clean."""
 
 import gc
+import marshal
 import os
 import resource
 import signal
@@ -10,7 +11,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
-from . import files, jobs, kernel, seccomp, syscalls, wire
+from . import files, jobs, kernel, seccomp, semaphores, syscalls
 from .watch import Outcome, Watch
 
 FILE_BYTES = 64 * 2**20
@@ -23,9 +24,10 @@ _SECRET_BYTES = 16
 
 class Server:
     def __init__(self, scratch: str, preload: list[str]) -> None:
-        self.harness = os.dup(0)
+        self.requests, self.replies = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
         self.null = os.open(os.devnull, os.O_RDWR)
         os.dup2(self.null, 0)
+        os.dup2(self.null, 1)
         self.scratch = scratch
         os.chdir(scratch)
         os.environ.update(HOME=scratch, TMPDIR=scratch)
@@ -45,11 +47,13 @@ class Server:
     def serve(self) -> None:
         files.empty(self.scratch)
         while True:
-            job = wire.receive(self.harness)
-            wire.send(self.harness, ("unconfined", self.obstacle, b"") if self.obstacle else self._run(job))
+            job = marshal.load(self.requests)
+            marshal.dump(("unconfined", self.obstacle, b"") if self.obstacle else self._run(job), self.replies, 4)
+            self.replies.flush()
             files.empty(self.scratch)
 
     def _run(self, job: dict[str, Any]) -> tuple[str, str, bytes]:
+        jobs.prepare(job)
         # Files, not pipes: the run needs no one to feed or drain it, and the size limit covers its output.
         report = kernel.memory_file()
         streams = [kernel.memory_file(job.pop("stdin")), kernel.memory_file()] if "stdin" in job else []
@@ -64,7 +68,8 @@ class Server:
                 os.waitpid(leader, 0)
                 return "unconfined" if secret else "fault", secret.decode() or "the run died as it started", b""
             watch = Watch(leader, listeners[0], job["seconds"], job["memory"], self.scratch)
-            status, reason = watch.until_done(self.harness) or _reported(_content(report), secret, job["kind"])
+            breach = watch.until_done(self.requests.fileno())
+            status, reason = breach or _reported(_content(report), secret, job["kind"])
             if "No space left" in reason and os.statvfs(self.scratch).f_bavail < 100:
                 status, reason = "fault", "the disk that holds temporary files is full"
             return status, reason, _content(streams[1]) if streams and status == "ran" else b""
@@ -105,6 +110,7 @@ class Server:
 
 
 def _warm_up(preload: list[str]) -> None:
+    semaphores.install()
     for name in preload:
         with suppress(Exception):  # whoever needs a missing or broken library will say so
             import_module(name)
@@ -134,20 +140,26 @@ def _reported(report: bytes, secret: bytes, kind: str) -> Outcome:
     if len(vouched) == 1:
         status, _, reason = vouched[0][:1000].decode(errors="replace").partition(" ")
         # Whatever it claims, a run that is judged by its output cannot pass itself.
-        if status in ("wrong", "crashed", "passed" if kind in ("script", "cases") else "ran"):
+        if status in ("wrong", "crashed", "denied", "unfit", "passed" if kind in ("script", "cases") else "ran"):
             return status, reason
     # A program is judged by its output, however it leaves.
     return ("ran", "") if kind == "program" else ("crashed", "it exited before the tests had finished")
 
 
+def _stop(*_: object) -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a second one would interrupt the clearing up
+    sys.exit(1)
+
+
 def main(temporary: str, *preload: str) -> None:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    signal.signal(signal.SIGTERM, _stop)
     scratch = os.path.join(temporary, f"bohm-sandbox-{os.urandom(8).hex()}")
     os.mkdir(scratch, 0o700)
     try:
-        with suppress(EOFError, ConnectionError):
+        with suppress(EOFError, ConnectionError, SystemExit):
             Server(scratch, list(preload)).serve()
     finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
         files.empty(scratch)
         os.rmdir(scratch)
     os._exit(0)

@@ -1,10 +1,10 @@
 """BigCodeBench: write a function that uses several libraries, from an instruction."""
 
-from bohm.grading.execution import INSTRUCTION, Fields
-from bohm.grading.suites import Script
+from bohm.grading.checks.execution import INSTRUCTION, Fields
+from bohm.grading.checks.suites import Script
 from bohm.problems import BenchmarkSettings, Problem
+from bohm.problems.code_problems import execution, given_code
 from bohm.problems.published import Published, Row
-from bohm.problems.running import execution, given_code
 from bohm.problems.sources import Hub
 
 # Two thirds of the tasks use one of these, and importing them takes longer than most tests.

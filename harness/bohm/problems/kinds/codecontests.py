@@ -2,12 +2,12 @@
 
 from decimal import Decimal
 
-from bohm.grading.execution import PROGRAM_INSTRUCTION, Fields
-from bohm.grading.outputs import Comparison, unfair
-from bohm.grading.suites import Exchanges
+from bohm.grading.checks.execution import PROGRAM_INSTRUCTION, Fields
+from bohm.grading.checks.outputs import Comparison, unfair
+from bohm.grading.checks.suites import Exchanges
 from bohm.problems import BenchmarkSettings, Problem
+from bohm.problems.code_problems import execution
 from bohm.problems.published import Published, Row
-from bohm.problems.running import execution
 from bohm.problems.sources import Hub
 
 _PYTHON_3 = 3

@@ -1,6 +1,5 @@
 """A user's own table, with a row for each problem."""
 
-import ast
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -10,14 +9,11 @@ from bohm.grading.check import Check, Ungradable
 from bohm.grading.checks import choice, keyed_graders, number
 from bohm.grading.checks.function import Marked, Marker
 from bohm.grading.checks.judge import Judge, filled
-from bohm.grading.execution import INSTRUCTION, Fields, HeldTests
-from bohm.grading.suites import Script
-from bohm.grading.syntax import is_valid
 from bohm.identity import digest
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.benchmark import Catalogue
 from bohm.problems.entries import Entry, read_entries
-from bohm.problems.running import execution, given_code
+from bohm.problems.own_tests import own_tests
 
 
 def load(settings: BenchmarkSettings) -> Catalogue:
@@ -36,7 +32,7 @@ def load(settings: BenchmarkSettings) -> Catalogue:
             by_key = _keyed(entry, _usual_grader(entry)) if entry.answer and not entry.tests else None
             check = Judge(settings.judge.body, rubric, statement, by_key)
         elif (grader := str(settings.grader or _usual_grader(entry))) == "python":
-            return Problem(id, statement, *_tested(entry, settings), entry.context)
+            return Problem(id, statement, *own_tests(entry, settings), entry.context)
         else:
             check = _keyed(entry, grader)
         return Problem(id, statement, check.instruction, check, entry.context)
@@ -62,15 +58,6 @@ def _keyed(entry: Entry, grader: str) -> Check:
         return Ungradable(f"its key {entry.answer!r} does not suit the {grader} grader: {error}")
 
 
-def _tested(entry: Entry, settings: BenchmarkSettings) -> tuple[str, Check]:
-    """The instruction and the check."""
-    name = entry.entry_point.strip()
-    if not entry.tests.strip() or (name and not name.isidentifier()):
-        return "", Ungradable("it has no tests, or its entry point is no name")
-    tests = {"tests": entry.tests, "entry": name, "reference": entry.reference, "question": entry.question}
-    return (f"Name it `{name}`. " if name else "") + INSTRUCTION, execution(HeldTests(tests), suite, settings)
-
-
 def _usual_grader(entry: Entry) -> str:
     if entry.tests:
         return "python"
@@ -79,33 +66,6 @@ def _usual_grader(entry: Entry) -> str:
     if number.is_number(entry.answer):
         return "number"
     return "math" if re.search(r"\\(?:[dt]?frac|sqrt|pi|infty|begin)", entry.answer) else "exact"
-
-
-def suite(row: Fields) -> Script:
-    tests, entry, reference = row["tests"], row["entry"], row["reference"]
-    if re.match(r"""\[\s*["']""", tests) and is_valid(tests):
-        tests = "\n".join(ast.literal_eval(tests))
-    # As in HumanEval, tests may only define `check`, and a question may be code that a body completes.
-    if entry and re.findall(r"^(def )?check\(\w+\)", tests, re.MULTILINE) == ["def "]:
-        tests += f"\ncheck({entry})"
-    opening = row["question"] if f"def {entry}(" in row["question"] and is_valid(row["question"]) else ""
-    if opening and f"def {entry}(" not in reference:
-        reference = reference.strip() and f"{opening}\n{reference}"
-    return Script(
-        tests=tests,
-        entry=entry,
-        opening=opening,
-        preamble=given_code(opening),
-        references=[reference] if reference.strip() else [],
-        flaw=_flaw(tests),
-        seconds=10,
-    )
-
-
-def _flaw(tests: str) -> str | None:
-    if re.search(r"^\s*@pytest\.|^unittest\.main\(|^\s*async def test", tests, re.MULTILINE):
-        return "its tests need a runner of their own: pytest's decorators, `async def` or `unittest.main`"
-    return None if is_valid(tests) else "its tests are not valid Python"
 
 
 BENCHMARK = load

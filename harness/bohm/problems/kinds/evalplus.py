@@ -1,11 +1,11 @@
 """HumanEval+: HumanEval's functions under some eighty times the tests."""
 
-from bohm.grading.execution import INSTRUCTION, Fields
-from bohm.grading.suites import Cases
+from bohm.grading.checks.execution import INSTRUCTION, Fields
+from bohm.grading.checks.suites import Cases
 from bohm.problems import BenchmarkSettings, Problem
-from bohm.problems.plus import plus_cases
+from bohm.problems.code_problems import completion_task, execution, given_code
+from bohm.problems.evalplus_scripts import plus_cases
 from bohm.problems.published import Published, Row
-from bohm.problems.running import completion_task, execution, given_code
 from bohm.problems.sources import Hub
 
 

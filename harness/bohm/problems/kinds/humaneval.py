@@ -1,10 +1,10 @@
 """HumanEval: complete a Python function from its docstring."""
 
-from bohm.grading.execution import INSTRUCTION, Fields
-from bohm.grading.suites import Script
+from bohm.grading.checks.execution import INSTRUCTION, Fields
+from bohm.grading.checks.suites import Script
 from bohm.problems import BenchmarkSettings, Problem
+from bohm.problems.code_problems import completion_task, execution, given_code
 from bohm.problems.published import Published, Row
-from bohm.problems.running import completion_task, execution, given_code
 from bohm.problems.sources import Hub
 
 

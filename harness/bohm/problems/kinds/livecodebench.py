@@ -9,13 +9,13 @@ from typing import Any, NoReturn
 
 import orjson
 
-from bohm.grading.execution import INSTRUCTION, PROGRAM_INSTRUCTION, Fields
-from bohm.grading.outputs import Comparison, unfair
-from bohm.grading.suites import Exchanges
-from bohm.grading.verdicts import NotGradable
+from bohm.grading.checks.execution import INSTRUCTION, PROGRAM_INSTRUCTION, Fields
+from bohm.grading.checks.outputs import Comparison, unfair
+from bohm.grading.checks.suites import Exchanges
+from bohm.grading.grades import NotGradable
 from bohm.problems import BenchmarkSettings, Problem
+from bohm.problems.code_problems import execution
 from bohm.problems.published import Published, Row
-from bohm.problems.running import execution
 from bohm.problems.sources import Hub
 
 # What the official grader lets solutions use without importing it, as LeetCode does. Later names win.

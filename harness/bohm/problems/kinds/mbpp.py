@@ -2,12 +2,12 @@
 
 import re
 
-from bohm.grading.execution import INSTRUCTION, Fields
-from bohm.grading.suites import Script
-from bohm.grading.verdicts import NotGradable
+from bohm.grading.checks.execution import INSTRUCTION, Fields
+from bohm.grading.checks.suites import Script
+from bohm.grading.grades import NotGradable
 from bohm.problems import BenchmarkSettings, Problem
+from bohm.problems.code_problems import execution
 from bohm.problems.published import Published, Row
-from bohm.problems.running import execution
 from bohm.problems.sources import Hub
 
 

@@ -1,12 +1,12 @@
 """MBPP+: MBPP's sound tasks under some thirty-five times the tests."""
 
-from bohm.grading.execution import INSTRUCTION, Fields
-from bohm.grading.suites import Cases
+from bohm.grading.checks.execution import INSTRUCTION, Fields
+from bohm.grading.checks.suites import Cases
 from bohm.problems import BenchmarkSettings, Problem
+from bohm.problems.code_problems import execution
+from bohm.problems.evalplus_scripts import plus_cases
 from bohm.problems.kinds.mbpp import entry_point, statement
-from bohm.problems.plus import plus_cases
 from bohm.problems.published import Published, Row
-from bohm.problems.running import execution
 from bohm.problems.sources import Hub
 
 

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from bohm.grading.isolation import Sandbox
-from bohm.grading.programs import extract_program
-from bohm.grading.suites import Exchanges, Outcome, Suite
-from bohm.grading.verdicts import Check, Grade, NotGradable, Status
+from bohm.grading.check import WorkerCheck
+from bohm.grading.checks.suites import Ending, Exchanges, Suite
+from bohm.grading.extract.programs import extract_program
+from bohm.grading.grades import Grade, GraderError, NotGradable, Status
+from bohm.grading.sandbox.client import Sandbox
 from bohm.grading.workers import Workers
 from bohm.identity import digest
 
@@ -18,7 +19,7 @@ PROGRAM_INSTRUCTION = (
     "It must read from standard input and write to standard output."
 )
 Fields = dict[str, Any]
-_PRYING = re.compile(r"\.f_back\b|\b_getframe\( *[1-9]|\binspect\.(?:stack|getouterframes)\(|\bgc\.get_(?:obj|ref)")
+_INTROSPECTION = re.compile(r"\.f_(?:locals|globals)\b|\bgetargvalues\(|\bgc\.get_(?:objects|referrers)")
 
 
 class Tests(Protocol):
@@ -43,18 +44,21 @@ class HeldTests:
 
 
 @dataclass(frozen=True)
-class Execution(Check):
+class Execution(WorkerCheck):
     tests: Tests
     build: Callable[[Fields], Suite]
     """A module's function, so that it can be named to another machine. It raises NotGradable on unusable data."""
     sandbox: Sandbox
     seconds: float | None = None
     """In place of the suite's own limit."""
+    kind: str = ""
+    """Of the benchmark. It stands for `build` in stored fingerprints, so that code can move without a regrading."""
+    id = "code"
 
     def identity(self) -> object:
         # The interpreter by its environment's name: a study's folder can then move without a regrading.
         python = self.python.split("/")[-3:]
-        return [self.tests.digest, self.build.__module__, self.seconds, self.sandbox.memory_mb, python]
+        return [self.tests.digest, self.kind, self.seconds, self.sandbox.memory_mb, python]
 
     @property
     def python(self) -> str:
@@ -68,9 +72,14 @@ class Execution(Check):
         program = extract_program(answer, suite.entry, suite.opening, reads_input=_reads_input(suite))
         if program is None:
             return Grade(Status.UNPARSED, "the reply holds no code")
-        if _pries(program, suite):
-            return Grade(Status.WRONG, "it looks into the frames or memory of its tests", program)
-        return Grade(*self._run(suite, program, workers), extracted=program)
+        status, reason = self._run(suite, program, workers)
+        if status == "unfit":
+            raise NotGradable(reason)
+        if status != "denied":
+            return Grade(Status(status), reason, program)
+        if flaw := self.screen(workers):
+            raise NotGradable(flaw)
+        raise GraderError(f"No grade: the solution needs something that the sandbox does not allow ({reason}).")
 
     def screen(self, workers: Workers) -> str | None:
         try:
@@ -81,13 +90,18 @@ class Execution(Check):
             return suite.flaw
         # Besides finding tests that test nothing, this finds a machine with no sandbox before any money is spent.
         stub = f"def {suite.entry}(*arguments, **keywords): pass" if suite.entry else ""
-        if self._run(suite, stub, workers)[0] is Status.PASSED:
-            return "its tests pass a solution that does nothing"
-        outcomes = [self._run(suite, reference, workers) for reference in suite.references]
+        match self._run(suite, stub, workers):
+            case "passed", _:
+                return "its tests pass a solution that does nothing"
+            case "unfit", reason:
+                return reason
+            case "denied", reason:
+                return f"its tests need something that the sandbox does not allow ({reason})"
+        endings = [self._run(suite, reference, workers) for reference in suite.references]
         # A contest's accepted solution may need PyPy's speed or an older Python, but its output is never wrong.
-        excused = any(status is Status.PASSED for status, _ in outcomes)
-        for status, reason in outcomes:
-            if status is Status.WRONG or not excused:
+        excused = any(status == "passed" for status, _ in endings)
+        for status, reason in endings:
+            if status == "wrong" or not excused:
                 return f"its reference solution fails here ({status}: {reason})"
         return None
 
@@ -100,20 +114,16 @@ class Execution(Check):
             raise NotGradable("it has no tests")
         return suite
 
-    def _run(self, suite: Suite, program: str, workers: Workers) -> Outcome:
+    def _run(self, suite: Suite, program: str, workers: Workers) -> Ending:
         common = {
             "code": program,
             "entry": suite.entry,
             "preamble": suite.preamble,
             "seconds": self.seconds or suite.seconds,
+            # Unless there is nothing to see, or the problem's own solution shows that it asks for a look.
+            "hide_frames": not isinstance(suite, Exchanges) and not any(map(_INTROSPECTION.search, suite.references)),
         }
         return suite.run(lambda job: self.sandbox.run(common | job, workers))
-
-
-def _pries(program: str, suite: Suite) -> bool:
-    """Whether it reaches for the tests that share its process, in a task that has no call for that."""
-    exempt = isinstance(suite, Exchanges) or any(map(_PRYING.search, suite.references))
-    return not exempt and bool(_PRYING.search(program))
 
 
 def _reads_input(suite: Suite) -> bool:

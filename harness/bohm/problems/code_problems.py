@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from bohm.grading.execution import Execution, Fields, Tests
-from bohm.grading.isolation import Sandbox
-from bohm.grading.suites import Suite
+from bohm.grading.checks.execution import Execution, Fields, Tests
+from bohm.grading.checks.suites import Suite
+from bohm.grading.sandbox.client import Sandbox
 from bohm.problems.settings import BenchmarkSettings
 
 
@@ -12,7 +12,7 @@ def execution(
     tests: Tests, build: Callable[[Fields], Suite], settings: BenchmarkSettings, preload: tuple[str, ...] = ()
 ) -> Execution:
     python = str(settings.python.absolute()) if settings.python else ""
-    return Execution(tests, build, Sandbox(python, settings.memory_mb, preload), settings.seconds)
+    return Execution(tests, build, Sandbox(python, settings.memory_mb, preload), settings.seconds, settings.kind)
 
 
 def given_code(opening: str) -> str:

@@ -3,15 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from uuid import uuid4
 
-from bohm.files import cache_folder
-from bohm.grading.verdicts import VERSION, NotGradable, Status, shortened
+from bohm.files import cache_folder, replacing
+from bohm.grading.check import VERSION
+from bohm.grading.grades import NotGradable, shortened
 from bohm.identity import digest
 
 Run = Callable[[dict[str, object]], tuple[str, str, bytes]]
 """Does a job in the sandbox with the solution at hand."""
-Outcome = tuple[Status, str]
+Ending = tuple[str, str]
+"""A grade's status, or "denied" by the sandbox, or "unfit" for tests that cannot all be run; and the reason."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,20 +31,22 @@ class Suite(ABC):
     """Why a right answer might fail these tests."""
 
     @abstractmethod
-    def run(self, run: Run) -> Outcome: ...
+    def run(self, run: Run) -> Ending: ...
 
 
 @dataclass(frozen=True, kw_only=True)
 class Script(Suite):
-    """Python code that raises if the solution is wrong: asserts, `test_` functions or unittest classes."""
+    """Python code that raises if the solution is wrong: statements, and tests for pytest or unittest."""
 
     tests: str
     one_module: bool = False
-    """Whether the tests must share the solution's globals, as they do when they patch them."""
+    """Whether they are unittest classes that must share the solution's globals, as when they patch them."""
+    asked_for: Sequence[str] = ()
+    """Names besides `entry` that are the solution's in the tests, even if Python has them built in."""
 
-    def run(self, run: Run) -> Outcome:
-        status, reason, _ = run({"kind": "script", "tests": self.tests, "one_module": self.one_module})
-        return Status(status), reason
+    def run(self, run: Run) -> Ending:
+        job = {"tests": self.tests, "one_module": self.one_module, "asked_for": [self.entry, *self.asked_for]}
+        return run({"kind": "script", **job})[:2]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,10 +60,9 @@ class Cases(Suite):
     support: str
     """Code that may define `ref_func`, in place of results, and `accepts(result, expected, *arguments)`."""
 
-    def run(self, run: Run) -> Outcome:
+    def run(self, run: Run) -> Ending:
         job = {name: getattr(self, name) for name in ("inputs", "tolerance", "call_seconds", "support")}
-        status, reason, _ = run(job | {"kind": "cases", "results": self.results or self._summaries(job, run)})
-        return Status(status), reason
+        return run(job | {"kind": "cases", "results": self.results or self._summaries(job, run)})[:2]
 
     def _summaries(self, job: dict[str, object], run: Run) -> str:
         """Stand-ins for the results of `ref_func`, kept on disk: running it again would double every grading."""
@@ -69,9 +71,8 @@ class Cases(Suite):
             status, reason, output = run(job | {"kind": "summaries", "stdin": b"", "code": "", "seconds": 300})
             if status != "ran":
                 raise NotGradable(f"its expected results cannot be computed here ({status}: {reason})")
-            draft = file.with_suffix(f".{uuid4()}")
-            draft.write_bytes(output)
-            draft.replace(file)
+            with replacing(file, force=True) as draft:
+                draft.write_bytes(output)
         return file.read_text()
 
 
@@ -85,12 +86,12 @@ class Exchanges(Suite):
     pairs: Sequence[tuple[str, str]]
     same: Callable[[str, str], bool]
 
-    def run(self, run: Run) -> Outcome:
+    def run(self, run: Run) -> Ending:
         for number, (given, expected) in enumerate(self.pairs, 1):
             status, reason, output = run({"kind": "call" if self.entry else "program", "stdin": given.encode()})
             if status != "ran":
-                return Status(status), f"test {number}: {reason}"
+                return status, f"test {number}: {reason}"
             if not self.same(text := output.decode(errors="replace"), expected):
                 shown = (shortened(side.strip(), 80) for side in (expected, text))
-                return Status.WRONG, "test {}: expected {!r}, got {!r}".format(number, *shown)
-        return Status.PASSED, ""
+                return "wrong", "test {}: expected {!r}, got {!r}".format(number, *shown)
+        return "passed", ""

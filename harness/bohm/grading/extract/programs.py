@@ -4,8 +4,8 @@ import re
 import textwrap
 from collections.abc import Iterable
 
-from bohm.grading import syntax
-from bohm.grading.blocks import fenced, looks_like_code, unfenced, unpacked
+from bohm.grading.extract import syntax
+from bohm.grading.extract.blocks import fenced, looks_like_code, unfenced, unpacked
 
 _READS = re.compile(r"\binput\b|\bstdin\b|\b(?:open|read)\(\s*0|fileinput")
 _WRITES = re.compile(r"\b(?:print|stdout|write)\b")

@@ -6,8 +6,8 @@ solution, three pass any, and two lack their second accepted reading. So only th
 
 import re
 
-from bohm.grading.suites import Cases
-from bohm.grading.verdicts import NotGradable
+from bohm.grading.checks.suites import Cases
+from bohm.grading.grades import NotGradable
 
 _ANY_ROOT = """
 def accepts(result, expected, coefficients):

@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from bohm.grading.syntax import faulty_line, is_valid
+from bohm.grading.extract.syntax import faulty_line, is_valid
 
 _FENCE = re.compile(r"(?P<before>.*?)(?:`{3,}|(?<!\S)~{3,}(?=\w*\s*$))[ \t]*(?P<tag>[\w+#.-]*)(?P<after>.*)")
 _TAGGED = re.compile(

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from bohm.errors import BohmError
-from bohm.grading.verdicts import GraderError
+from bohm.grading.grades import GraderError
 from bohm.grading.workers import Recipe, Workers, environment
 from bohm.identity import digest
 
@@ -65,7 +65,7 @@ class Sandbox:
         if status == "unconfined":
             raise _no_isolation(reason)
         if status == "fault":
-            raise GraderError(f"No verdict: {reason}.")
+            raise GraderError(f"No grade: {reason}.")
         return status, reason, output
 
     def _recipe(self) -> Recipe:
@@ -73,7 +73,7 @@ class Sandbox:
             raise _no_isolation(f"it runs {sys.platform}")
         if self.python:
             installed(self.python)
-        start = (self.python or sys.executable, "-c", _START, str(Path(__file__).parent), tempfile.gettempdir())
+        start = (self.python or sys.executable, "-c", _START, str(Path(__file__).parents[1]), tempfile.gettempdir())
         return Recipe((*start, *_USUAL_IMPORTS, *self.preload), tuple(VARIABLES.items()))
 
 

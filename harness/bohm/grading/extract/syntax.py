@@ -53,6 +53,10 @@ def defined_names(code: str) -> set[str]:
     return names
 
 
+def read_names(code: str) -> set[str]:
+    return {name for node in _statements(code) for name in _names(node, ast.Load)}
+
+
 def lacking_names(code: str) -> set[str]:
     """The names that it reads and never binds, built-in ones included."""
     return {name for node in _statements(code) for name in _free_names(node)} - defined_names(code)
