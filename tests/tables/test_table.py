@@ -190,6 +190,15 @@ def test_lists_may_be_real_printed_or_joined(column):
     assert list(column([1, 2]).lists("x")) == [["1", "2"]]
 
 
+def test_records_keep_the_types_of_their_source_and_a_bare_nan_is_missing(tmp_path):
+    (path := tmp_path / "t.jsonl").write_text('{"a": [1, 2], "b": NaN}\n{"a": "[1, 2]", "b": "NaN", "c": true}')
+    rows = [{"a": [1, 2], "b": None, "c": None}, {"a": "[1, 2]", "b": "NaN", "c": True}]
+    assert read_table(path, typed=True).records() == read_table(rows, typed=True).records() == rows
+    assert list(read_table(path).texts("b")) == [None, "NaN"]
+    frame = pandas.DataFrame({"a": [[1], [2]], "b": [0.5, None]})
+    assert read_table(frame, typed=True).records() == [{"a": [1], "b": 0.5}, {"a": [2], "b": None}]
+
+
 def test_a_date_that_names_its_month_is_read(column):
     days = ["2 Jan 2026", "02-Jan-2026", "January 2, 2026", "Friday, Jan. 2nd 2026", "2. JANUARY 2026"]
     assert set(column(*days).times("x")) == {datetime(2026, 1, 2)}

@@ -1,11 +1,13 @@
 """From a file or a data frame to an `InputTable`."""
 
 import gzip
+import json
 import zlib
 from collections.abc import Callable, Collection
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
 import duckdb
@@ -22,7 +24,7 @@ class DataFrame(Protocol):
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 
-TableSource = str | PathLike[str] | DataFrame
+TableSource = str | PathLike[str] | DataFrame | list[dict[str, Any]]
 Loaded = tuple[list[str], Callable[[int], str]]
 
 
@@ -31,19 +33,22 @@ def file_type(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix.lstrip(".")
 
 
-def read_table(source: TableSource, expect: Collection[str] = ()) -> InputTable:
-    """Read delimited text or JSON (either may be gzipped), Parquet, an xlsx workbook or a data frame.
+def read_table(source: TableSource, expect: Collection[str] = (), *, typed: bool = False) -> InputTable:
+    """Read delimited text or JSON (either may be gzipped), Parquet, an xlsx workbook, a data frame or a list of dicts.
 
     `expect` holds names that the header may have. They tell it from title rows, and its sheet from other sheets.
-    A name with dots, such as "result.ok", reaches into a column of objects.
+    A name with dots, such as "result.ok", reaches into a column of objects. With `typed`, the table's `records`
+    keep the types that the source had.
     """
     connection = scratch()
     name = str(source) if isinstance(source, str | PathLike) else "the data frame"
     try:
         if isinstance(source, str | PathLike):
-            columns, locate = _load_file(connection, Path(source).expanduser(), expect)
-        elif hasattr(source, "__arrow_c_stream__"):
-            columns, locate = _load_frame(connection, source), _by_number
+            columns, locate = _load_file(connection, Path(source).expanduser(), expect, typed)
+        elif isinstance(source, list) and all(isinstance(row, dict) for row in source):
+            columns, locate = _load_dicts(connection, source, typed), _by_number
+        elif hasattr(source, "__arrow_c_stream__") or hasattr(source, "with_format"):
+            columns, locate = _load_frame(connection, source, typed), _by_number
         else:
             raise BohmError(f"A table is a file's path or a data frame, and not a {type(source).__name__}.")
     except UnicodeDecodeError:
@@ -63,24 +68,34 @@ def _by_number(row: int) -> str:
     return f"row {row + 1}"
 
 
-def _load_frame(connection: Connection, frame: Any) -> list[str]:
+def _load_dicts(connection: Connection, rows: list[dict[str, Any]], typed: bool) -> list[str]:
+    if not rows:
+        raise BohmError("The list has no rows.")
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "rows.json")).write_text(json.dumps(rows, default=str))
+        return records.load_json(connection, path, typed)
+
+
+def _load_frame(connection: Connection, frame: Any, typed: bool) -> list[str]:
+    if hasattr(frame, "with_format"):  # a Dataset of Hugging Face
+        frame = frame.with_format("arrow")[:]
     if hasattr(frame, "reset_index"):
         # The labels of a pandas frame's rows are data too, unless they only count.
         only_count = frame.index.names == [None] and frame.index.dtype.kind == "i"
         frame = frame.reset_index(allow_duplicates=True, drop=only_count)
     connection.register("frame", frame)
-    return records.load_query(connection, "frame")
+    return records.load_query(connection, "frame", typed)
 
 
-def _load_file(connection: Connection, path: Path, expect: Collection[str]) -> Loaded:
+def _load_file(connection: Connection, path: Path, expect: Collection[str], typed: bool) -> Loaded:
     if not path.is_file():
         raise BohmError(f"{path} is a folder; name a file in it." if path.is_dir() else f"There is no file {path}.")
     match "json" if records.starts_with_object(path) else file_type(path):
         case "parquet" | "pq":
             source = f"read_parquet({file_literal(path)}, hive_partitioning = false)"
-            return records.load_query(connection, source), _by_number
+            return records.load_query(connection, source, typed), _by_number
         case "json" | "jsonl" | "ndjson":
-            return records.load_json(connection, path), partial(records.locate_json, path)
+            return records.load_json(connection, path, typed), partial(records.locate_json, path)
         case "xls" | "ods" | "numbers" | "zip" | "duckdb":
             raise BohmError(f"{path} is not a table that bohm reads. Save it as CSV, xlsx, Parquet or JSON lines.")
         case "xlsx" | "xlsm":

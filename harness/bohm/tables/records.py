@@ -14,7 +14,7 @@ from bohm.tables.sql import Connection, file_literal, literal
 MAX_KEYS = 10_000
 
 
-def load_query(connection: Connection, source: str) -> list[str]:
+def load_query(connection: Connection, source: str, typed: bool) -> list[str]:
     """Typed columns as text. In a data frame NaN is a missing value, and one of those turns the id 7 into 7.0."""
     described = connection.execute(f"DESCRIBE FROM {source}").fetchall()
     cells = []
@@ -26,6 +26,8 @@ def load_query(connection: Connection, source: str) -> list[str]:
             whole = f"abs({cell}) < 1e15 AND {cell} = round({cell})"
             cell = f"CASE WHEN {whole} THEN {cell}::BIGINT::VARCHAR WHEN NOT isnan({cell}) THEN {cell}::VARCHAR END"
         cells.append(f"{cell}::VARCHAR AS c{index}")
+    if typed:
+        cells.append(f"json_array({', '.join(f'#{index + 1}' for index in range(len(described)))}) AS typed")
     connection.execute(f"CREATE TABLE cells AS SELECT {', '.join(cells)} FROM {source}")
     return [name for name, *_ in described]
 
@@ -64,7 +66,7 @@ def pointer(*keys: str) -> str:
     return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys))
 
 
-def load_json(connection: Connection, path: Path) -> list[str]:
+def load_json(connection: Connection, path: Path, typed: bool) -> list[str]:
     """Keys come from every record, and values are never guessed into dates or numbers."""
     compression = "gzip" if path.suffix.lower() == ".gz" else "uncompressed"
     try:
@@ -82,8 +84,14 @@ def load_json(connection: Connection, path: Path) -> list[str]:
     columns = list(dict.fromkeys(key for keys, _ in shapes for key in keys))
     if len(columns) > MAX_KEYS:
         raise BohmError(f"{path} has more than {MAX_KEYS:,} different keys. Write one object for each row.")
-    pointers = ", ".join(map(pointer, columns))
-    cells = ", ".join(f"found[{index + 1}] AS c{index}" for index in range(len(columns)))
-    found = f"SELECT json_extract_string(json, [{pointers}]) AS found FROM records"
-    connection.execute(f"CREATE TABLE cells AS SELECT {cells} FROM ({found}); DROP TABLE records")
+    pointers = list(map(pointer, columns))
+    # A bare NaN is a missing value, and the string "NaN" is text.
+    cells = [
+        f"if(found[{place}] = 'NaN' AND json_type(json, {key}) <> 'VARCHAR', NULL, found[{place}]) AS c{place - 1}"
+        for place, key in enumerate(pointers, 1)
+    ]
+    if typed:
+        cells.append(f"to_json(json_extract(json, [{', '.join(pointers)}])) AS typed")
+    found = f"SELECT json, json_extract_string(json, [{', '.join(pointers)}]) AS found FROM records"
+    connection.execute(f"CREATE TABLE cells AS SELECT {', '.join(cells)} FROM ({found}); DROP TABLE records")
     return columns

@@ -19,7 +19,7 @@ COMMA_STYLE = literal(rf"[+-]?(([1-9]\d{{0,2}}(\.\d{{3}})+|\d+)(,\d*)?|,\d+){_EX
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
-_DATES_IN_WORDS = [f"{day}{clock} %z" for day in ("%d %b %Y", "%b %d %Y") for clock in _CLOCKS]
+_DATES_IN_WORDS = [day + clock for day in ("%d %b %Y", "%b %d %Y") for clock in _CLOCKS]
 
 
 def caseless(name: str) -> str:
@@ -91,13 +91,14 @@ def _time_in_words(text: str) -> str:
     """Such as "2 Jan 2026" or "Friday, January 2nd, 2026 at 2:05 PM"."""
     plain = f"lower({text})"
     for pattern, replacement in (
-        (r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|\bat\b|(gmt|utc)$", ""),
+        (r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|\bat\b|gmt|utc", ""),
         (r"(\d)(st|nd|rd|th)\b", r"\1"),
         (rf"[-./ ]*{_MONTH}[a-z]*[-./ ]*", r" \1 "),
         (r"[,\s\x{202f}]+", " "),
     ):
         plain = f"regexp_replace({plain}, '{pattern}', '{replacement}', 'g')"
-    plain = rf"regexp_extract({plain}, '^ ?(\d+ [a-z]+|[a-z]+ \d+) \d{{4}}\b.*')"
-    # Each gets an offset, for DuckDB would give a time without one that of the row before.
-    zoned = rf"trim({plain}) || if(regexp_matches({text}, ' [+-]\d\d:?\d\d$'), '', ' +0000')"
-    return f"make_timestamp(epoch_us(try_strptime({zoned}, {_DATES_IN_WORDS})))"
+    plain = rf"regexp_extract({plain}, '^ ?((\d+ [a-z]+|[a-z]+ \d+) \d{{4}}\b[^+-]*)', 1)"
+    # With %z, DuckDB would take 31 February, and give a time without an offset that of the row before.
+    offset = rf"regexp_extract({text}, ':\d\d\D*?([+-].*)', 1)"
+    local = f"try_strptime(trim({plain}), {_DATES_IN_WORDS})::VARCHAR"
+    return f"make_timestamp(epoch_us(try_cast({local} || {offset} AS TIMESTAMPTZ)))"

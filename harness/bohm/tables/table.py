@@ -1,5 +1,6 @@
 """A user's table once it is read: every cell is text until a column is asked for as something else."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -89,6 +90,17 @@ class InputTable:
                     f"{self.where(row)}: {column} is {label!r}, but {other!r} in other rows. "
                     "Spell it one way, or give them names that differ more."
                 )
+
+    def records(self) -> list[dict[str, Any]]:
+        """Each row by its columns' names. Values are text or None, unless the table was read as `typed` and has types."""
+        width = len(self.columns)
+        texts = self.select(f"SELECT {', '.join(f'c{place}' for place in range(width))} FROM data ORDER BY row")
+        rows = [[text or None for text in row] for row in texts]
+        if self.select("FROM (DESCRIBE data) WHERE column_name = 'typed'"):
+            for row, (written,) in zip(rows, self.select("SELECT typed FROM data ORDER BY row"), strict=True):
+                values = json.loads(written, parse_constant=lambda word: None if word == "NaN" else float(word))
+                row[: len(values)] = values
+        return [dict(zip(self.columns, row, strict=True)) for row in rows]
 
     def texts(self, column: str) -> Column[str | None]:
         """Cells exactly as written; None where empty. A list or an object is its JSON text."""
