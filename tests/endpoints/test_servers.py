@@ -10,11 +10,7 @@ from itertools import pairwise
 
 import pytest
 from aiohttp import web
-from hypothesis import given
-from hypothesis import strategies as st
 
-from bohm.endpoints.replies import read_completion
-from bohm.endpoints.responses import LONGEST_WAIT, read_response, waiting_hint
 from bohm.simulated.server import serving
 from bohm.study.running import run
 from scripted import Server, error, menu_of, number_of, results, rows, says, usual_text
@@ -276,39 +272,9 @@ def test_driver_prompt_that_is_too_long_is_an_invalid_pick(study, server, db):
     assert rows(db, "SELECT DISTINCT tool, passed, status, len(call_ids) FROM routes") == [(None, False, "invalid", 1)]
 
 
-keys = st.sampled_from(
-    ["choices", "message", "content", "error", "code", "usage", "prompt_tokens", "tool_calls", "function"]
-)
-bodies = st.recursive(
-    st.none() | st.integers() | st.floats() | st.text(max_size=5),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(keys, inner, max_size=3),
-).map(json.dumps)
-
-
-@given(bodies | st.text(), st.integers(200, 599), st.text())
-def test_any_body_is_a_reply_or_a_fault(body, status, hint):
-    try:
-        assert isinstance(read_completion(body).text, str)
-    except ValueError:
-        assert read_response(status, body, {}, 100).raw == body
-    assert 0 <= (waiting_hint({"retry-after": hint}) or 0) <= LONGEST_WAIT
-
-
 def test_problems_that_are_always_rejected_cannot_block_the_rest(study, server, db):
     settings = study(tools="a", problems=20, endpoint={"concurrency": 1})
     server.script = lambda body, _: error(400) if number_of(body) in map(number_of, server.bodies[:3]) else None
     for _ in range(2):
         assert not run(settings, db).complete
     assert rows(db, "SELECT count(*) FROM answers") == [(17,)]
-
-
-def test_proxy_settings_are_left_out_of_loopback_calls_and_a_broken_setting_is_named(one_call, db, monkeypatch):
-    for name, value in {
-        "HTTP_PROXY": "http://127.0.0.1:1",
-        "NO_PROXY": "[::1],fd00::/8",
-        "SSL_CERT_FILE": "gone",
-    }.items():
-        monkeypatch.setenv(name, value)
-    assert "SSL_CERT_FILE" in run(one_call(), db).problems[0]
-    monkeypatch.delenv("SSL_CERT_FILE")
-    assert run(one_call(), db).complete

@@ -48,6 +48,7 @@ _KEY = "Check the key that api_key_env names."
 _ACCOUNT = "Ask the provider about the account."
 _MODEL = "Check the model's name."
 _ADDRESS = "Check base_url (it usually ends in /v1) and the model's name."
+_CAP = "Lower max_tokens, or change the endpoint's max_tokens_field."
 _HOLDER = r"\b(account|organi[sz]ation|project|workspace|subscription|consumer|api.?key|your (key|access|ip))\b"
 _SHUT = r"\b(suspended|deactivated|disabled|banned|terminated|flagged|blocked|locked|revoked|restricted)\b"
 
@@ -56,13 +57,15 @@ NO_CREDIT = Case("fatal", {402}, advice=_CREDIT)
 NO_ROOM = Case("fatal", _ANY, advice="Lower max_tokens: it leaves no room for any prompt.")
 
 CASES = (
-    # Its words may be the model's, and must not be taken for the server's.
+    # These quote the model, whose words must not be taken for the server's.
     Case("junk", _ANY, NO_ERROR),
+    Case("malformed", _ANY, "tool_use_failed json_validate_failed", r"error parsing tool call"),
     # The account
     Case("fatal", _ANY, "insufficient_quota budget_exceeded arrearage", advice=_CREDIT),
     Case("fatal", _ANY, "billing_hard_limit_reached billing_not_active", advice=_CREDIT),
     Case("fatal", _REQUEST, words=r"(balance|credits?) (is |are )?too low|out of credit|usage limits", advice=_CREDIT),
-    Case("fatal", _REQUEST, words=r"(insufficient|not enough|no) (credit|balance|funds)|billing", advice=_CREDIT),
+    Case("fatal", _REQUEST, words=r"(insufficient|not enough|no) (credit|balance|funds)", advice=_CREDIT),
+    Case("fatal", _REQUEST, words=r"billing (is |has )?(not|disabled)|enable billing", advice=_CREDIT),
     Case("fatal", _ANY, "invalid_api_key api_key_invalid authentication_error unauthenticated", advice=_KEY),
     Case("fatal", _REQUEST, words=r"api.?key\W.{0,20}(not valid|invalid|expired|not found|missing)", advice=_KEY),
     Case("fatal", _REQUEST, words=r"(valid|incorrect|missing|wrong|expired) (x-)?api.?key", advice=_KEY),
@@ -84,13 +87,13 @@ CASES = (
     # The problem's own outcomes
     Case("truncated", _REQUEST, words=r"(max_\w*tokens|output limit) (was |is )?reached|higher max_\w*tokens"),
     Case("truncated", _REQUEST, words=r"max completion tokens reached"),
+    Case("fatal", _REQUEST, words=r"^\W*max_\w*tokens\b(?!.*(input|prompt|messages|\buse\b))", advice=_CAP),
     Case("too_long", _ANY, "context_length_exceeded exceed_context_size_error"),
     Case("too_long", _REQUEST, words=r"(maximum|exceed|longer than).{0,60}(context (length|size|window|limit))"),
     Case("too_long", _REQUEST, words=r"(maximum|exceed|longer than).{0,60}(model|prompt) length"),
     Case("too_long", _REQUEST, words=r"context.?(window|length).?exceeded|exceed_context_size"),
     Case("too_long", _REQUEST, words=r"(prompt|input) is too long|max_new_tokens` must be <="),
     Case("too_long", _REQUEST, words=r"input token count.{0,30}exceeds the maximum|exceeded model token limit"),
-    Case("malformed", _ANY, "tool_use_failed json_validate_failed", r"error parsing tool call"),
     Case("refused", _ANY, "content_filter content_policy_violation invalid_prompt data_inspection_failed"),
     Case("refused", {403}, words=r"moderation|guardrail|content polic|(input|prompt|message|content)\b.{0,40}flagged"),
     # The endpoint's settings
@@ -109,7 +112,7 @@ CASES = (
             r"tool.choice|\btools\b": 'Set pick = "json" or "text" for this driver. An agent needs a model with tools.',
             r"response_format|json_schema": 'Set pick = "tool_call" or "text" for this driver.',
             r"use .?max_completion_tokens": 'Set max_tokens_field = "max_completion_tokens" for this endpoint.',
-            r"max_tokens|max_completion_tokens": "Lower max_tokens, or change the endpoint's max_tokens_field.",
+            r"max_tokens|max_completion_tokens": _CAP,
             r"temperature": 'Set temperature = "omit" for this model.',
             r"(unsupported|unrecognized|unknown)\W?\w* ?(param|request argument|field)": "Remove that setting.",
         }.items()

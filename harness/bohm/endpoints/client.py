@@ -95,17 +95,10 @@ class Endpoint:
 
     async def close(self) -> None:
         if "_transport" in vars(self):
-            await self._transport.close()
+            await self._transport.client.close()
 
     async def complete(self, request: Request) -> Reply:
         """The call's final outcome. Raises UnknownOutcome where there is none."""
-        try:
-            return await self._attempt(request)
-        except Fault as fault:
-            # Tenacity costs a fifth of a whole call, so it comes in only after the first failure.
-            return await self._retry(request, fault)
-
-    async def _retry(self, request: Request, first: Fault) -> Reply:
         health, began = self._health[request.model], time.monotonic()
 
         def enough(state: tenacity.RetryCallState) -> bool:
@@ -120,22 +113,14 @@ class Endpoint:
             reraise=True,
         )
         try:
-            async for attempt in retrying:
-                with attempt:
-                    if attempt.retry_state.attempt_number == 1:
-                        raise first
-                    reply = await self._attempt(request)
+            return await retrying(self._attempt, request)
         except Fault as fault:
-            if (
-                health.answered_at < began
-                and len(health.failing) >= PROBLEMS_TO_STOP
-                and not self.stopped(request.model)
-            ):
+            hopeless = health.answered_at < began and len(health.failing) >= PROBLEMS_TO_STOP
+            if hopeless and not self.stopped(request.model):
                 health.stopped = f"Stopped calling {request.model} at endpoint {self.name!r}. {fault.message}"
                 self._announce(health.stopped)
                 self._gate.admit()
             raise UnknownOutcome(fault.message, request.attempts) from None
-        return reply
 
     async def _sleep(self, seconds: float) -> None:
         with suppress(TimeoutError):
@@ -171,10 +156,10 @@ class Endpoint:
         real = Spend()
         try:
             reply = await self._send(request)
+            # An error in the place of a reply need not hold what was generated.
+            bound = request.max_tokens if reply.status in ("truncated", "malformed") else len(reply.raw.encode())
             sent = len(request.body) if reply.prompt_tokens is None else reply.prompt_tokens
-            received = len(reply.raw.encode()) if reply.completion_tokens is None else reply.completion_tokens
-            if reply.completion_tokens is None and reply.status in ("truncated", "malformed"):
-                received = request.max_tokens  # the body need not hold what was generated
+            received = bound if reply.completion_tokens is None else reply.completion_tokens
             real = Spend.on_call(sent, received, request.price)
             return reply
         except Fault as fault:

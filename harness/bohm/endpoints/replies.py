@@ -55,17 +55,18 @@ class Reply:
 
 
 def parse(raw: str) -> Any:
-    """The value of a JSON text, fit to be stored and sent again. None if it is not JSON."""
+    """The value of a JSON text, fit to be stored and sent again. None if it is not JSON, or nests past 250 or so."""
     try:
-        return orjson.loads(raw)
-    except ValueError:
-        pass
-    try:
-        # Servers write NaN, and a reply cut inside an emoji ends in half a surrogate pair.
-        value = json.loads(raw, parse_constant=lambda _: None)
-        return orjson.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-    except (ValueError, RecursionError):
+        try:
+            value = orjson.loads(raw)
+        except ValueError:
+            # Servers write NaN, and a reply cut inside an emoji ends in half a surrogate pair.
+            value = json.loads(raw, parse_constant=lambda _: None)
+            value = orjson.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        orjson.dumps(value)  # which refuses what is too deep to be sent back
+    except (ValueError, TypeError, RecursionError):
         return None
+    return value
 
 
 def read_completion(raw: str) -> Reply:

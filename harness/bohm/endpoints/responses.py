@@ -22,7 +22,7 @@ _SHORTEST_PROMPT = 32
 def read_response(status: int, raw: str, headers: Mapping[str, str], max_tokens: int = 0) -> Reply | Fault:
     """The meaning of a whole body, or of a stream's event that holds an error. Hide secrets in `raw` first."""
     if status < 300:
-        with suppress(ValueError, RecursionError):
+        with suppress(ValueError):
             return read_completion(raw)
     wait, error = waiting_hint(headers), _complaint(status, raw)
     case = _case_of(error, wait, max_tokens)
@@ -40,7 +40,7 @@ def read_response(status: int, raw: str, headers: Mapping[str, str], max_tokens:
 
 def read_stored(raw: str, status: str) -> Reply | None:
     """A stored reply as it is read today. None if it never was a real one, so that the call is to be made again."""
-    with suppress(ValueError, RecursionError):
+    with suppress(ValueError):
         return read_completion(raw)
     # The HTTP status is not stored. These are the ones under which each outcome is most readily known again.
     outcome = read_response({"ok": 200, "refused": 403}.get(status, 400), raw, {})

@@ -13,8 +13,15 @@ _CREDENTIAL = re.compile(
     r"(?![a-z])(?![-_]ids?\b)|^code$",
     re.IGNORECASE,
 )
-# A shorter key is a placeholder such as "EMPTY", which an answer may well contain.
+# A shorter key, such as "EMPTY", guards nothing.
 _SHORTEST = 8
+# A model is never shown the key, but may well write one that is a few plain words, or a number.
+_WORD = r"(?:[A-Z]?[a-z]+|[A-Z]+)"
+_PLAIN = re.compile(rf"(?!sk-)(?=.{{,15}}$)(?:{_WORD}(?:[-_ ]{_WORD}){{,2}}(?:[-_]?123\d*)?|\d{{,12}})")
+# What stands before a key that is given as one: in a header, a URL, or a table of either.
+_AS_A_KEY = re.compile(
+    r"""(?:Bearer |://[^/:@\s]*:|[?&](?P<a>[\w-]+)=|(?P<b>[\w-]+)["']: ?["']|(?P<c>\w+-[\w-]+): )$"""
+)
 _HIDDEN = "[hidden]"
 
 
@@ -39,6 +46,11 @@ def _spellings(values: Iterable[str], shortest: int) -> list[str]:
     return sorted(found, key=len, reverse=True)
 
 
+def _hidden_if_given_as_a_key(word: re.Match[str]) -> str:
+    before = _AS_A_KEY.search(word.string, max(word.start() - 60, 0), word.start())
+    return _HIDDEN if before and (not before.lastgroup or is_credential(before[before.lastgroup])) else word[0]
+
+
 @dataclass(frozen=True, repr=False)
 class Secrets:
     """`known` are keys for certain. `suspected` sit where a key could, but may be a model's name just as well."""
@@ -50,16 +62,23 @@ class Secrets:
         return Secrets(self.known | other.known, self.suspected | other.suspected)
 
     @cached_property
-    def _known(self) -> list[str]:
-        return _spellings(self.known, _SHORTEST)
+    def _unguessable(self) -> list[str]:
+        return _spellings((key for key in self.known if not _PLAIN.fullmatch(key)), _SHORTEST)
+
+    @cached_property
+    def _plain(self) -> list[str]:
+        return _spellings(filter(_PLAIN.fullmatch, self.known), _SHORTEST)
 
     @cached_property
     def _suspected(self) -> list[str]:
         return _spellings(self.suspected, _SHORTEST)
 
     def scrub(self, text: str) -> str:
-        for secret in self._known:
+        """Text that may be graded: a plain word that happens to be a key goes only where it is given as one."""
+        for secret in self._unguessable:
             text = text.replace(secret, _HIDDEN)
+        for word in self._plain:
+            text = re.sub(re.escape(word), _hidden_if_given_as_a_key, text)
         return text
 
     def scrub_reply(self, reply: str, request: bytes) -> str:
@@ -70,7 +89,7 @@ class Secrets:
         return self.scrub(reply)
 
     def scrub_message(self, text: str) -> str:
-        """No verdict hangs on a message, so short keys go too, and those that a user's function may have used."""
+        """No grade hangs on a message, so short keys go too, and those that a user's function may have used."""
         for secret in _spellings(self.known | self.suspected | credentials_in(os.environ), _SHORTEST):
             text = text.replace(secret, _HIDDEN)
         for secret in _spellings(self.known, 1):

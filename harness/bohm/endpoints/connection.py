@@ -1,0 +1,88 @@
+"""The `openai` client for an address. Importing this is slow, so it waits for the first call."""
+
+import ipaddress
+import logging
+import ssl
+from urllib.request import getproxies
+
+import httpx2
+import openai
+
+from bohm.endpoints.address import Address
+from bohm.endpoints.faults import Fault
+from bohm.endpoints.secrets import Secrets
+from bohm.endpoints.settings import MAX_CONCURRENCY
+
+# Idle connections go before a server drops them, which uvicorn does after 5 s.
+_LIMITS = httpx2.Limits(max_connections=MAX_CONCURRENCY, keepalive_expiry=4)
+_hosts_called: set[str] = set()
+
+
+class _Client(openai.AsyncOpenAI):
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        # The stock headers include OPENAI_* settings from the environment, which are not every server's business.
+        return {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "bohm"}
+
+
+def connect(address: Address) -> openai.AsyncOpenAI:
+    """A whole client, which sends only the address's credentials, and never retries, redirects or times out."""
+
+    async def sign(request: httpx2.Request) -> None:
+        request.headers.pop("Authorization", None)  # the client insists on a key, where a server may want none
+        request.headers.update(address.headers)
+
+    try:
+        url = httpx2.URL(address.url)
+        _hosts_called.add(url.host)
+        proxies = {} if _is_loopback(url.host) else getproxies()
+        # The client's default pool takes time in proportion to its size, for every request, but only it speaks SOCKS.
+        by_socks = proxies.get(url.scheme, proxies.get("all", "")).startswith("socks")
+        http = (openai.DefaultAsyncHttpxClient if by_socks else openai.DefaultAioHttpClient)(
+            verify=httpx2.create_ssl_context(),
+            trust_env=bool(proxies),
+            limits=_LIMITS,
+            follow_redirects=False,
+            event_hooks={"request": [sign]},
+        )
+    except ImportError:
+        raise Fault("fatal", "A SOCKS proxy is set → Install what it needs: pip install socksio") from None
+    except (OSError, ValueError, httpx2.InvalidURL) as error:
+        advice = "Check base_url, and HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE in the environment."
+        raise Fault("fatal", f"No connection can be set up ({type(error).__name__}) → {advice}") from None
+    return _Client(
+        base_url=url, default_query=address.query, api_key="unsent", http_client=http, max_retries=0, timeout=None
+    )
+
+
+def connection_fault(error: BaseException, secrets: Secrets) -> Fault:
+    """The meaning of an exchange that ended before its response was whole."""
+    causes = [error]
+    while cause := causes[-1].__cause__:
+        causes.append(cause)
+    if distrust := next((cause for cause in causes if isinstance(cause, ssl.SSLCertVerificationError)), None):
+        advice = "Add the server's authority to the system's store, or name its file in SSL_CERT_FILE."
+        return Fault("fatal", secrets.scrub_message(f"{distrust} → {advice}"))
+    said = next((str(cause) for cause in causes[1:] if str(cause)), str(error) or type(error).__name__)
+    return Fault("down", secrets.scrub_message(f"{said} → Check base_url, and that the server is running."))
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified  # servers print 0.0.0.0 as their address
+
+
+def _without_paths(record: logging.LogRecord) -> bool:
+    """The HTTP library logs every URL, and an endpoint's may hold a key."""
+    if isinstance(record.args, tuple):
+        record.args = tuple(
+            part.copy_with(raw_path=b"/") if isinstance(part, httpx2.URL) and part.host in _hosts_called else part
+            for part in record.args
+        )
+    return True
+
+
+logging.getLogger("httpx2").addFilter(_without_paths)
