@@ -1,7 +1,10 @@
+import json
 import os
 
 import pytest
 
+from bohm import regrade
+from bohm.endpoints.secrets import Secrets
 from bohm.study.running import run
 from scripted import error, number_of, rows, says, write_toml
 
@@ -26,7 +29,7 @@ def everything_in(db):
 )
 def test_key_that_a_server_echoes_is_stored_and_shown_nowhere(study, server, db, monkeypatch, caplog, placed):
     monkeypatch.setenv("CANARY_KEY", KEY)
-    for library in ("httpx", "openai", "bohm"):
+    for library in ("httpx2", "openai", "bohm"):
         caplog.set_level("DEBUG", library)
 
     def echo(body, request):
@@ -66,6 +69,35 @@ def test_placeholder_key_does_not_spoil_answers(study, server, db, monkeypatch):
     server.script = lambda body, _: f"Answer: {number_of(body)}"
     run(study(tools="a", problems=1, endpoint={"api_key_env": "SOME_KEY"}), db)
     assert rows(db, "SELECT passed, response LIKE 'Answer: %' FROM answers") == [(True, True)]
+
+
+def test_answer_that_is_the_placeholder_key_passes_also_when_regraded(study, server, db, tmp_path, monkeypatch):
+    monkeypatch.setenv("SOME_KEY", "anything")
+    server.script = lambda *_: "Answer: anything"
+    settings = study(tools="a", problems=1, endpoint={"api_key_env": "SOME_KEY"})
+    settings["benchmarks"]["numbers"]["grader"] = "exact"
+    for key, passed, command in (("anything", True, run), ("nothing", False, regrade), ("Anything", True, regrade)):
+        (tmp_path / "problems.jsonl").write_text(json.dumps({"id": 1, "question": "Problem #1", "answer": key}))
+        command(settings, db)
+        assert rows(db, "SELECT passed, response FROM answers") == [(passed, "Answer: anything")]
+        monkeypatch.delenv("SOME_KEY", raising=False)
+    assert len(server.bodies) == 1
+
+
+@pytest.mark.parametrize("key", ["anything", "PASSWORD", "not-needed", "dummy_key", "12345678", "test1234"])
+def test_plain_key_is_hidden_only_where_it_is_given_as_one(key):
+    secrets = Secrets(frozenset({key}))
+    for text in (f"Answer: {key}", f"The key: {key}", json.dumps({"answer": key}), f"?q={key}"):
+        assert secrets.scrub(text) == text
+    echoes = [f"Bearer {key}", f"X-Api-Key: {key}", f"/v1?key={key}", f"http://me:{key}@host", str({"Api-Key": key})]
+    for text in (*echoes, json.dumps({"api_key": key})):
+        assert key not in secrets.scrub(text)
+    assert key not in secrets.scrub_message(f"{key} is wrong")
+
+
+@pytest.mark.parametrize("key", [KEY, "sk-letters", "hunter2024", "qXzRvTpLmW", "correct-horse-battery", "4" * 13])
+def test_any_other_key_is_hidden_everywhere(key):
+    assert Secrets(frozenset({key})).scrub(f"Answer: {key}") == "Answer: [hidden]"
 
 
 def test_tool_named_after_a_part_of_the_address_can_still_be_picked(study, server, db):

@@ -45,6 +45,7 @@ PASSING_FAULTS = {
     "error in a choice": lambda *_: web.json_response(
         {"choices": [{"message": {"content": "1"}, "error": {"code": 500}}]}
     ),
+    "nothing generated": lambda *_: says(None, None, usage=(0, 0)),
     "empty choices": lambda *_: web.json_response({"choices": []}),
     "no choices": lambda *_: web.json_response({}),
     "aborted": lambda *_: says("The maximum context length was not found", "abort", usage=None),
@@ -103,6 +104,8 @@ def test_waiting_hint_is_obeyed(one_call, server, db, hint):
         (lambda: web.Response(status=307, headers={"Location": "/elsewhere"}), "base_url"),
         (lambda: error(429, code="insufficient_quota"), "credit"),
         (lambda: error(402), "credit"),
+        (lambda: error(400, "Your credit balance is too low"), "credit"),
+        (lambda: error(403, "Your account was flagged, and is suspended"), "Ask the provider"),
         (lambda: error(200, code=402), "credit"),
         (lambda: error(422, type="budget_exceeded"), "credit"),
         (lambda: error(400, "Thinking mode does not support this tool_choice"), "pick"),
@@ -133,6 +136,7 @@ def test_hopeless_fault_stops_the_endpoint_at_once_with_one_message(study, serve
         (lambda: says("Answer", "content_filter"), "refused"),
         (lambda: says(None, refusal="I cannot help with that."), "refused"),
         (lambda: says(None), "unparsed"),
+        (lambda: error(400, "max_tokens or model output limit was reached"), "truncated"),
         (lambda: says("", "length", reasoning_content="Answer: 1"), "truncated"),
         (lambda: says("<think>Perhaps Answer: 1, but", "length"), "truncated"),
     ],
@@ -173,6 +177,35 @@ def test_reasoning_is_stored_apart_and_never_graded(one_call, server, db, dialec
     server.script = lambda body, _: dialect(f"Answer: {number_of(body)}")
     run(one_call(), db)
     assert rows(db, "SELECT passed, reasoning FROM answers") == [(True, "Answer: -3")]
+
+
+@pytest.mark.parametrize(
+    "dialect",
+    [
+        lambda text: says("", reasoning_content=text),
+        lambda text: says(json.dumps({"name": "choose_tool", "parameters": json.loads(text)})),
+        lambda text: says(None, "tool_calls", tool_calls=[{"function": {"arguments": json.dumps(text)}}]),
+    ],
+)
+def test_pick_in_an_odd_place_is_read_with_no_second_call(study, server, db, dialect):
+    settings = study(problems=1, coalitions="none")
+    settings["drivers"]["one"]["pick"] = "tool_call"
+    server.script = lambda body, _: dialect('{"tool": "b"}') if menu_of(body) else None
+    assert run(settings, db).complete
+    assert rows(db, "SELECT tool, len(call_ids) FROM routes") == [("b", 1)]
+
+
+def test_tool_call_that_the_server_cannot_parse_is_the_drivers_invalid_pick(study, server, db):
+    server.script = lambda body, _: error(500, "error parsing tool call: raw='{'") if menu_of(body) else None
+    assert run(study(problems=1, coalitions="none"), db).complete
+    assert rows(db, "SELECT tool, passed, status FROM routes") == [(None, False, "invalid")]
+    assert rows(db, "SELECT DISTINCT status, attempts FROM calls WHERE role = 'pick'") == [("malformed", 1)]
+
+
+def test_request_over_the_accounts_limit_is_unknown_and_not_retried(one_call, server, db):
+    server.script = lambda *_: error(429, "Request too large for a on tokens per min: Limit 30000, Requested 40000")
+    outcome = run(one_call(), db)
+    assert not outcome.complete and len(server.bodies) == 1 and "Limit 30000" in outcome.problems[0]
 
 
 def test_token_counts_of_zero_are_unknown(one_call, server, db):

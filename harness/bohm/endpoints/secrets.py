@@ -20,7 +20,7 @@ _WORD = r"(?:[A-Z]?[a-z]+|[A-Z]+)"
 _PLAIN = re.compile(rf"(?!sk-)(?=.{{,15}}$)(?:{_WORD}(?:[-_ ]{_WORD}){{,2}}(?:[-_]?123\d*)?|\d{{,12}})")
 # What stands before a key that is given as one: in a header, a URL, or a table of either.
 _AS_A_KEY = re.compile(
-    r"""(?:Bearer |://[^/:@\s]*:|[?&](?P<a>[\w-]+)=|(?P<b>[\w-]+)["']: ?["']|(?P<c>\w+-[\w-]+): )$"""
+    r"""(?:Bearer |://[^/:@\s]*:|[?&](?P<parameter>[\w-]+)=|(?P<field>[\w-]+)["']: ?["']|(?P<header>\w+-[\w-]+): )\Z"""
 )
 _HIDDEN = "[hidden]"
 
