@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from bohm import regrade
 from bohm.endpoints.secrets import Secrets
+from bohm.store.schema import log_tables
 from bohm.study.running import run
 from scripted import error, number_of, rows, says, write_toml
 
@@ -12,8 +12,7 @@ KEY = "sk-canary-77"
 
 
 def everything_in(db):
-    tables = rows(db, "SELECT table_name FROM duckdb_tables() WHERE database_name = current_database()")
-    return repr([rows(db, f"FROM {table}") for (table,) in tables])
+    return repr([rows(db, f"FROM {table}") for table in log_tables()])
 
 
 @pytest.mark.parametrize(
@@ -76,9 +75,9 @@ def test_answer_that_is_the_placeholder_key_passes_also_when_regraded(study, ser
     server.script = lambda *_: "Answer: anything"
     settings = study(tools="a", problems=1, endpoint={"api_key_env": "SOME_KEY"})
     settings["benchmarks"]["numbers"]["grader"] = "exact"
-    for key, passed, command in (("anything", True, run), ("nothing", False, regrade), ("Anything", True, regrade)):
+    for key, passed, offline in (("anything", True, False), ("nothing", False, True), ("Anything", True, True)):
         (tmp_path / "problems.jsonl").write_text(json.dumps({"id": 1, "question": "Problem #1", "answer": key}))
-        command(settings, db)
+        run(settings, db, offline=offline)
         assert rows(db, "SELECT passed, response FROM answers") == [(passed, "Answer: anything")]
         monkeypatch.delenv("SOME_KEY", raising=False)
     assert len(server.bodies) == 1

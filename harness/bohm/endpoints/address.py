@@ -23,12 +23,13 @@ def _without_login(url: SplitResult) -> SplitResult:
 class Address:
     """An endpoint's settings with the environment filled in. `missing` says what must be set before a call."""
 
-    def __init__(self, name: str, settings: EndpointSettings) -> None:
-        self._field = f"endpoints.{name}"
+    def __init__(self, name: str, settings: EndpointSettings, section: str = "endpoints") -> None:
+        self._field = f"{section}.{name}"
         self.missing: list[str] = []
         self._keys: set[str] = set()
         url = self._split(self._expand(settings.base_url, "base_url"), "base_url")
         self.url = _without_login(url).geturl()
+        self.exact_url = _without_login(url)._replace(path=url.path).geturl()  # for where a last slash matters
         self.origin = _without_login(url)._replace(path="").geturl()
         self.query = dict(parse_qsl(url.query)) | {k: self._expand(v, "query") for k, v in settings.query.items()}
         self.headers = {k.title(): self._expand(v, "headers") for k, v in settings.headers.items()}

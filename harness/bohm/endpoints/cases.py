@@ -3,9 +3,9 @@
 import re
 from collections.abc import Container
 from dataclasses import dataclass
+from typing import Literal
 
 from bohm.endpoints.faults import FaultKind
-from bohm.endpoints.replies import Status
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Case:
     A `meaning` that is a reply's status is stored, and counts against the model for good. Any doubt is a fault.
     """
 
-    meaning: FaultKind | Status
+    meaning: FaultKind | Literal["truncated", "malformed", "too_long", "refused"]
     statuses: Container[int]
     codes: str = ""
     words: str = ""

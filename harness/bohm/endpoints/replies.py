@@ -11,7 +11,8 @@ from bohm.endpoints.tool_calls import ToolCall, arguments_text, written_calls
 from bohm.identity import digest
 
 # "malformed" is a tool call, or JSON, so broken that the server could not hand it on.
-Status = Literal["ok", "truncated", "refused", "too_long", "malformed"]
+# "error" is a function's or an MCP tool's own, and never a model's.
+Status = Literal["ok", "truncated", "refused", "too_long", "malformed", "error"]
 TokenCounts = tuple[int | None, int | None]  # prompt and completion
 
 # By the part of a finish reason before any colon, in lower case.
@@ -40,6 +41,7 @@ class Reply:
     completion_tokens: int | None = None
     latency: float | None = None
     attempts: int = 1
+    cost: float | None = None  # as a function reported it
     # To be sent back in the next turn. Servers refuse one that lacks their reasoning or signatures.
     message: dict[str, Any] = field(default_factory=lambda: {"role": "assistant", "content": ""})
 

@@ -27,7 +27,7 @@ def read_response(status: int, raw: str, headers: Mapping[str, str], max_tokens:
     wait, error = waiting_hint(headers), _complaint(status, raw)
     case = _case_of(error, wait, max_tokens)
     match case.meaning:
-        case "ok" | "truncated" | "malformed":  # the model ran, so what it used is unknown unless it is given
+        case "truncated" | "malformed":  # the model ran, so what it used is unknown unless it is given
             sent, received = billed(raw)
             return Reply(raw, case.meaning, prompt_tokens=sent, completion_tokens=received)
         case "too_long" | "refused":
