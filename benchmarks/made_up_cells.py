@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas
 
-from bohm.analysis.traces import Answers, Estimates, Routes, Trace
+from bohm.analysis.traces import NO_ROWS, Answers, Draws, Estimates, Routes, Steps, Trace
 from bohm.analysis.trees import Tree
 
 TOOLS = ("a", "b", "c", "d", "e")
@@ -37,31 +37,35 @@ class Driver:
 def trace(driver: str, benchmark: str, outcomes: np.ndarray, picks: np.ndarray, random: np.random.Generator) -> Trace:
     """A cell as it would be read from a database, with its menus shuffled per problem."""
     problem, deployed = np.arange(len(picks)).repeat(32), np.tile(np.arange(32) == 0, len(picks))
-    coalition, tool, unknown = np.tile(COALITIONS, len(picks)), picks.ravel(), np.full(picks.size, np.nan)
+    coalition, tool = np.tile(COALITIONS, len(picks)), picks.ravel()
     places = np.where(MEMBERS[coalition], random.random(outcomes.shape)[problem], np.inf)
-    routes = Routes(
-        problem=problem,
+    routes = Routes.of(
+        problem,
+        route=np.arange(len(tool)),
+        repeat=np.zeros_like(tool),
+        complete=np.ones_like(deployed),
+        has_shapley=np.ones_like(deployed),
         tool=tool,
         context=np.zeros_like(tool),
         deployed=deployed,
-        skipped=np.zeros_like(deployed),
-        coalition=np.where(deployed, -1, coalition),
+        menu=coalition,
         menu_size=MEMBERS[coalition].sum(1),
         leader=places.argmin(1),
         position=(places < places[np.arange(len(tool)), tool, None]).sum(1),
-        passed=outcomes[problem, tool].astype(float),
-        verdict=unknown,
-        cost=unknown,
-        latency=unknown,
+        score=outcomes[problem, tool].astype(float),
         sequence=problem,
-        time=unknown,
     )
-    none, nothing = np.empty(0, int), np.empty(0)
     return Trace(
         study="made up",
         driver=driver,
         benchmark=benchmark,
         config_id="",
+        origin="import",
+        is_agent=False,
+        repeats=1,
+        copies=0,
+        model_doubts=(),
+        menus=MEMBERS,
         simulated=True,
         coalitions="all",
         in_order=False,
@@ -72,8 +76,10 @@ def trace(driver: str, benchmark: str, outcomes: np.ndarray, picks: np.ndarray, 
         tree=TREE,
         context_names=("",),
         routes=routes,
-        answers=Answers(none, none, nothing, nothing.astype(object), nothing, nothing),
-        estimates=Estimates(none, none, nothing),
+        answers=Answers.of(NO_ROWS),
+        estimates=Estimates.of(NO_ROWS),
+        steps=Steps.of(NO_ROWS),
+        draws=Draws.of(NO_ROWS),
     )
 
 

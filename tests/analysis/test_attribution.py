@@ -7,10 +7,10 @@ import pytest
 from scipy.stats import kendalltau
 
 from bohm.analysis import replay
-from bohm.analysis.drift import expected_attribution
+from bohm.analysis.resampled_bohm import expected_attribution
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.layout import lay_out
-from bohm.attribution.replay import replay_shuffled
+from bohm.attribution.replay import Updates, replay_shuffled
 from bohm.attribution.router import Router
 from bohm.errors import BohmError
 from bohm.ingest.export import export_routes
@@ -132,8 +132,9 @@ def test_bohm_intervals_match_a_full_replay_of_every_resample(four):
     rates = dict(zip("abcde", (0.95, 0.6, 0.5, 0.4, 0.05), strict=True))
     counts = np.array([round(cell.picks[t] * share) for t, rate in rates.items() for share in (1 - rate, rate)])
     resampled = random.multinomial(counts.sum(), counts / counts.sum(), 200)
-    full = np.array([replay_shuffled(layout, np.repeat(np.arange(10), c), 0.05, 300).final for c in resampled])
-    quick = expected_attribution(hierarchy, resampled.astype(float), 0.05)
+    logs = (np.repeat(np.arange(10), times) for times in resampled)
+    full = np.array([replay_shuffled(layout, Updates(log // 2, log % 2.0), 0.05, 300).final for log in logs])
+    quick = expected_attribution(hierarchy, resampled[:, 1::2] * 1.0, resampled[:, ::2] * 1.0, 0.05)
     assert quick.std(0) == pytest.approx(full.std(0), rel=0.08)
     assert np.abs(quick - full).mean() < 0.006
     assert np.ptp(cell.bohm_interval["a"]) == pytest.approx(4 * full[:, 0].std(), rel=0.25)

@@ -43,8 +43,8 @@ def test_the_luck_of_equal_tools_is_not_worded_as_a_gain(stored, lattice_log):
     result = replay(stored([row for log in logs for row in log]))
     gaps = [cell.routing.lost for cell in result.cells]
     assert np.mean([gap.points for gap in gaps]) > max(6, np.mean([gap.held_out for gap in gaps]) + 2)
-    assert {judged.routing.verdict for judged in (*result.cells, *result.drivers)} == {Verdict.UNDECIDED}
-    assert "would pass" not in repr(result)
+    assert {driver.routing.verdict for driver in result.drivers} == {Verdict.UNDECIDED}
+    assert sum(gap.real for gap in gaps) <= 2
 
 
 def test_a_driver_that_knows_each_problem_beats_the_best_tool(stored):

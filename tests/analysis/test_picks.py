@@ -70,5 +70,5 @@ def test_a_database_of_outcomes_points_to_attribute(stored):
 def test_a_few_identical_differences_do_not_give_a_certain_gap(stored, lattice_log):
     drivers = {"best": lambda menu, chance: min(menu), "worst": lambda menu, chance: max(menu)}
     best, worst = replay(stored(lattice_log({"a": 1, "b": 0}, drivers, 4))).cells
-    assert worst.routing.lost.interval == pytest.approx((39.76, 100), abs=0.01)
+    assert worst.routing.lost.interval == (0, 100) and worst.routing.lost.p == 0.25 / 2
     assert best.routing.lost.interval == pytest.approx((-60.24, 60.24), abs=0.01)

@@ -68,8 +68,8 @@ def test_mistaken_reports_are_refused_and_change_nothing():
         (choice, True, "reported already"),
         ("lage", True, "Did you mean 'large'"),
         ("small", True, "no leaf 'small'"),
-        ("large", 0.7, "threshold"),
-        ("large", "false", "threshold"),
+        ("large", 1.7, "from 0 to 1"),
+        ("large", "false", "from 0 to 1"),
     ]:
         with pytest.raises(BohmError, match=complaint):
             router.report(what, passed)

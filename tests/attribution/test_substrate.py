@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from attribution.algorithm_one import SHAPES, Paper, balanced, trees
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.layout import lay_out
-from bohm.attribution.replay import replay_in_order
+from bohm.attribution.replay import Updates, replay_in_order
 from bohm.attribution.rounds import play
 from bohm.attribution.router import Router
 
@@ -31,7 +31,7 @@ def test_live_routing_and_replay_equal_algorithm_one_in_exact_fractions(tree, et
     paper = Paper(tree, eta)
     for leaf, passed in log:
         paper.backward_pass(tree.leaf_paths[leaf], passed)
-    replayed = replay_in_order(lay_out(tree), np.array([2 * leaf + passed for leaf, passed in log]), float(eta))
+    replayed = replay_in_order(lay_out(tree), Updates(np.array(log)[:, 0], np.array(log, float)[:, 1]), float(eta))
     assert reported(tree, log, float(eta)).shares == pytest.approx(paper.attribution(), rel=1e-13, abs=0)
     assert replayed.path[-1] == pytest.approx(paper.attribution(), rel=1e-13, abs=0)
 
@@ -91,8 +91,8 @@ def test_weights_are_sound_after_a_hundred_million_rounds():
 def test_a_leaf_that_fails_after_a_million_wins_loses_its_lead_and_the_others_keep_their_ratios(width):
     tree = balanced(width)
     start = [2 * 1 + 1] * 5
-    events = np.array(start + [1] * 10**6 + [0] * 100)
-    before, after = (replay_in_order(lay_out(tree), np.array(log), 0.05).path[-1] for log in (start, events))
+    logs = np.array(start), np.array(start + [1] * 10**6 + [0] * 100)
+    before, after = (replay_in_order(lay_out(tree), Updates(log // 2, log % 2.0), 0.05).path[-1] for log in logs)
     assert after[0] == pytest.approx(0.95**100)
     assert after[1:] / after[1:].sum() == pytest.approx(before[1:] / before[1:].sum())
 

@@ -3,7 +3,7 @@
 loading → evidence → credit, baselines, habits → cells → summary → results, which wording and views put into words.
 """
 
-from bohm.analysis.outcome import Replay
+from bohm.analysis.replay_result import Replay
 from bohm.analysis.replaying import replay
 from bohm.analysis.results import Cell, Driver, Gap, Summary, Verdict
 

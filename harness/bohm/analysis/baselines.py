@@ -1,15 +1,15 @@
 """The driver against other ways to pick a tool, and against itself with a shorter menu."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from bohm.analysis.evidence import Evidence, means
-from bohm.analysis.gaps import Contrast, Question, best_of, contrast, pooled
+from bohm.analysis.evidence import Evidence
+from bohm.analysis.gaps import Contrast, Gap, best_of, contrast, each_gap, pooled
 from bohm.analysis.grouping import grouped
 from bohm.analysis.resampling import Resamples
-from bohm.analysis.results import Gap, Menus, Routing, Verdict
+from bohm.analysis.results import Menus, Routing, Verdict
 
 
 @dataclass(frozen=True)
@@ -27,24 +27,22 @@ def baselines(evidence: Evidence, resamples: Resamples) -> Baselines | None:
     outcomes, deployed = evidence.outcomes, evidence.deployed
     if outcomes is None or not len(deployed):
         return None
-    driver = means(deployed.problem, deployed.passed, len(outcomes))
+    driver, uniform = evidence.scores, outcomes.mean(1)
     best, lost = best_of(outcomes - driver[:, None], resamples)
-    uniform = outcomes.mean(1)
-    chance_variance = float((uniform * (1 - uniform) / np.bincount(deployed.problem)).sum())
-    rates = tuple(float(passed.mean()) for passed in (driver, outcomes[:, best], uniform, outcomes.max(1)))
-    over_uniform = contrast(driver - uniform, resamples, chance_variance)
-    return Baselines(evidence.trace.benchmark, len(outcomes), rates, lost, over_uniform)
+    chance_variance = float((outcomes.var(1) / np.bincount(deployed.problem)).sum())
+    rates = tuple(float(scores.mean()) for scores in (driver, outcomes[:, best], uniform, outcomes.max(1)))
+    return Baselines(evidence.trace.benchmark, len(outcomes), rates, lost, contrast(driver - uniform, chance_variance))
 
 
-def routing(cells: Sequence[Baselines], comparisons: int) -> Routing | None:
+def routing(cells: Sequence[Baselines]) -> Routing | None:
     """Judge one cell, or the mean of several. Each benchmark counts the same, and its contexts by their size."""
     if not cells:
         return None
     sizes = {name: sum(c.problems for c in parts) for name, parts in grouped(cells, lambda c: c.benchmark).items()}
-    shares = np.array([cell.problems / sizes[cell.benchmark] / len(sizes) for cell in cells])
-    driver, best_tool, uniform, oracle = (shares @ np.array([cell.rates for cell in cells])).tolist()
-    lost = pooled([cell.lost for cell in cells], shares).judged(Question.BEST_TOOL, comparisons)
-    over_uniform = pooled([cell.over_uniform for cell in cells], shares).judged(Question.UNIFORM, comparisons)
+    shares = [cell.problems / sizes[cell.benchmark] / len(sizes) for cell in cells]
+    driver, best_tool, uniform, oracle = (np.array(shares) @ np.array([cell.rates for cell in cells])).tolist()
+    lost = pooled([cell.lost for cell in cells], shares).judged()
+    over_uniform = pooled([cell.over_uniform for cell in cells], shares).judged()
     return Routing(driver, best_tool, uniform, oracle, lost, over_uniform, _verdict(lost, over_uniform))
 
 
@@ -59,7 +57,7 @@ def _verdict(lost: Gap, over_uniform: Gap) -> Verdict:
     return Verdict.GOOD if 3 * lost.held_out <= over_uniform.points else Verdict.BEATS_UNIFORM
 
 
-def menus(evidence: Evidence, resamples: Resamples, comparisons: int) -> Menus | None:
+def menus(evidence: Evidence, resamples: Resamples) -> Menus | None:
     lattice, tools = evidence.lattice, evidence.tools
     if lattice is None or len(tools) < 2:
         return None
@@ -68,15 +66,10 @@ def menus(evidence: Evidence, resamples: Resamples, comparisons: int) -> Menus |
     # Smaller menus come first, to win ties. The full menu is a candidate too: it may be the best.
     candidates = np.argsort(np.bitwise_count(np.arange(full + 1)), kind="stable")[1:]
     best, gain = best_of(gains[:, candidates], resamples)
-    if candidates[best] == full:
-        gain = replace(gain, problems=np.inf)
-    without = {
-        name: contrast(gains[:, full ^ 1 << tool], resamples).judged(Question.DROPPING, comparisons * len(tools))
-        for tool, name in enumerate(tools)
-    }
+    without = dict(zip(tools, each_gap(gains[:, full ^ 1 << np.arange(len(tools))]), strict=True))
     return Menus(
         full=float(lattice[:, full].mean()),
         best=tuple(name for tool, name in enumerate(tools) if candidates[best] >> tool & 1),
-        gain=gain.judged(Question.BEST_MENU, comparisons),
+        gain=gain.judged(),
         without=without,
     )

@@ -10,9 +10,10 @@ from bohm.analysis import wording
 from bohm.analysis.baselines import Baselines, baselines, menus, routing
 from bohm.analysis.credit import Fields, Replayer, credit, named
 from bohm.analysis.evidence import Evidence, distinct, gather
-from bohm.analysis.habits import habits, route_spending, tool_records
+from bohm.analysis.habits import habits
 from bohm.analysis.resampling import Resamples
 from bohm.analysis.results import Cell
+from bohm.analysis.spending import route_spending, tool_records
 from bohm.analysis.traces import Flags, Floats, Ints, Trace
 from bohm.analysis.trees import Tree
 from bohm.attribution.ranking import dense_ranks
@@ -28,20 +29,18 @@ class Analysed:
     top_is_best: Floats | None  # 1, 0 or NaN
 
 
-def analyse(
-    traces: Sequence[Trace], wanted: Sequence[bool], replayer: Replayer, comparisons: int
-) -> Iterator[Analysed]:
+def analyse(traces: Sequence[Trace], wanted: Sequence[bool], replayer: Replayer) -> Iterator[Analysed]:
     """The wanted cells, out of all that share a benchmark and so its resamples."""
     cells, first = [gather(trace) for trace in traces], traces[0]
     problems = distinct(np.sort(np.concatenate([cell.problems for cell in cells])))
     resamples, pooled_rates = Resamples.of(problems, first.benchmark, first.context), _pooled_rates(cells)
     for evidence, is_wanted in zip(cells, wanted, strict=True):
         if is_wanted:
-            yield _analysed(evidence, resamples.only(evidence.problems), replayer, pooled_rates, comparisons)
+            yield _analysed(evidence, resamples.only(evidence.problems), replayer, pooled_rates)
 
 
 def _analysed(
-    evidence: Evidence, resamples: Resamples, replayer: Replayer, pooled_rates: Mapping[str, float], comparisons: int
+    evidence: Evidence, resamples: Resamples, replayer: Replayer, pooled_rates: Mapping[str, float]
 ) -> Analysed:
     trace, tree = evidence.trace, evidence.trace.tree
     credited, taus = credit(evidence, resamples, replayer)
@@ -57,9 +56,9 @@ def _analysed(
         leaves={tool: "/".join(path) for tool, path in tree.paths.items()},
         tools=tool_records(compared),
         compared=0 if compared.outcomes is None else len(compared.problems),
-        routing=routing([against], comparisons) if against else None,
-        menus=menus(evidence, resamples, comparisons),
-        habits=habits(evidence, resamples, comparisons),
+        routing=routing([against]) if against else None,
+        menus=menus(evidence, resamples),
+        habits=habits(evidence),
         spending=spending,
         driver_spending=driver_spending,
     )
@@ -76,10 +75,10 @@ def _coverage(evidence: Evidence) -> Fields:
     return {
         "problems": len(evidence.problems),
         "planned": len(distinct(stored.problem)) if sample is None else sum(sample.values()),
-        "unknown_routes": int(np.isnan(stored.passed).sum()),
+        "unknown_routes": int(np.isnan(stored.score).sum()),
         "routes": len(deployed),
         "logged_routes": int(stored.deployed.sum()),
-        "pass_rate": float(deployed.passed.mean()) if len(deployed) else None,
+        "pass_rate": float(evidence.scores.mean()) if len(deployed) else None,
     }
 
 

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from bohm.analysis.drift import moved
-from bohm.analysis.earning import unearned
 from bohm.analysis.evidence import Evidence
-from bohm.analysis.resampling import RESAMPLES, Resamples, interval, intervals
+from bohm.analysis.resampled_bohm import moved
+from bohm.analysis.resampling import RESAMPLES, Resamples, Values, interval, intervals
 from bohm.analysis.results import Settings, Trajectory
 from bohm.analysis.traces import Floats, Ints, Routes
 from bohm.analysis.trees import Tree
+from bohm.analysis.unearned_weight import unearned
 from bohm.attribution.ranking import kendall_tau, kendall_taus
-from bohm.attribution.replay import Replayed, replay_in_order, replay_shuffled
+from bohm.attribution.replay import Replayed, Updates, replay_in_order, replay_shuffled
 from bohm.attribution.shapley import shapley_values
 from bohm.attribution.symmetry import evened, leaf_kinds
 
@@ -25,12 +25,18 @@ Fields = dict[str, Any]  # of a Cell
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Values:
-    """A value per tool, and the same for each resample."""
+class _Tally(NamedTuple):
+    """How often each tool got each score, in order. A shuffled replay depends on nothing else."""
 
-    observed: Floats
-    resampled: Floats
+    tool: Ints
+    score: Floats
+    times: Ints
+
+    @classmethod
+    def of(cls, tool: Ints, score: Floats) -> Self:
+        scores, rank = np.unique(score, return_inverse=True)
+        kinds, times = np.unique(tool * len(scores) + rank, return_counts=True)
+        return cls(kinds // len(scores), scores[kinds % len(scores)], times)
 
 
 @dataclass
@@ -40,39 +46,32 @@ class Replayer:
     settings: Settings
     _known: dict[tuple[object, ...], Replayed] = field(default_factory=dict)
 
-    def routes(self, tree: Tree, routes: Routes, passed: Floats, in_order: bool, *, traced: bool = False) -> Replayed:
-        tool_events = _events(routes.tool, passed)
+    def routes(self, tree: Tree, routes: Routes, score: Floats, in_order: bool, *, traced: bool = False) -> Replayed:
         if not in_order:
-            counts = np.bincount(tool_events, minlength=2 * len(tree.tools))
-            return self.counts(tree, counts, len(routes), _TRAJECTORY_STEPS if traced else 1)
-        events = _leaf_events(tree)[tool_events[routes.logged_order()]]
-        return _by_tool(tree, replay_in_order(tree.layout, events, self.settings.eta, _IN_ORDER_STEPS if traced else 1))
+            return self.shuffled(tree, _Tally.of(routes.tool, score), len(routes), _TRAJECTORY_STEPS if traced else 1)
+        order = routes.logged_order()
+        updates = Updates(tree.leaf[routes.tool[order]], score[order])
+        return _by_tool(
+            tree, replay_in_order(tree.layout, updates, self.settings.eta, _IN_ORDER_STEPS if traced else 1)
+        )
 
-    def counts(self, tree: Tree, counts: Ints, rounds: int, steps: int = 1) -> Replayed:
-        """A shuffled replay depends only on each tool's numbers of fails and passes."""
-        if (key := (tree.hierarchy, tree.tools, counts.tobytes(), rounds, steps)) not in self._known:
-            events = np.repeat(_leaf_events(tree), counts)
-            replayed = replay_shuffled(tree.layout, events, self.settings.eta, self.settings.seeds, steps, rounds)
-            self._known[key] = _evened(tree, counts, _by_tool(tree, replayed))
+    def shuffled(self, tree: Tree, tally: _Tally, rounds: int, steps: int = 1) -> Replayed:
+        key = (tree.hierarchy, tree.tools, *(column.tobytes() for column in tally), rounds, steps)
+        if key not in self._known:
+            updates = Updates(tree.leaf[tally.tool].repeat(tally.times), tally.score.repeat(tally.times))
+            replayed = replay_shuffled(tree.layout, updates, self.settings.eta, self.settings.seeds, steps, rounds)
+            self._known[key] = _evened(tree, tally, _by_tool(tree, replayed))
         return self._known[key]
-
-
-def _events(tool: Ints, passed: Floats) -> Ints:
-    return 2 * tool + passed.astype(np.int64)
-
-
-def _leaf_events(tree: Tree) -> Ints:
-    """The hierarchy's event for each tool's fail and pass."""
-    return np.column_stack([2 * tree.leaf, 2 * tree.leaf + 1]).ravel()
 
 
 def _by_tool(tree: Tree, replayed: Replayed) -> Replayed:
     return Replayed(replayed.seeds, replayed.marks, replayed.path[:, tree.leaf], replayed.batches[:, tree.leaf])
 
 
-def _evened(tree: Tree, counts: Ints, replayed: Replayed) -> Replayed:
+def _evened(tree: Tree, tally: _Tally, replayed: Replayed) -> Replayed:
     """Siblings with the same record differ only by the luck of the seeds. Give them their mean, so that they tie."""
-    kinds = leaf_kinds(tree.hierarchy, map(tuple, counts.reshape(-1, 2)[tree.tool].tolist()))[tree.leaf]
+    records = np.split(np.column_stack(tally[1:]), np.searchsorted(tally.tool, np.arange(1, len(tree.tools))))
+    kinds = leaf_kinds(tree.hierarchy, (records[tool].tobytes() for tool in tree.tool))[tree.leaf]
     return Replayed(replayed.seeds, replayed.marks, evened(replayed.path, kinds), evened(replayed.batches, kinds))
 
 
@@ -80,26 +79,28 @@ def credit(evidence: Evidence, resamples: Resamples, replayer: Replayer) -> tupl
     """The cell's fields about attribution, and its τ in each resample."""
     tree, in_order = evidence.trace.tree, evidence.trace.in_order or replayer.settings.in_order
     fields, shapley = _shapley(evidence, resamples)
-    judged = evidence.picked.where(~np.isnan(evidence.picked.verdict))
+    judged = evidence.uses.where(~np.isnan(evidence.uses.verdict))
     by_verdict = replayer.settings.signal == "verdict"
-    routes, passed = (judged, judged.verdict) if by_verdict else (evidence.picked, evidence.picked.passed)
+    routes, score = (judged, judged.verdict) if by_verdict else (evidence.uses, evidence.uses.score)
     if not len(routes):
         return fields, None
-    replayed = replayer.routes(tree, routes, passed, in_order, traced=True)
+    replayed = replayer.routes(tree, routes, score, in_order, traced=True)
     resampled = np.full((RESAMPLES, len(tree.tools)), np.nan)
     if not in_order:  # with time in it, a log is not a sample of problems
-        events, kinds = _leaf_events(tree)[_events(routes.tool, passed)], 2 * len(tree.tools)
-        counts = np.bincount(events, minlength=kinds).astype(np.float64)
-        recounted = resamples.counts(routes.problem, events, kinds)
-        resampled = moved(tree.hierarchy, replayed.final[tree.tool], counts, recounted, replayer.settings.eta)
+        leaf, leaves = tree.leaf[routes.tool], len(tree.tools)
+        passes, fails = (
+            np.vstack([np.bincount(leaf, part, leaves), resamples.counts(routes.problem, leaf, leaves, part)])
+            for part in (score, 1 - score)
+        )
+        resampled = moved(tree.hierarchy, replayed.final[tree.tool], passes, fails, replayer.settings.eta)
         resampled = resampled[:, tree.leaf]
-    fields |= _bohm(tree, replayed, resampled, resamples.units) | _record(evidence, routes, passed, replayed.final)
+    fields |= _bohm(tree, replayed, resampled, resamples.units) | _record(evidence, routes, score, replayed.final)
     others = {}
     if len(judged):
         others["by_verdict"] = replayer.routes(tree, judged, judged.verdict, in_order).final
     if shapley is not None:
         is_flat = tree.hierarchy.depth.max() == 1
-        others["flat"] = (replayed if is_flat else replayer.routes(tree.flattened, routes, passed, in_order)).final
+        others["flat"] = (replayed if is_flat else replayer.routes(tree.flattened, routes, score, in_order)).final
     fields |= {f"bohm_{name}": named(tree, values.tolist()) for name, values in others.items()}
     if shapley is None:
         return fields, None
@@ -137,12 +138,13 @@ def _bohm(tree: Tree, replayed: Replayed, resampled: Floats, units: int) -> Fiel
     }
 
 
-def _record(evidence: Evidence, routes: Routes, passed: Floats, bohm: Floats) -> Fields:
+def _record(evidence: Evidence, routes: Routes, score: Floats, bohm: Floats) -> Fields:
     tree = evidence.trace.tree
-    passes, picks = (np.bincount(tool, minlength=len(bohm)) for tool in (routes.tool[passed == 1], routes.tool))
+    passes, picks = np.bincount(routes.tool, score, len(bohm)), np.bincount(routes.tool, minlength=len(bohm))
+    whole = [int(total) if total.is_integer() else total for total in passes.tolist()]
     doubtful = unearned(bohm, passes, picks, evidence.picks > 0)
     return {
-        "learnt_from": named(tree, list(zip(passes.tolist(), picks.tolist(), strict=True))),
+        "learnt_from": named(tree, list(zip(whole, picks.tolist(), strict=True))),
         "unearned": tuple(tree.tools[tool] for tool in tree.tool if doubtful[tool]),
     }
 
@@ -153,7 +155,7 @@ def _shapley(evidence: Evidence, resamples: Resamples) -> tuple[Fields, Values |
     if lattice is not None:
         values = Values(shapley_values(lattice.mean(0)), resamples.means(shapley_values(lattice)))
         # Skipping a menu assumes that the pick would have been valid.
-        assumed = routes.skipped.any() and ((routes.tool < 0) & ~routes.skipped).any()
+        assumed = routes.skipped.any() and routes.invalid.any()
         fields = {"shapley_kind": "approximate" if assumed else "exact"} | _groups(tree, lattice, resamples)
     elif evidence.estimates is not None:
         values = Values(evidence.estimates.mean(0), resamples.means(evidence.estimates))
@@ -212,12 +214,13 @@ def _references(evidence: Evidence, replayer: Replayer) -> Fields:
     """τ for two drivers that ignore the problem. The Shapley values of both rank the tools by pass rate."""
     if evidence.outcomes is None:
         return {}
-    tree, problems = evidence.trace.tree, len(evidence.outcomes)
-    totals = evidence.outcomes.sum(0)
-    passes = totals.round().astype(np.int64)
-    counts = np.column_stack([problems - passes, passes])
-    best_only = counts * (np.arange(len(totals)) == totals.argmax())[:, None]
-    return {
-        "tau_best_pick": _tau(replayer.counts(tree, best_only.ravel(), problems).final, totals),
-        "tau_uniform": _tau(replayer.counts(tree, counts.ravel(), problems).final, totals),
-    }
+    tree, tries = evidence.trace.tree, len(evidence.outcomes) * evidence.trace.repeats
+    rates = evidence.outcomes.mean(0)
+    passes = (rates * tries).round().astype(np.int64)
+
+    def tau_using(tools: Ints) -> float | None:
+        times = np.column_stack([tries - passes, passes])[tools].ravel()
+        tally = _Tally(tools.repeat(2), np.tile([0.0, 1.0], len(tools)), times)
+        return _tau(replayer.shuffled(tree, tally, tries).final, rates)
+
+    return {"tau_best_pick": tau_using(rates.argmax(keepdims=True)), "tau_uniform": tau_using(np.arange(len(rates)))}

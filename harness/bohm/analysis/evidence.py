@@ -1,4 +1,4 @@
-"""Which of a cell's problems are complete, and what is known about each."""
+"""What is known about each of a cell's complete problems."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,23 +6,44 @@ from typing import TypeVar
 
 import numpy as np
 
-from bohm.analysis.traces import MAX_LATTICE_TOOLS, Answers, Flags, Floats, Ints, Routes, Rows, Trace
+from bohm.analysis.traces import Answers, Draws, Floats, Ints, Routes, Rows, Steps, Trace
+
+# A lattice of more tools takes over a million routes for one problem.
+MAX_LATTICE_TOOLS = 20
+
+_R = TypeVar("_R", bound=Rows)
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """A cell on its complete problems. The rows' `problem` is a place in `problems`, as is each array's first axis."""
+    """A cell on some problems. The rows' `problem` is a place in `problems`, as is each array's first axis.
+
+    The problem is the unit: whatever is averaged is averaged over a problem's repeats first.
+    """
 
     trace: Trace
     problems: Ints
-    routes: Routes
-    answers: Answers
-    lattice: Floats | None = None  # (problems, 2**tools): passed, by menu
-    estimates: Floats | None = None  # (problems, tools): Shapley values from sampled menus
 
     @property
     def tools(self) -> tuple[str, ...]:
         return self.trace.tree.tools
+
+    @cached_property
+    def routes(self) -> Routes:
+        """Those with a known outcome."""
+        return self._within(self.trace.routes.where(~np.isnan(self.trace.routes.score)))
+
+    @cached_property
+    def steps(self) -> Steps:
+        return self._within(self.trace.steps.where(np.isin(self.trace.steps.route, self.routes.route)))
+
+    @cached_property
+    def answers(self) -> Answers:
+        return self._within(self.trace.answers)
+
+    @cached_property
+    def draws(self) -> Draws:
+        return self._within(self.trace.draws)
 
     @cached_property
     def deployed(self) -> Routes:
@@ -34,16 +55,55 @@ class Evidence:
         return self.deployed.where(self.deployed.tool >= 0)
 
     @cached_property
+    def uses(self) -> Routes:
+        """Each deployed route once for each distinct tool that it used, which is the row's `tool`."""
+        return uses(self.deployed, self.steps)
+
+    @cached_property
     def picks(self) -> Ints:
-        """By tool, over the whole trace: a pick was made even if its outcome is unknown or its problem incomplete."""
+        """Deployed routes by tool, over the whole trace: a tool was used even where the outcome does not count."""
         logged = self.trace.routes
-        return np.bincount(logged.tool[logged.deployed & (logged.tool >= 0)], minlength=len(self.tools))
+        return np.bincount(uses(logged.where(logged.deployed), self.trace.steps).tool, minlength=len(self.tools))
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The deployed routes' score on each problem."""
+        return self.per_problem(self.deployed, self.deployed.score)
+
+    @cached_property
+    def has_shapley(self) -> bool:
+        return bool(self.routes.has_shapley.any())
+
+    @cached_property
+    def lattice(self) -> Floats | None:
+        """(problems, 2**tools): the score by menu, with a bit for each tool. Only an agent passes with no tools."""
+        tools = len(self.tools)
+        if not self.has_shapley or self.trace.coalitions == "sampled" or tools > MAX_LATTICE_TOOLS:
+            return None
+        subset = self.routes.where(~self.routes.deployed & (self.routes.menu >= 0))
+        coalition = (self.trace.menus @ (1 << np.arange(tools)))[subset.menu]
+        lattice = means(subset.problem << tools | coalition, subset.score, len(self.problems) << tools)
+        lattice = lattice.reshape(len(self.problems), -1)
+        if np.isnan(lattice[:, -1]).any():  # the full menu was left to the deployed route
+            full = self.deployed.where(np.isin(self.deployed.menu_size, (-1, tools)))
+            lattice[:, -1] = self.per_problem(full, full.score)
+        if not self.trace.is_agent:
+            lattice[:, 0] = 0
+        return lattice
+
+    @cached_property
+    def estimates(self) -> Floats | None:
+        """(problems, tools): Shapley values from a picker's sampled menus."""
+        rows, tools = self._within(self.trace.estimates), len(self.tools)
+        if not (self.has_shapley and len(rows)):
+            return None
+        return means(rows.problem * tools + rows.tool, rows.value, len(self.problems) * tools).reshape(-1, tools)
 
     @cached_property
     def graded(self) -> tuple[Ints, Ints, Floats]:
-        """Each problem and tool with a known outcome, and that outcome.
+        """Each problem and tool with a known score, and that score.
 
-        It is the tool's answer, or else its one-tool menu, or else any route that picked it. Repeats are averaged.
+        It is the tool's answer, or else its one-tool menu, or else any route that picked it.
         """
         picked = self.routes.where(self.routes.tool >= 0)
         sources = (self.answers, picked.where(~picked.deployed & (picked.menu_size == 1)), picked)
@@ -51,15 +111,15 @@ class Evidence:
         source = np.repeat(np.arange(len(sources)), [len(rows) for rows in sources])
         pairs, first, pair = np.unique(keys, return_index=True, return_inverse=True)
         counts = source == source[first][pair]
-        passed = np.concatenate([rows.passed for rows in sources])
-        return *np.divmod(pairs, max(len(self.tools), 1)), means(pair[counts], passed[counts], len(pairs))
+        score = np.concatenate([rows.score for rows in sources])
+        return *np.divmod(pairs, max(len(self.tools), 1)), means(pair[counts], score[counts], len(pairs))
 
     @cached_property
     def outcomes(self) -> Floats | None:
         """(problems, tools), if every tool was graded on every problem."""
-        passed = self.graded[2]
-        whole = 0 < len(passed) == len(self.problems) * len(self.tools)
-        return passed.reshape(len(self.problems), -1) if whole else None
+        score = self.graded[2]
+        whole = 0 < len(score) == len(self.problems) * len(self.tools)
+        return score.reshape(len(self.problems), -1) if whole else None
 
     def compared(self) -> "Evidence":
         """The part on which to compare the tools: the problems where all were graded.
@@ -67,12 +127,35 @@ class Evidence:
         A study grades every tool on every problem, so its gaps are outages, and leaving them out is fair. In a log
         they follow the picks, so it is all or nothing.
         """
-        if self.outcomes is not None or self.trace.sample is None:
+        if self.outcomes is not None or self.trace.origin != "study":
             return self
         kept = np.flatnonzero(np.bincount(self.graded[0]) == len(self.tools))
-        if not len(kept):
-            return self
-        return Evidence(self.trace, self.problems[kept], _within(self.routes, kept), _within(self.answers, kept))
+        return Evidence(self.trace, self.problems[kept]) if len(kept) else self
+
+    def per_problem(self, rows: Rows, values: Floats) -> Floats:
+        """The mean of a value for each of these rows, on each problem. NaN for a problem with no row."""
+        return means(rows.problem, values, len(self.problems))
+
+    def _within(self, rows: _R) -> _R:
+        rows = rows.where(np.isin(rows.problem, self.problems))
+        return replace(rows, problem=np.searchsorted(self.problems, rows.problem))
+
+
+def gather(trace: Trace) -> Evidence:
+    """The cell on its complete problems."""
+    return Evidence(trace, distinct(trace.routes.problem[trace.routes.complete]))
+
+
+def uses(routes: Routes, steps: Steps) -> Routes:
+    """A route's pick or, if it has none, the distinct tools of its steps, in the order of their first use."""
+    picked = np.flatnonzero(routes.tool >= 0)
+    steps = steps.where((steps.tool >= 0) & np.isin(steps.route, routes.route[routes.tool < 0]))
+    if not len(steps):
+        return routes.where(routes.tool >= 0)
+    first = np.sort(np.unique(steps.route * (steps.tool.max() + 1) + steps.tool, return_index=True)[1])
+    rows = np.concatenate([picked, np.searchsorted(routes.route, steps.route[first])])
+    order = np.argsort(rows, kind="stable")
+    return replace(routes.where(rows[order]), tool=np.concatenate([routes.tool[picked], steps.tool[first]])[order])
 
 
 def means(groups: Ints, values: Floats, count: int) -> Floats:
@@ -81,53 +164,16 @@ def means(groups: Ints, values: Floats, count: int) -> Floats:
         return np.asarray(np.bincount(groups, values, count) / np.bincount(groups, minlength=count))
 
 
-def gather(trace: Trace) -> Evidence:
-    """A problem is complete when its deployed route is known, and so is all that its Shapley values need.
+def looked_up(keys: Ints, values: Floats | Ints, wanted: Ints) -> Floats:
+    """A value with each wanted key, or NaN where there is none."""
+    order = np.argsort(keys, kind="stable")
+    place = np.searchsorted(keys[order], wanted)
+    return np.where(np.append(keys[order], -1)[place] == wanted, np.append(values[order], np.nan)[place], np.nan)
 
-    If no problem has all that, the deployed routes stand alone.
-    """
-    known = trace.routes.where(~np.isnan(trace.routes.passed))
-    deployed = distinct(known.problem[known.deployed])
-    lattice_rows = _lattice_rows(trace, known)
-    whole = distinct(trace.estimates.problem) if trace.coalitions == "sampled" else distinct(lattice_rows.problem)
-    if trace.sample is not None or trace.routes.deployed.any():
-        whole = whole[np.isin(whole, deployed)]
-    problems, tools = whole if len(whole) else deployed, len(trace.tree.tools)
-    lattice = estimates = None
-    if len(whole) and trace.coalitions == "sampled":
-        rows = _within(trace.estimates, problems)
-        estimates = means(rows.problem * tools + rows.tool, rows.value, len(problems) * tools).reshape(-1, tools)
-    elif len(whole):
-        menus = _within(lattice_rows, problems)
-        lattice = means(menus.problem << tools | menus.coalition, menus.passed, len(problems) << tools)
-        lattice = lattice.reshape(len(problems), -1)
-        lattice[:, 0] = 0
-    return Evidence(trace, problems, _within(known, problems), _within(trace.answers, problems), lattice, estimates)
+
+def known(value: float | np.floating) -> float | None:
+    return float(value) if np.isfinite(value) else None
 
 
 def distinct(ordered: Ints) -> Ints:
     return ordered.compress(np.diff(ordered, prepend=-1) != 0)
-
-
-def _lattice_rows(trace: Trace, known: Routes) -> Routes:
-    """The subset routes of the problems that have one for every menu."""
-    tools = len(trace.tree.tools)
-    subset = known.coalition > 0
-    if trace.coalitions in ("none", "sampled") or tools > MAX_LATTICE_TOOLS or not subset.any():
-        return known.where(slice(0))
-    full = (1 << tools) - 1
-    if trace.sample is None and not (trace.routes.coalition == full).any():
-        # Other people's logs may leave the full menu to the deployed route.
-        stands_in: Flags = known.deployed & np.isin(known.menu_size, (-1, tools))
-        known = replace(known, coalition=np.where(stands_in, full, known.coalition))
-    rows = known.where(known.coalition > 0)
-    menus = np.bincount(distinct(np.sort(rows.problem << tools | rows.coalition)) >> tools)
-    return rows.where(menus[rows.problem] == full)
-
-
-_R = TypeVar("_R", bound=Rows)
-
-
-def _within(rows: _R, problems: Ints) -> _R:
-    rows = rows.where(np.isin(rows.problem, problems))
-    return replace(rows, problem=np.searchsorted(problems, rows.problem))

@@ -1,112 +1,173 @@
-"""Differences between rates on the same problems, and when to call one real."""
+"""Differences between rates on the same problems, and when to call one real.
+
+A gap allows for the choice among its own candidates, and for nothing else, so it does not change when a study grows.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from enum import Enum
-from math import erfc, sqrt
+from dataclasses import dataclass, replace
+from functools import cache
+from math import ceil, floor, log10, sqrt
 
 import numpy as np
 
-from bohm.analysis.resampling import Resamples, interval
-from bohm.analysis.results import Gap, Interval
+from bohm.analysis.paired import ALPHA, PairedMean, critical, normal_tail, problems_needed
+from bohm.analysis.resampling import Interval, Resamples
 from bohm.analysis.traces import Floats
-from bohm.attribution.ranking import TOLERANCE, dense_ranks
+from bohm.attribution.ranking import dense_ranks
+from bohm.present import Points
 
-ALPHA = 0.05
-_CONTENDERS = 1024  # of the million menus of 20 tools, only the leading ones are resampled
+_LEADING = 256  # of the million menus of 20 tools, only so many are looked at closely
+_OUT_OF_REACH = 3  # a candidate this many standard errors behind the leader is not taken for the best
+_DRAWS = 4000
 
 
-class Question(Enum):
-    """What is asked of every cell. The risk of any false finding in a study is shared among these."""
+@dataclass(frozen=True)
+class Gap:
+    """A difference between two rates on the same problems."""
 
-    BEST_TOOL = "best tool", 0.45
-    UNIFORM = "uniform pick", 0.25
-    BEST_MENU = "best menu", 0.1
-    DROPPING = "dropping a tool", 0.1
-    POSITION = "position bias", 0.1
+    points: float
+    interval: Interval | None  # excludes zero exactly when the gap is real
+    held_out: float  # the points when the candidate is chosen on some problems and scored on the others
+    p: float  # allows for the choice among candidates, as the interval does
+    real: bool  # p ≤ 0.05
+    more_problems: int | None  # if it is not: about how many more would show a gap of `decidable` points
+    decidable: float | None  # the size seen, or half the interval's reach if that is more
 
     @property
-    def share(self) -> float:
-        return self.value[1]
+    def size(self) -> Points:
+        return Points(self.points, self.interval)
+
+    @property
+    def reversed(self) -> Points:
+        """Its size from the other side."""
+        return Points(-self.points, self.interval and (-self.interval[1], -self.interval[0]))
 
 
 @dataclass(frozen=True)
 class Contrast:
-    """A mean difference, before it is judged."""
+    """A mean difference before it is judged, in a form that can be pooled over benchmarks."""
 
-    observed: float
-    optimism: float  # how much of it comes of choosing the best candidate on the problems that score it
-    resampled: Floats
-    variance: float  # if there were no difference
-    z: float
-    candidates: int
-    units: int
-    problems: float  # infinite where no problem could show a difference
+    leader: PairedMean
+    rival: PairedMean  # the candidate that could be highest, for all that these problems show
+    problems: int
+    candidates: int = 1
+    tries: tuple[float, float] = (1, 1)  # as many independent candidates would have the same luck, upward and downward
+    luck: float = 0  # what the leader is expected to owe to it, if all its contenders are as good
+    head_start: float = 0  # luck that does not average out, in a mean of several leaders
+    optimism: float = 0
 
-    def judged(self, question: Question, comparisons: int) -> Gap:
-        """Bonferroni's correction: any candidate could have come out ahead, or all of them behind."""
-        p = min(1.0, erfc(abs(self.z) / sqrt(2)) / 2 * (self.candidates + 1) * comparisons / question.share)
-        return Gap(
-            points=100 * self.observed,
-            interval=self._interval(),
-            held_out=100 * (self.observed - self.optimism),
-            p=p,
-            real=p <= ALPHA,
-        )
+    def judged(self, among: int = 1) -> Gap:
+        """`among` is for a gap that was itself picked as the largest of so many."""
+        up, down = self.tries if among == 1 else (among * self.candidates,) * 2
+        observed, earned = self.leader.mean, replace(self.leader, mean=self.leader.mean - self.head_start)
+        if observed < 0:
+            p = min(1.0, 2 * down * max(self.leader.tail(), self.rival.tail()))
+        else:
+            p = min(1.0, 2 * up * earned.tail()) if earned.mean > 0 else 1.0
+        low = max(earned.bound(-1, ALPHA / 2 / up), -1.0)
+        high = min(max(mean.bound(1, ALPHA / 2 / down) for mean in (self.leader, self.rival)), 1.0)
+        held_out = observed - self.optimism
+        if p <= ALPHA:
+            return Gap(100 * observed, (100 * low, 100 * high), 100 * held_out, p, True, None, None)
+        low, high = min(low, 0.0), max(high, 0.0)
+        size = max(abs(held_out), (high - low) / 4)
+        more = self._more_problems(size, ALPHA / 2 / (up if observed > 0 else down))
+        return Gap(100 * observed, (100 * low, 100 * high), 100 * held_out, p, False, more, 100 * size)
 
-    def _interval(self) -> Interval | None:
-        """Resampling cannot show an exception that the sample lacks, so leave room for as many as it could miss."""
-        if not (found := interval(self.observed, self.resampled, self.units)):
-            return None
-        unseen = 1 - (ALPHA / 2) ** (1 / self.problems)
-        low, high = min(found[0] - self.optimism, self.observed - unseen), max(found[1], self.observed + unseen)
-        return 100 * max(low, -1), 100 * min(high, 1)
+    def _more_problems(self, size: float, tail: float) -> int:
+        widest = max(self.leader, self.rival, key=lambda mean: mean.variance)
+        growth = problems_needed(size, widest.variance * widest.problems, widest.grain, tail) / widest.problems
+        more = self.problems * max(growth - 1, 0.25)
+        step = 10 ** max(floor(log10(more)) - 1, 0)
+        return int(ceil(more / step) * step)
 
 
-def best_of(differences: Floats, resamples: Resamples, chance_variance: float = 0) -> tuple[int, Contrast]:
-    """The first of the columns with the highest mean over the problems, and its contrast with zero.
+def contrast(differences: Floats, chance_variance: float = 0) -> Contrast:
+    """One difference on each problem.
 
-    The test is McNemar's, extended to fractions. Where the differences are lopsided their squares can understate
-    the variance of their sum, so pass what it would be by chance.
+    Lopsided differences can understate the variance of their sum, so pass what that would be by chance, if it is known.
     """
+    mean = PairedMean.of(differences)
+    if chance_variance:
+        mean = replace(mean, chance_variance=chance_variance / len(differences) ** 2, exact_tail=None)
+    return Contrast(mean, mean, len(differences))
+
+
+def best_of(differences: Floats, resamples: Resamples) -> tuple[int, Contrast]:
+    """The first of the columns with the highest mean over the problems, and its contrast with zero, by max-t."""
     problems, candidates = differences.shape
-    observed = differences.mean(0)
-    observed[np.abs(observed) < TOLERANCE] = 0
-    variances = np.maximum(np.square(differences).sum(0), chance_variance) / problems**2
-    scores = observed / np.sqrt(np.where(variances > 0, variances, 1))
-    contenders = np.argsort(-dense_ranks(observed), kind="stable")[:_CONTENDERS]
-    best, resampled = int(contenders[0]), resamples.means(differences[:, contenders])
-    optimism = _optimism(differences[:, contenders], resampled, resamples) if candidates > 1 else 0.0
-    z = float(scores[best] if observed[best] > 0 else scores.max())
-    mean, variance = float(observed[best]), float(variances[best])
-    return best, Contrast(mean, optimism, resampled[:, 0].copy(), variance, z, candidates, resamples.units, problems)
+    if candidates == 1:
+        return 0, contrast(differences[:, 0])
+    leading = np.argsort(-dense_ranks(differences.mean(0)), kind="stable")[:_LEADING]
+    differences = differences[:, leading]
+    means = PairedMean.each(differences)
+    behind = differences[:, :1] - differences
+    # The constant keeps a few identical differences from seeming certain.
+    in_reach = behind.mean(0) <= _OUT_OF_REACH * np.sqrt(behind.var(0) / problems + 1 / problems**2)
+    noise, scaled = _noise(differences[:, in_reach])
+    highest = scaled.max(1)
+    # The highest of several is seldom too low, and the risk that this spares goes to the other side.
+    tries = _tries(highest, ALPHA - (highest < -critical(ALPHA / 2)).mean(), scaled.shape[1])
+    return int(leading[0]), Contrast(
+        leader=means[0],
+        rival=max(means, key=lambda mean: mean.bound(1)),
+        problems=problems,
+        candidates=candidates,
+        tries=(tries * max(1, candidates / _LEADING) if in_reach.all() else tries, 1),
+        luck=max(float(noise.max(1).mean()), 0),
+        optimism=_optimism(differences, resamples),
+    )
 
 
-def _optimism(differences: Floats, resampled: Floats, resamples: Resamples) -> float:
-    """How far each resample's best column trails the first one, on the problems that the resample left out."""
-    held_out = resamples.means(differences, left_out=True)
-    regret = held_out[:, 0] - held_out[np.arange(len(held_out)), resampled.argmax(1)]
-    return max(0.0, float(np.nanmean(regret))) if np.isfinite(regret).any() else 0.0
+def best_gap(differences: Floats, resamples: Resamples) -> tuple[int, Gap]:
+    best, found = best_of(differences, resamples)
+    return best, found.judged()
 
 
-def contrast(differences: Floats, resamples: Resamples, chance_variance: float = 0) -> Contrast:
-    return best_of(differences[:, None], resamples, chance_variance)[1]
+def each_gap(differences: Floats) -> list[Gap]:
+    """A gap for each column. Their intervals hold together, by max-t."""
+    scaled = _noise(differences)[1]
+    tries = _tries(np.abs(scaled).max(1), ALPHA, scaled.shape[1])
+    return [
+        Contrast(mean, mean, len(differences), differences.shape[1], (tries, tries)).judged()
+        for mean in PairedMean.each(differences)
+    ]
 
 
-def pooled(parts: Sequence[Contrast], shares: Floats) -> Contrast:
-    """A weighted mean of contrasts on different problems. Their optimism is taken off, as it does not average out."""
+def pooled(parts: Sequence[Contrast], shares: Sequence[float]) -> Contrast:
+    """A weighted mean of contrasts on different problems."""
     if len(parts) == 1:
         return parts[0]
-    observed, optimism = (shares @ np.array([(part.observed, part.optimism) for part in parts])).tolist()
-    variance = float(np.square(shares) @ np.array([part.variance for part in parts]))
-    supported = max(observed - optimism, 0) if observed > 0 else observed
+    luck, optimism = (np.array(shares) @ np.array([(part.luck, part.optimism) for part in parts])).tolist()
     return Contrast(
-        observed,
-        optimism,
-        shares @ np.array([part.resampled for part in parts]),
-        variance,
-        supported / sqrt(variance) if variance else 0,
-        max(part.candidates for part in parts),
-        sum(part.units for part in parts),
-        sum(part.problems for part in parts),
+        leader=PairedMean.pooled([part.leader for part in parts], shares),
+        rival=PairedMean.pooled([part.rival for part in parts], shares),
+        problems=sum(part.problems for part in parts),
+        head_start=luck,
+        optimism=optimism,
     )
+
+
+def _noise(differences: Floats) -> tuple[Floats, Floats]:
+    """Draws of the error in every column's mean, as it is and in standard errors (a Gaussian multiplier bootstrap)."""
+    factor = np.linalg.qr(differences - differences.mean(0), mode="r") / len(differences)
+    errors = np.linalg.norm(factor, axis=0)
+    noise, varies = _normals(len(factor)) @ factor, errors > 1e-9 / sqrt(len(differences))
+    return noise, noise[:, varies] / errors[varies] if varies.any() else _normals(1)
+
+
+@cache
+def _normals(columns: int) -> Floats:
+    half = np.random.default_rng(0).standard_normal((_DRAWS // 2, columns))
+    return np.vstack([half, -half])
+
+
+def _tries(extremes: Floats, risk: float, most: int) -> float:
+    return float(np.clip(ALPHA / 2 / normal_tail(np.quantile(extremes, 1 - risk)), 1, most))
+
+
+def _optimism(differences: Floats, resamples: Resamples) -> float:
+    """How far each resample's best column trails the first one, on the problems that the resample left out."""
+    held_out = resamples.means(differences, left_out=True)
+    regret = held_out[:, 0] - held_out[np.arange(len(held_out)), resamples.means(differences).argmax(1)]
+    return max(0.0, float(np.nanmean(regret))) if np.isfinite(regret).any() else 0.0

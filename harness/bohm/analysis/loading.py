@@ -1,6 +1,6 @@
 """Reading each cell's trace from the database. SQL turns names into numbers, so that no row passes through Python."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
-from bohm.analysis.traces import MAX_LATTICE_TOOLS, Answers, Estimates, Routes, Rows, Trace
+from bohm.analysis.traces import Answers, Draws, Estimates, Flags, ModelDoubt, Routes, Rows, Steps, Trace
 from bohm.analysis.trees import Tree
+from bohm.analysis.window import Moment, within
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.errors import BohmError, suggest
 from bohm.tables.sql import Connection, literal
@@ -18,81 +20,124 @@ from bohm.tables.sql import Connection, literal
 BATCH_ROUTES = 200_000
 CONTEXT = "coalesce(context, '(none)')"
 
+_Columns = dict[str, NDArray[Any]]
+_TreeMaker = Callable[[bool, tuple[str, ...], str | None], Tree]
+_R = TypeVar("_R", bound=Rows)
+
 _STAGE = f"""
+CREATE OR REPLACE TEMP TABLE replay_cells AS
+SELECT *, row_number() OVER (ORDER BY study, driver, benchmark) - 1 AS cell
+FROM replay_strata WHERE stratum >= {{first}} AND stratum < {{stop}};
+
 CREATE OR REPLACE TEMP TABLE replay_routes AS
-SELECT cell, stratum, problem, problem_key, {CONTEXT} AS context, kind = 'deployed' AS deployed, menu, tool, passed,
-       status = 'skipped' AS skipped, verdict, cost, latency, sequence,
-       CASE WHEN problem_key ISNULL THEN epoch(time) END AS time
-FROM routes JOIN (SELECT cell, stratum, config_id FROM replay_cells) USING (config_id);
+SELECT cell, stratum, config_id, route_id, same_as, repeat, {CONTEXT} AS context, kind, menu, needed, tool,
+       propensity, score, status, verdict, len(call_ids) AS calls, cost, latency, sequence,
+       (prompt_tokens + completion_tokens)::DOUBLE AS tokens, CASE WHEN origin <> 'study' THEN epoch(time) END AS seconds
+FROM routes_by_problem JOIN (SELECT cell, stratum, config_id FROM replay_cells) USING (config_id) WHERE {{window}};
 
 CREATE OR REPLACE TEMP TABLE replay_problems AS
-SELECT *, row_number() OVER (ORDER BY stratum, problem) AS number
-FROM (SELECT DISTINCT stratum, problem FROM replay_routes);
+SELECT cell, same_as, part, complete, has_shapley, dense_rank() OVER (ORDER BY stratum, same_as) AS number
+FROM coverage_of('replay_routes', {{by_context}}) JOIN replay_cells USING (config_id);
 
 CREATE OR REPLACE TEMP TABLE replay_contexts AS
-SELECT context, row_number() OVER (ORDER BY context) - 1 AS code FROM (SELECT DISTINCT context FROM replay_routes)
+SELECT context, row_number() OVER (ORDER BY context) - 1 AS code FROM (SELECT DISTINCT context FROM replay_routes);
+
+CREATE OR REPLACE TEMP TABLE replay_sampling AS
+SELECT cell, number, coalesce(repeat, 0) AS repeat, shapley, draws
+FROM estimate_log JOIN replay_cells USING (config_id)
+JOIN distinct_problems USING (study, problem_key) JOIN replay_problems USING (cell, same_as)
+WHERE coalitions = 'sampled' AND coalesce(repeat, 0) < repeats;
+
+CREATE OR REPLACE TEMP TABLE replay_menus AS
+SELECT cell, names, dense_rank() OVER (PARTITION BY cell ORDER BY list_sort(names)) - 1 AS code FROM (
+    SELECT cell, menu AS names FROM replay_routes UNION SELECT cell, needed FROM replay_routes
+    UNION SELECT cell, unnest(draws).menu FROM replay_sampling
+) WHERE names NOTNULL
 """
 
 # The first column says whether the cell's tools are all known: it has a study file or subset routes.
 _CELLS = f"""
-WITH named AS (
-    SELECT cell, unnest(tools).name AS tool FROM replay_cells
-    UNION SELECT cell, tool FROM replay_routes
-    UNION SELECT cell, unnest(menu) FROM replay_routes SEMI JOIN (FROM replay_cells WHERE tools ISNULL) USING (cell)
-), planned AS (
-    SELECT cell, histogram({CONTEXT}) AS contexts
+WITH planned AS (
+    SELECT cell, histogram({CONTEXT}) FILTER (problem IS NOT DISTINCT FROM same_as) AS contexts,
+           count(*) FILTER (problem <> same_as) AS copies
     FROM (SELECT cell, study, unnest(sample) AS problem_key FROM replay_cells)
-    LEFT JOIN problems USING (study, problem_key) GROUP BY cell
+    LEFT JOIN distinct_problems USING (study, problem_key) GROUP BY cell
 )
-SELECT tools NOTNULL OR cell IN (SELECT cell FROM replay_routes WHERE NOT deployed), names, hierarchy, tools, left_out,
-       {{
-           study: study, driver: driver, benchmark: benchmark, config_id: config_id, simulated: simulated,
-           coalitions: coalitions, in_order: coalesce(in_order, false), family: family,
-           sample: CASE WHEN sample NOTNULL THEN coalesce(contexts, MAP {{}}) END
+SELECT c.tools NOTNULL OR cell IN (SELECT cell FROM replay_routes WHERE kind <> 'deployed'), named.tools, hierarchy,
+       c.tools, left_out, {{
+           study: study, driver: driver, benchmark: benchmark, config_id: config_id, origin: origin, is_agent: is_agent,
+           repeats: repeats, simulated: simulated, coalitions: coalitions, in_order: coalesce(in_order, false),
+           family: family, sample: CASE WHEN origin = 'study' THEN coalesce(contexts, MAP {{}}) END,
+           copies: coalesce(copies, 0)
        }}
-FROM replay_cells
-LEFT JOIN (SELECT cell, list(tool ORDER BY tool) AS names FROM named WHERE tool NOTNULL GROUP BY cell) USING (cell)
-LEFT JOIN planned USING (cell)
+FROM replay_cells c LEFT JOIN tools_of('replay_routes') named USING (config_id) LEFT JOIN planned USING (cell)
 ORDER BY cell
 """
 
-_ROUTES = f"""
-WITH coalitions AS (
-    SELECT cell, menu, bit_or(1::BIGINT << least(place, {MAX_LATTICE_TOOLS})) AS coalition
-    FROM (SELECT *, unnest(menu) AS tool FROM (SELECT DISTINCT cell, menu FROM replay_routes WHERE NOT deployed))
-    JOIN replay_tools USING (cell, tool) GROUP BY ALL
-)
-SELECT r.cell, number AS problem, picked.place AS tool, code AS context, deployed, skipped,
-       CASE WHEN NOT deployed THEN coalition END AS coalition, len(r.menu) AS menu_size, head.place AS leader,
-       list_position(r.menu, r.tool) - 1::BIGINT AS position, passed::DOUBLE AS passed, verdict::DOUBLE AS verdict,
-       cost::DOUBLE AS cost, latency, sequence, time
-FROM replay_routes r JOIN replay_problems USING (stratum, problem) JOIN replay_contexts USING (context)
-LEFT JOIN coalitions c ON c.cell = r.cell AND c.menu = r.menu
+_MENUS = """
+SELECT cell, code, place FROM (SELECT cell, code, unnest(CASE WHEN len(names) THEN names ELSE [NULL] END) AS tool
+                               FROM replay_menus)
+LEFT JOIN replay_tools USING (cell, tool) GROUP BY ALL ORDER BY ALL
+"""
+
+_ROUTES = """
+SELECT r.cell, r.rowid AS route, number AS problem, repeat::BIGINT AS repeat, c.code AS context, complete, has_shapley,
+       kind = 'deployed' AS deployed, status = 'skipped' AS skipped, status = 'invalid' AS invalid,
+       picked.place AS tool, m.code AS menu, n.code AS needed, len(r.menu) AS menu_size, head.place AS leader,
+       list_position(r.menu, r.tool) - 1::BIGINT AS position, propensity, score, verdict::DOUBLE AS verdict,
+       calls, tokens, cost::DOUBLE AS cost, latency, sequence, seconds AS time
+FROM replay_routes r JOIN replay_contexts c USING (context)
+JOIN replay_problems p ON p.cell = r.cell AND p.same_as = r.same_as AND p.part = part_of(r.context, {by_context})
+LEFT JOIN replay_menus m ON m.cell = r.cell AND m.names = r.menu
+LEFT JOIN replay_menus n ON n.cell = r.cell AND n.names = r.needed
 LEFT JOIN replay_tools picked ON picked.cell = r.cell AND picked.tool = r.tool
 LEFT JOIN replay_tools head ON head.cell = r.cell AND head.tool = r.menu[1]
-ORDER BY r.cell, number, sequence, coalition, deployed
+ORDER BY r.cell, number, repeat, sequence, deployed, m.code
+"""
+
+_STEPS = """
+SELECT r.rowid AS route, step::BIGINT AS step, place AS tool, error::DOUBLE AS error, s.cost, s.latency
+FROM step_history s JOIN replay_routes r USING (config_id, route_id)
+LEFT JOIN replay_tools t ON t.cell = r.cell AND t.tool = s.player
 """
 
 _ANSWERS = """
-SELECT cell, number AS problem, place AS tool, passed::DOUBLE AS passed,
-       CASE WHEN passed THEN '' ELSE status END AS failure, cost, latency
-FROM answers JOIN (SELECT cell, stratum, study, benchmark FROM replay_cells) USING (study, benchmark)
-JOIN replay_problems USING (stratum, problem) JOIN replay_tools USING (cell, tool)
-WHERE passed NOTNULL ORDER BY ALL
+SELECT cell, number AS problem, place AS tool, repeat::BIGINT AS repeat, score, key_passed::DOUBLE AS key_passed,
+       CASE WHEN passed THEN '' ELSE status END AS failure, (call_id NOTNULL)::BIGINT AS calls, cost, latency
+FROM (SELECT a.*, coalesce(same_as, problem) AS same_as
+      FROM answers a LEFT JOIN distinct_problems USING (study, benchmark, problem))
+JOIN (SELECT cell, study, benchmark FROM replay_cells WHERE NOT is_agent) USING (study, benchmark)
+JOIN (SELECT DISTINCT cell, same_as, number FROM replay_problems) USING (cell, same_as)
+JOIN replay_tools USING (cell, tool)
+WHERE score NOTNULL ORDER BY ALL
 """
 
 _ESTIMATES = """
 SELECT cell, number AS problem, place AS tool, value
-FROM (SELECT config_id, problem_key, unnest(shapley, recursive := true) FROM estimate_log)
-JOIN (SELECT cell, config_id FROM replay_cells WHERE coalitions = 'sampled') USING (config_id)
-JOIN (SELECT cell, stratum, problem_key, problem FROM replay_routes WHERE deployed) USING (cell, problem_key)
-JOIN replay_problems USING (stratum, problem) JOIN replay_tools USING (cell, tool)
+FROM (SELECT cell, number, unnest(shapley, recursive := true) FROM replay_sampling) JOIN replay_tools USING (cell, tool)
+ORDER BY ALL
+"""
+
+_DRAWS = """
+SELECT d.cell, number AS problem, repeat::BIGINT AS repeat, code AS menu, draw.chance AS chance
+FROM (SELECT cell, number, repeat, unnest(CASE WHEN len(draws) THEN draws ELSE [NULL] END) AS draw
+      FROM replay_sampling) d
+LEFT JOIN replay_menus m ON m.cell = d.cell AND m.names = draw.menu
 ORDER BY ALL
 """
 
 
-def load(connection: Connection, db: str | Path, study: str | None, hierarchy: Hierarchy | None) -> list[Trace]:
-    """The current cells of one study, or of all. `hierarchy` replaces the stored ones."""
+def load(
+    connection: Connection,
+    db: str | Path,
+    study: str | None,
+    hierarchy: Hierarchy | None,
+    *,
+    since: Moment = None,
+    until: Moment = None,
+    by_context: bool = False,
+) -> list[Trace]:
+    """The current cells of one study or of all, or their contexts. `hierarchy` replaces the stored ones."""
 
     @cache
     def tree_of(all_known: bool, tools: tuple[str, ...], stored: str | None) -> Tree:
@@ -100,37 +145,48 @@ def load(connection: Connection, db: str | Path, study: str | None, hierarchy: H
             return Tree.fitted(tools, given, strict=hierarchy is not None, keep_unused=not all_known)
         return Tree.flat(tools)
 
-    return [trace for strata in _batches(connection, db, study) for trace in _load(connection, strata, tree_of)]
+    window, batches = within(since, until), _batches(connection, db, study)
+    doubts = connection.execute("SELECT study, actor, model, doubt, names FROM model_doubts ORDER BY ALL").fetchall()
+    traces: list[Trace] = []
+    for strata in batches:
+        connection.execute(_STAGE.format(first=strata.start, stop=strata.stop, window=window, by_context=by_context))
+        traces += _staged(connection, tree_of, doubts, by_context)
+    if (since or until) and not (traces := [trace for trace in traces if len(trace.routes)]):
+        raise BohmError(f"No route in {db} has a time in that window. {_times(connection)}")
+    return [part for trace in traces for part in trace.by_context()] if by_context else traces
 
 
-def _load(
-    connection: Connection, strata: range, tree_of: Callable[[bool, tuple[str, ...], str | None], Tree]
-) -> list[Trace]:
-    connection.execute(f"""
-        CREATE OR REPLACE TEMP TABLE replay_cells AS
-        SELECT *, row_number() OVER (ORDER BY study, driver, benchmark) - 1 AS cell
-        FROM replay_strata WHERE stratum >= {strata.start} AND stratum < {strata.stop};
-        {_STAGE}""")
+def _staged(connection: Connection, tree_of: _TreeMaker, doubts: list[Any], by_context: bool) -> Iterator[Trace]:
     cells = connection.execute(_CELLS).fetchall()
     trees = [tree_of(all_known, tuple(tools or ()), stored) for all_known, tools, stored, *_ in cells]
     _stage_tools(connection, trees)
     contexts = tuple(name for name, _ in connection.execute("FROM replay_contexts ORDER BY code").fetchall())
-    routes = _by_cell(connection, _ROUTES, Routes, len(cells))
-    answers = _by_cell(connection, _ANSWERS, Answers, len(cells))
-    estimates = _by_cell(connection, _ESTIMATES, Estimates, len(cells))
-    return [
-        Trace(
+    menus = _menus(_fetched(connection, _MENUS), trees)
+    routes, steps = _numbered(_fetched(connection, _ROUTES.format(by_context=by_context)), _fetched(connection, _STEPS))
+    rows: dict[str, list[Any]] = {
+        "routes": _by_cell(routes, Routes, len(cells)),
+        "steps": _by_cell(steps, Steps, len(cells)),
+        "answers": _by_cell(_fetched(connection, _ANSWERS), Answers, len(cells)),
+        "estimates": _by_cell(_fetched(connection, _ESTIMATES), Estimates, len(cells)),
+        "draws": _by_cell(_fetched(connection, _DRAWS), Draws, len(cells)),
+    }
+    for cell, (_, _, _, tools, left_out, settings) in enumerate(cells):
+        # A sub-agent is a group, so every name on a tool's path may be a model's.
+        actors = {settings["driver"], *(name for path in trees[cell].paths.values() for name in path)}
+        yield Trace(
             **settings,
+            **{name: by_cell[cell] for name, by_cell in rows.items()},
             families={tool["name"]: tool["family"] for tool in tools or ()},
             left_out={entry["problem"]: entry["reason"] for entry in left_out or ()},
+            model_doubts=tuple(
+                ModelDoubt(actor, model, doubt, tuple(names))
+                for study, actor, model, doubt, names in doubts
+                if study == settings["study"] and actor in actors
+            ),
             tree=trees[cell],
             context_names=contexts,
-            routes=routes[cell],
-            answers=answers[cell],
-            estimates=estimates[cell],
+            menus=menus[cell],
         )
-        for cell, (_, _, _, tools, left_out, settings) in enumerate(cells)
-    ]
 
 
 def _batches(connection: Connection, db: str | Path, study: str | None) -> list[range]:
@@ -152,6 +208,14 @@ def _batches(connection: Connection, db: str | Path, study: str | None) -> list[
     return [range(start, start + step) for start in range(0, strata, step)]
 
 
+def _times(connection: Connection) -> str:
+    query = "SELECT min(time), max(time) FROM route_log SEMI JOIN replay_strata USING (config_id)"
+    [(first, last)] = connection.execute(query).fetchall()
+    return (
+        f"They run from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}, UTC." if first else "None has a time at all."
+    )
+
+
 def _stage_tools(connection: Connection, trees: list[Tree]) -> None:
     names = literal(orjson.dumps([tree.tools for tree in trees]).decode())
     connection.execute(f"""
@@ -161,13 +225,32 @@ def _stage_tools(connection: Connection, trees: list[Tree]) -> None:
               FROM (SELECT from_json({names}, '[["VARCHAR"]]') AS cells))""")
 
 
-_R = TypeVar("_R", bound=Rows)
-
-
-def _by_cell(connection: Connection, query: str, kind: type[_R], cells: int) -> list[_R]:
-    columns: dict[str, Any] = {
+def _fetched(connection: Connection, query: str) -> _Columns:
+    return {
         name: np.ma.filled(column, np.nan if column.dtype == np.float64 else -1)
         for name, column in connection.execute(query).fetchnumpy().items()
     }
+
+
+def _menus(members: _Columns, trees: list[Tree]) -> list[Flags]:
+    starts, menus = np.searchsorted(members["cell"], np.arange(len(trees) + 1)), []
+    for tree, (start, stop) in zip(trees, pairwise(starts), strict=True):
+        code, place = members["code"][start:stop], members["place"][start:stop]
+        menus.append(np.zeros((code.max(initial=-1) + 1, len(tree.tools)), np.bool_))
+        menus[-1][code[place >= 0], place[place >= 0]] = True
+    return menus
+
+
+def _numbered(routes: _Columns, steps: _Columns) -> tuple[_Columns, _Columns]:
+    """Number the routes in their order, and put the steps in the same."""
+    numbers = np.empty_like(routes["route"])
+    numbers[routes["route"]] = np.arange(len(numbers))
+    own = numbers[steps["route"]]
+    steps |= {"route": own, "cell": routes["cell"][own], "problem": routes["problem"][own]}
+    order = np.lexsort([steps["step"], own])
+    return routes | {"route": np.arange(len(numbers))}, {name: column[order] for name, column in steps.items()}
+
+
+def _by_cell(columns: _Columns, kind: type[_R], cells: int) -> list[_R]:
     starts = np.searchsorted(columns.pop("cell"), np.arange(cells + 1))
     return [kind(**columns).where(slice(start, stop)) for start, stop in pairwise(starts)]

@@ -8,14 +8,23 @@ from typing import Self
 
 import numpy as np
 
-from bohm.analysis.results import Interval
 from bohm.analysis.traces import Floats, Ints
 from bohm.identity import digest
+
+Interval = tuple[float, float]
 
 RESAMPLES = 1000
 # More problems than this are dealt at random into as many blocks, which are resampled whole. The blocks are as
 # independent as the problems, and the cost stops growing with the log.
 MAX_BLOCKS = 1024
+
+
+@dataclass(frozen=True)
+class Values:
+    """Some values, and a row of the same for each resample."""
+
+    observed: Floats
+    resampled: Floats
 
 
 @dataclass(frozen=True)
@@ -46,9 +55,9 @@ class Resamples:
     def units(self) -> int:
         return len(self.draws.T)
 
-    def counts(self, problem: Ints, kind: Ints, kinds: int) -> Floats:
-        """Each resample's number of rows of each kind, given each row's place in `problems`."""
-        by_block = np.bincount(self.blocks[problem] * kinds + kind, minlength=self.units * kinds)
+    def counts(self, problem: Ints, kind: Ints, kinds: int, weights: Floats | None = None) -> Floats:
+        """Each resample's number of rows of each kind, or their weight, given each row's place in `problems`."""
+        by_block = np.bincount(self.blocks[problem] * kinds + kind, weights, minlength=self.units * kinds)
         return self.draws @ by_block.reshape(self.units, kinds).astype(np.float64)
 
     def means(self, values: Floats, *, left_out: bool = False) -> Floats:

@@ -10,10 +10,12 @@ from typing import Literal
 
 import orjson
 
+from bohm.analysis.gaps import Gap as Gap
+from bohm.analysis.resampling import Interval as Interval
 from bohm.attribution.settings import ETA
 from bohm.present import Result, Table
 
-Interval = tuple[float, float]
+Names = str | Sequence[str] | None
 
 
 class Verdict(StrEnum):
@@ -25,17 +27,6 @@ class Verdict(StrEnum):
     BEHIND_BEST = "behind the best tool"  # and not told apart from a uniform pick
     HARMFUL = "worse than chance"
     UNDECIDED = "undecided"
-
-
-@dataclass(frozen=True)
-class Gap:
-    """A difference between two rates on the same problems."""
-
-    points: float
-    interval: Interval | None  # its low end allows for choosing the best candidate on these same problems
-    held_out: float  # the points when the candidate is chosen on some problems and scored on the others
-    p: float  # corrected for the candidates, the questions asked of each cell, and the cells of the study
-    real: bool  # p ≤ 0.05
 
 
 @dataclass(frozen=True)
@@ -141,7 +132,7 @@ class Cell(Result):
     hierarchy: object  # nested lists and dicts
     leaves: Mapping[str, str]  # each tool's path
     bohm: Mapping[str, float] | None = None
-    learnt_from: Mapping[str, tuple[int, int]] | None = None  # the passes and the picks that moved the weights
+    learnt_from: Mapping[str, tuple[float, int]] | None = None  # the passes and the picks that moved the weights
     unearned: tuple[str, ...] = ()  # picked, but with none of that, or leading on few picks or a worse record
     bohm_interval: Mapping[str, Interval] | None = None
     bohm_seed_error: Mapping[str, float] | None = None  # standard error of the mean over seeds
@@ -238,12 +229,14 @@ class Settings:
     """What the replay was asked for."""
 
     study: str | None = None
-    driver: str | None = None
-    benchmark: str | None = None
-    context: str | None = None
+    driver: Names = None
+    benchmark: Names = None
+    context: Names = None
     by_context: bool = False
     hierarchy: object = None
     eta: float = ETA
     seeds: int | None = None
     in_order: bool = False
     signal: Literal["grader", "verdict"] = "grader"
+    since: str | None = None
+    until: str | None = None

@@ -8,18 +8,18 @@ import numpy as np
 from bohm.analysis import wording
 from bohm.analysis.baselines import routing
 from bohm.analysis.cells import Analysed
-from bohm.analysis.gaps import ALPHA
 from bohm.analysis.grouping import grouped
-from bohm.analysis.resampling import RESAMPLES, interval
-from bohm.analysis.results import Cell, Driver, Interval, Split, Summary
+from bohm.analysis.paired import ALPHA
+from bohm.analysis.resampling import RESAMPLES, Interval, interval
+from bohm.analysis.results import Cell, Driver, Split, Summary
 from bohm.analysis.traces import Floats
 
 PERMUTATIONS = 9999
 
 
-def driver(cells: Sequence[Analysed], comparisons: int) -> Driver:
+def driver(cells: Sequence[Analysed]) -> Driver:
     first, taus = cells[0].cell, [part.cell.tau for part in cells if part.cell.tau is not None]
-    against = routing([part.baselines for part in cells if part.baselines], comparisons)
+    against = routing([part.baselines for part in cells if part.baselines])
     simulated = any(part.cell.simulated for part in cells)
     sentence = wording.driver_sentence(against, first.context is not None)
     return Driver(first.study, first.driver, simulated, len(cells), _mean(taus), against, sentence)

@@ -1,8 +1,8 @@
-"""One cell's stored routes and answers, as arrays."""
+"""One cell's stored routes, steps and answers, as arrays."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-# A lattice of more tools takes over a million routes for one problem.
-MAX_LATTICE_TOOLS = 20
+_UNKNOWN: dict[object, object] = {Floats: np.nan, Ints: -1, Flags: False}
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,12 @@ class Rows:
     """Columns of equal length, sorted by problem. An unknown number is NaN, and an unknown index is -1."""
 
     problem: Ints  # rises with the problem's id, so that nothing depends on the order in which rows arrived
-    tool: Ints
+
+    @classmethod
+    def of(cls, problem: Ints, **columns: NDArray[Any]) -> Self:
+        """Rows in which every other column is unknown."""
+        unknown = {column.name: np.full(len(problem), _UNKNOWN.get(column.type, "")) for column in fields(cls)}
+        return cls(**unknown | columns | {"problem": problem})
 
     def where(self, keep: Flags | Ints | slice) -> Self:
         if isinstance(keep, np.ndarray) and keep.dtype == np.bool_:
@@ -37,19 +41,29 @@ class Rows:
 
 @dataclass(frozen=True)
 class Routes(Rows):
+    route: Ints  # rises from row to row
+    repeat: Ints
     context: Ints
+    complete: Flags  # the problem is, by the view `problem_coverage`
+    has_shapley: Flags  # the problem has all that its Shapley values need
     deployed: Flags
     skipped: Flags
-    coalition: Ints  # a subset route's menu, a bit per tool
+    invalid: Flags
+    tool: Ints  # the pick; an agent has steps in its place
+    menu: Ints  # a row of `Trace.menus`
+    needed: Ints  # likewise: the tools that an agent's outcome rests on
     menu_size: Ints
     leader: Ints  # the first tool on the menu
     position: Ints  # of the pick on the menu
-    passed: Floats
+    propensity: Floats
+    score: Floats
     verdict: Floats
+    calls: Ints
+    tokens: Floats
     cost: Floats
     latency: Floats
     sequence: Ints
-    time: Floats  # of an imported route
+    time: Floats  # in seconds since 1970; a study's routes have none, as their order is `sequence`
 
     def logged_order(self) -> Ints:
         """By time if every route has one, since a log may be written newest first."""
@@ -57,44 +71,99 @@ class Routes(Rows):
 
 
 @dataclass(frozen=True)
+class Steps(Rows):
+    """Tool calls, in each route's order. A plain pick has none."""
+
+    route: Ints
+    step: Ints
+    tool: Ints  # the cell's tool that the call counts for
+    error: Floats
+    cost: Floats
+    latency: Floats
+
+
+@dataclass(frozen=True)
 class Answers(Rows):
-    passed: Floats
+    tool: Ints
+    repeat: Ints
+    score: Floats
+    key_passed: Floats  # a judged answer, by its key
     failure: NDArray[np.object_]  # the status, or ""
+    calls: Ints
     cost: Floats
     latency: Floats
 
 
 @dataclass(frozen=True)
 class Estimates(Rows):
+    """Shapley values from a picker's sampled menus."""
+
+    tool: Ints
     value: Floats
 
 
 @dataclass(frozen=True)
+class Draws(Rows):
+    """The menus drawn at random in each repeat whose sampling is finished. One that drew none has a row with none."""
+
+    repeat: Ints
+    menu: Ints
+    chance: Floats
+
+
+@dataclass(frozen=True)
+class ModelDoubt:
+    """A sign that a driver's or a tool's name did not stand for one model throughout."""
+
+    actor: str
+    model: str
+    doubt: Literal["changed", "shared"]
+    names: tuple[str, ...]  # the models that served it in turn, or the other names that its model served
+
+
+NO_ROWS: Ints = np.empty(0, np.int64)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Trace:
     """All that is stored of one cell, or of one context within it."""
 
     study: str
     driver: str
     benchmark: str
+    context: str | None = None
     config_id: str
+    origin: Literal["study", "import", "proxy"]
+    is_agent: bool
+    repeats: int
     simulated: bool
     coalitions: str | None
     in_order: bool
     family: str | None
-    sample: Mapping[str, int] | None  # planned problems by context; None for an imported log
+    sample: Mapping[str, int] | None  # a study's planned problems, by context
+    copies: int  # problems that count as one with another, whose content they share
     families: Mapping[str, str | None]
     left_out: Mapping[str, str]
+    model_doubts: tuple[ModelDoubt, ...]
     tree: Tree
     context_names: tuple[str, ...]
+    menus: Flags  # (menus, tools)
     routes: Routes
+    steps: Steps
     answers: Answers
     estimates: Estimates
-    context: str | None = None
+    draws: Draws
 
     def by_context(self) -> Iterator[Self]:
         order = np.argsort(self.routes.context, kind="stable")
         codes, starts = np.unique(self.routes.context[order], return_index=True)
         rows = dict(zip((self.context_names[code] for code in codes), np.split(order, starts)[1:], strict=True))
         for name in sorted({*rows, *(self.sample or ())}):
-            sample = self.sample and {name: self.sample.get(name, 0)}
-            yield replace(self, context=name, sample=sample, routes=self.routes.where(rows.get(name, order[:0])))
+            routes = self.routes.where(rows.get(name, NO_ROWS))
+            yield replace(
+                self,
+                context=name,
+                sample=self.sample and {name: self.sample.get(name, 0)},
+                routes=routes,
+                steps=self.steps.where(np.isin(self.steps.route, routes.route)),
+            )

@@ -1,10 +1,8 @@
-"""Logged picks and outcomes, fed to the substrate.
-
-An event is one route: twice its leaf's position in the hierarchy, plus one if it passed.
-"""
+"""Logged picks and outcomes, fed to the substrate."""
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +26,13 @@ _FORGOTTEN = 1e-4
 _LEAST_SEEDS = 64
 
 
+class Updates(NamedTuple):
+    """Each use of a leaf, by its position in the hierarchy, with a score from 0 to 1."""
+
+    leaf: Ints
+    score: Floats
+
+
 @dataclass(frozen=True)
 class Replayed:
     """Attribution per leaf, along the last axis, averaged over the seeds."""
@@ -42,32 +47,31 @@ class Replayed:
         return np.asarray(self.path[-1])
 
 
-def replay_in_order(layout: Layout, events: Ints, eta: float, steps: int = 1) -> Replayed:
-    """Apply the events once, as they are."""
-    marks = _marks(len(events), steps)
+def replay_in_order(layout: Layout, updates: Updates, eta: float, steps: int = 1) -> Replayed:
+    """Apply the updates once, as they are."""
+    marks = _marks(len(updates.leaf), steps)
     path, batches = _sums(layout, len(marks)), _sums(layout, 1)
-    order = np.arange(len(events), dtype=np.uint32)[None]
-    _play(layout, stacked(layout.start, 1), events.astype(np.uint32), order, 0, marks, eta, path, batches)
+    order = np.arange(len(updates.leaf), dtype=np.uint32)[None]
+    _play(layout, stacked(layout.start, 1), updates, order, 0, marks, eta, path, batches)
     return Replayed(0, marks, path, batches)
 
 
 def replay_shuffled(
-    layout: Layout, events: Ints, eta: float, seeds: int | None = None, steps: int = 1, rounds: int | None = None
+    layout: Layout, updates: Updates, eta: float, seeds: int | None = None, steps: int = 1, rounds: int | None = None
 ) -> Replayed:
-    """Apply the events, or `rounds` of them, in an order shuffled by each seed.
+    """Apply the updates, or `rounds` of them, in an order shuffled by each seed.
 
     Without `seeds` there are SEEDS, or fewer for a long log whose early routes still matter at the end.
     """
-    urn = events.astype(np.uint32)
-    rounds = len(events) if rounds is None else rounds
-    window = _window(layout, urn, rounds, eta)
+    rounds = len(updates.leaf) if rounds is None else rounds
+    window = _window(layout, updates, rounds, eta)
     if seeds is None:
         affordable = max(SEEDS * 4 * _SHORTEST_WINDOW, _LEAST_SEEDS * rounds) // max(window, 1)
         seeds = min(SEEDS, affordable)
-    return _shuffled(layout, urn, _marks(window, steps), eta, seeds)
+    return _shuffled(layout, updates, _marks(window, steps), eta, seeds)
 
 
-def _window(layout: Layout, events: Places, rounds: int, eta: float) -> int:
+def _window(layout: Layout, updates: Updates, rounds: int, eta: float) -> int:
     """How many of the last rounds decide the final weights.
 
     That is a few hundred if the picks are spread, but the whole log where rare picks settle how rare tools compare.
@@ -75,29 +79,29 @@ def _window(layout: Layout, events: Places, rounds: int, eta: float) -> int:
     """
     if rounds <= 2 * _SHORTEST_WINDOW:
         return rounds
-    whole = _shuffled(layout, events, _marks(rounds, 1), eta, _LANES).batches
+    whole = _shuffled(layout, updates, _marks(rounds, 1), eta, _LANES).batches
     window = _SHORTEST_WINDOW
     while 2 * window < rounds:
-        if np.abs(_shuffled(layout, events, _marks(window, 1), eta, _LANES).batches - whole).max() < _FORGOTTEN:
+        if np.abs(_shuffled(layout, updates, _marks(window, 1), eta, _LANES).batches - whole).max() < _FORGOTTEN:
             break
         window *= 2
     return min(2 * window, rounds)
 
 
-def _shuffled(layout: Layout, events: Places, marks: Ints, eta: float, seeds: int) -> Replayed:
+def _shuffled(layout: Layout, updates: Updates, marks: Ints, eta: float, seeds: int) -> Replayed:
     rounds = int(marks[-1])
     path, batches = _sums(layout, len(marks)), _sums(layout, min(seeds, BATCHES))
     step = max(_LANES, _CHUNK // max(rounds, 1))
     for first in range(0, seeds, step):
-        orders = _orders(len(events), rounds, first, min(first + step, seeds))
-        _play(layout, stacked(layout.start, _LANES), events, orders, first, marks, eta, path, batches)
+        orders = _orders(len(updates.leaf), rounds, first, min(first + step, seeds))
+        _play(layout, stacked(layout.start, _LANES), updates, orders, first, marks, eta, path, batches)
     return Replayed(seeds, marks, path / seeds, batches / np.bincount(np.arange(seeds) % BATCHES)[:, None])
 
 
 @lru_cache(maxsize=2)  # a study's cells are mostly of one length
-def _orders(events: int, rounds: int, first: int, stop: int) -> Places:
+def _orders(updates: int, rounds: int, first: int, stop: int) -> Places:
     orders = np.empty((stop - first, rounds), np.uint32)
-    _draw(np.array(first_primes(stop)), first, np.arange(events, dtype=np.uint32), orders)
+    _draw(np.array(first_primes(stop)), first, np.arange(updates, dtype=np.uint32), orders)
     return orders
 
 
@@ -114,7 +118,7 @@ def _draw(seeds: Ints, first: int, urn: Places, orders: Places) -> None:
     """Fill each seed's row from the end, so that a longer row ends as a shorter one does (Fisher–Yates).
 
     Every row is a uniform shuffle. But for each round, the seeds of a batch draw from different parts of the urn
-    (a Latin hypercube), which takes most of the noise out of their mean when like events lie together.
+    (a Latin hypercube), which takes most of the noise out of their mean when like updates lie together.
     """
     rounds = orders.shape[1]
     for row in range(len(orders)):
@@ -135,7 +139,7 @@ def _draw(seeds: Ints, first: int, urn: Places, orders: Places) -> None:
 def _play(
     layout: Layout,
     weights: Floats,
-    events: Places,
+    updates: Updates,
     orders: Places,
     first_seed: int,
     marks: Ints,
@@ -151,7 +155,7 @@ def _play(
             for slot in range(len(layout.start)):
                 weights[lane, slot] = layout.start[slot]
         for mark in range(len(marks)):
-            _advance(layout, weights, events, lanes, marks[max(mark - 1, 0)], marks[mark], eta)
+            _advance(layout, weights, updates, lanes, marks[max(mark - 1, 0)], marks[mark], eta)
             for lane in range(len(lanes)):
                 _add_attribution(layout, weights[lane], attribution, path[mark])
         for lane in range(len(lanes)):
@@ -159,11 +163,13 @@ def _play(
 
 
 @inlined
-def _advance(layout: Layout, weights: Floats, events: Places, lanes: Places, start: int, stop: int, eta: float) -> None:
+def _advance(
+    layout: Layout, weights: Floats, updates: Updates, lanes: Places, start: int, stop: int, eta: float
+) -> None:
     for turn in range(start, stop):
         for lane in range(len(lanes)):
-            event = events[lanes[lane, turn]]
-            learn(layout, weights[lane], event >> 1, event & 1 == 1, eta)
+            update = lanes[lane, turn]
+            learn(layout, weights[lane], np.uint32(updates.leaf[update]), updates.score[update], eta)
 
 
 @inlined

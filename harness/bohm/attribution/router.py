@@ -4,6 +4,7 @@ import operator
 import secrets
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 from threading import Lock
 from typing import Any, Self
 from weakref import WeakSet
@@ -64,7 +65,7 @@ class Router:
         self._lock = Lock()
         # Load the compiled code now, so that no request waits for it.
         _choose(self._layout, self._weights, self._seed, 0, self._epsilon)
-        _learn(self._layout, self._weights.copy(), 0, True, self._eta)
+        _learn(self._layout, self._weights.copy(), 0, 1.0, self._eta)
         self.attribution()
 
     def choose(self) -> Choice:
@@ -74,22 +75,22 @@ class Router:
             self._choices += 1
         return Choice(self.hierarchy.leaves[leaf], self.hierarchy.leaf_paths[leaf])
 
-    def report(self, choice: Choice | str, passed: bool | None) -> None:
-        """Learn from an outcome, however late and in whatever order. None means unknown, and changes nothing.
+    def report(self, choice: Choice | str, passed: float | None) -> None:
+        """Learn from a pass, a fail or a score from 0 to 1, however late and in whatever order. None changes nothing.
 
         A leaf's name may stand for a choice that was made elsewhere. The same Choice cannot be reported twice.
         """
         leaf = self.hierarchy.index("/".join(choice.path) if isinstance(choice, Choice) else choice)
         if passed is None:
             return
-        if passed not in (True, False):
-            raise BohmError(f"passed must be True, False or None, not {passed!r}. Compare a score with a threshold.")
+        if not (isinstance(passed, Real | np.bool_) and 0 <= passed <= 1):
+            raise BohmError(f"passed must be True, False, a score from 0 to 1, or None, not {passed!r}.")
         with self._lock:
             if isinstance(choice, Choice):
                 if choice in self._reported:
                     raise BohmError(f"This choice of {choice.leaf!r} was reported already. Report each one once.")
                 self._reported.add(choice)
-            _learn(self._layout, self._weights, leaf, bool(passed), self._eta)
+            _learn(self._layout, self._weights, leaf, float(passed), self._eta)
             self._picks[leaf] += 1
 
     def attribution(self) -> Attribution:
@@ -153,8 +154,8 @@ def _choose(layout: Layout, weights: Floats, seed: int, choices: int, epsilon: f
 
 
 @_brief_kernel
-def _learn(layout: Layout, weights: Floats, leaf: int, passed: bool, eta: float) -> None:
-    learn(layout, weights, leaf, passed, eta)
+def _learn(layout: Layout, weights: Floats, leaf: int, score: float, eta: float) -> None:
+    learn(layout, weights, leaf, score, eta)
 
 
 @_brief_kernel

@@ -30,25 +30,25 @@ LEAST_ATTRIBUTION = 1e-300
 
 
 @inlined
-def redistribute(own: float, rest: float, passed: bool, eta: float) -> tuple[float, float]:
+def redistribute(own: float, rest: float, score: float, eta: float) -> tuple[float, float]:
     """The update rule: the chosen child's new weight, and the factor for its siblings, whose weights add up to `rest`.
 
-    Both sides keep 1 − η of their weight; the child gains η on a pass, and its siblings on a fail. Nothing is
-    subtracted, so nothing cancels, and any error in the sum shrinks by 1 − η a round.
+    Both sides keep 1 − η of their weight; the child gains η times its score, and its siblings the rest of η. No
+    weight is subtracted, so nothing cancels, and any error in the sum shrinks by 1 − η a round.
     """
-    return (1 - eta) * own + (eta if passed else LEAST_WEIGHT), (1 - eta) + (LEAST_SHARE if passed else eta) / rest
+    return (1 - eta) * own + max(eta * score, LEAST_WEIGHT), (1 - eta) + max(eta * (1 - score), LEAST_SHARE) / rest
 
 
 @inlined
-def learn(layout: Layout, weights: Floats, leaf: int | np.uint32, passed: bool, eta: float) -> None:
+def learn(layout: Layout, weights: Floats, leaf: int | np.uint32, score: float, eta: float) -> None:
     """Hand a leaf's outcome to every router above it."""
     slot = layout.leaf_slots[leaf]
     while slot:
         above = layout.above[slot]
         if _is_inner(layout.inner, above):
-            above = _learn_across_blocks(layout, weights, slot, passed, eta)
+            above = _learn_across_blocks(layout, weights, slot, score, eta)
         else:
-            own, factor = redistribute(weights[slot], _others(weights, slot), passed, eta)
+            own, factor = redistribute(weights[slot], _others(weights, slot), score, eta)
             _reweigh(layout, weights, slot, own, factor)
         slot = above
 
@@ -110,12 +110,12 @@ def _reweigh(layout: Layout, weights: Floats, slot: Slot, own: float, factor: fl
 
 
 @inlined
-def _learn_across_blocks(layout: Layout, weights: Floats, slot: Slot, passed: bool, eta: float) -> Slot:
+def _learn_across_blocks(layout: Layout, weights: Floats, slot: Slot, score: float, eta: float) -> Slot:
     """Update a router of several blocks, from the child's block upwards. Returns the slot that leads to the router."""
     own, rest, at = weights[slot], _others(weights, slot), layout.above[slot]
     while _is_inner(layout.inner, at):
         own, rest, at = own * weights[at], rest * weights[at] + _others(weights, at), layout.above[at]
-    own, factor = redistribute(own, rest, passed, eta)
+    own, factor = redistribute(own, rest, score, eta)
     while slot != at:
         growth = factor * _block_share(layout, weights, slot)
         whole = own + growth * _others(weights, slot)

@@ -7,18 +7,21 @@ import typer
 
 from bohm.attribution.settings import ETA
 from bohm.cli.options import (
-    BenchmarkOption,
+    BenchmarksOption,
     ByContextOption,
     ContextOption,
     Database,
-    DriverOption,
+    DetailsOption,
+    DriversOption,
     EtaOption,
     HierarchyOption,
     InOrderOption,
     SeedsOption,
     Signal,
     SignalOption,
+    SinceOption,
     StudyOption,
+    UntilOption,
 )
 from bohm.cli.output import Format, FormatOption, emit
 
@@ -29,11 +32,13 @@ commands = typer.Typer()
 def replay(
     db: Database,
     study: StudyOption = None,
-    driver: DriverOption = None,
-    benchmark: BenchmarkOption = None,
+    driver: DriversOption = None,
+    benchmark: BenchmarksOption = None,
     context: ContextOption = None,
     by_context: ByContextOption = False,
-    details: Annotated[bool, typer.Option("--details", help="Show every cell in full, as one or two are.")] = False,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    details: DetailsOption = False,
     hierarchy: HierarchyOption = None,
     eta: EtaOption = ETA,
     seeds: SeedsOption = None,
@@ -57,6 +62,8 @@ def replay(
         benchmark=benchmark,
         context=context,
         by_context=by_context,
+        since=since,
+        until=until,
     )
     if save is not None:
         result.save(db, save)

@@ -1,86 +1,121 @@
 -- Summaries. Each rate stands beside its coverage, and what is unknown is NULL, never zero.
 
--- The tools of a run's cell are in its settings; those of an imported one are the names in its routes.
-CREATE VIEW cell_tools AS
+-- Problems with the same content are one problem, which goes by the first of their names.
+CREATE VIEW distinct_problems AS
+SELECT * EXCLUDE (statement),
+       min(problem) OVER (PARTITION BY study, benchmark, context, coalesce(nullif(statement, ''), problem_key)) AS same_as
+FROM problems;
+
+CREATE VIEW routes_by_problem AS
+SELECT r.*, coalesce(d.same_as, r.problem) AS same_as FROM routes r LEFT JOIN distinct_problems d USING (study, problem_key);
+
+-- These macros take the name of a table like routes_by_problem, so that `bohm replay` applies them to what it selects.
+
+-- The tools of a study's cell are in its settings; those of a log are the names in its routes and steps.
+CREATE MACRO tools_of(source) AS TABLE
 SELECT config_id, list(tool ORDER BY tool) AS tools FROM (
     SELECT config_id, unnest(tools).name AS tool FROM cell_settings
-    UNION SELECT config_id, unnest(coalesce(menu, [tool])) FROM (SELECT DISTINCT config_id, menu, tool FROM routes)
-) WHERE tool IS NOT NULL GROUP BY config_id;
+    UNION SELECT config_id, unnest(coalesce(menu, [tool])) FROM (SELECT DISTINCT config_id, menu, tool FROM query_table(source))
+    UNION SELECT config_id, player FROM step_log SEMI JOIN cell_settings USING (config_id)
+) WHERE tool NOTNULL GROUP BY config_id;
 
--- Other people's logs may leave the full menu to the deployed route.
-CREATE VIEW menu_outcomes AS
-WITH lattices AS (
-    SELECT config_id, tools, bool_or(problem_key IS NOT NULL OR len(menu) = len(tools)) AS has_full_menu
-    FROM routes JOIN cell_tools USING (config_id)
-    ANTI JOIN (FROM cell_settings WHERE coalitions = 'sampled') USING (config_id)
-    WHERE kind = 'subset' GROUP BY ALL
+CREATE MACRO part_of(context, by_context) AS CASE WHEN by_context THEN coalesce(context, '(none)') ELSE '' END;
+
+-- What is complete: a problem with a known deployed route and all that Shapley values need, each in at least one repeat.
+-- In a cell, or a context, where no problem has all that, the deployed route is enough.
+-- Only an agent has an empty menu. A log may leave the full menu to the deployed route, which then stands in.
+CREATE MACRO coverage_of(source, by_context) AS TABLE
+WITH games AS (
+    SELECT config_id, study, origin, is_agent, coalitions, repeats, len(t.tools) AS size
+    FROM cell_settings LEFT JOIN tools_of(source) t USING (config_id)
+), seen AS (
+    SELECT config_id, part_of(context, by_context) AS part, same_as, bool_or(kind = 'deployed') AS is_deployed,
+           bool_or(kind = 'deployed' AND score NOTNULL) AS is_known,
+           bool_or(kind = 'deployed' AND score NOTNULL AND coalesce(len(menu), size) = size) AS knows_full_menu,
+           max(len(menu)) FILTER (kind = 'subset') AS longest,
+           count(DISTINCT list_sort(menu)) FILTER (kind = 'subset' AND score NOTNULL AND (is_agent OR len(menu) > 0)) AS menus
+    FROM query_table(source) JOIN (SELECT config_id, is_agent, size FROM games) USING (config_id) GROUP BY ALL
+), parts AS (
+    SELECT config_id, part, bool_or(is_deployed OR origin = 'study') AS needs_deployed,
+           coalesce(bool_and(origin <> 'study') AND max(longest) < max(size), false) AS stands_in
+    FROM seen JOIN games USING (config_id) GROUP BY ALL
+), sampled AS (
+    SELECT DISTINCT config_id, same_as, true AS is_sampled
+    FROM estimate_log JOIN games USING (config_id) JOIN distinct_problems USING (study, problem_key)
+    WHERE coalesce(repeat, 0) < repeats
+), judged AS (
+    SELECT config_id, part, same_as, is_known, stands_in, (is_known OR NOT needs_deployed) AND coalesce(
+        CASE WHEN coalitions = 'sampled' THEN is_sampled WHEN menus = 0 THEN false
+             ELSE menus + (stands_in AND knows_full_menu)::INTEGER + (NOT is_agent)::INTEGER = pow(2, size) END, false
+    ) AS has_shapley
+    FROM seen JOIN games USING (config_id) JOIN parts USING (config_id, part) LEFT JOIN sampled USING (config_id, same_as)
 )
-SELECT config_id, problem, list_sort(coalesce(menu, tools)) AS coalition, avg(passed::INTEGER) AS passed
-FROM routes JOIN lattices USING (config_id)
-WHERE kind = 'subset' OR (NOT has_full_menu AND len(coalesce(menu, tools)) = len(tools))
+SELECT config_id, part, same_as, has_shapley OR (is_known AND NOT any_has_shapley) AS complete, has_shapley, stands_in
+FROM judged JOIN (SELECT config_id, part, bool_or(has_shapley) AS any_has_shapley FROM judged GROUP BY ALL)
+USING (config_id, part);
+
+CREATE VIEW cell_tools AS FROM tools_of('routes_by_problem');
+
+CREATE VIEW problem_coverage AS
+SELECT config_id, coalesce(d.problem, same_as) AS problem, complete, has_shapley, same_as
+FROM coverage_of('routes_by_problem', false) JOIN (SELECT config_id, study, benchmark FROM cell_settings) USING (config_id)
+LEFT JOIN distinct_problems d USING (study, benchmark, same_as);
+
+CREATE VIEW menu_outcomes AS
+SELECT config_id, same_as AS problem, list_sort(coalesce(menu, tools)) AS coalition, avg(score) AS passed,
+       bool_or(has_shapley) AS has_shapley
+FROM routes_by_problem JOIN cell_tools USING (config_id) JOIN coverage_of('routes_by_problem', false) USING (config_id, same_as)
+ANTI JOIN (FROM cell_settings WHERE coalitions = 'sampled') USING (config_id)
+WHERE kind = 'subset' OR (stands_in AND len(coalesce(menu, tools)) = len(tools))
 GROUP BY ALL;
 
--- The rule is that of `bohm replay`: a problem is complete with a known deployed route and all that Shapley values
--- need. In a cell where no problem has all that, the deployed route is enough.
-CREATE VIEW problem_coverage AS
-WITH seen AS (
-    SELECT config_id, problem, min(problem_key) AS problem_key, bool_or(kind = 'deployed') AS is_deployed,
-           bool_or(kind = 'deployed' AND passed IS NOT NULL) AS is_known
-    FROM routes GROUP BY ALL
-), for_shapley AS (
-    SELECT config_id, problem FROM menu_outcomes JOIN cell_tools USING (config_id)
-    GROUP BY config_id, problem, tools HAVING count(passed) = pow(2, len(tools)) - 1
-    UNION SELECT config_id, problem FROM seen SEMI JOIN estimate_log USING (config_id, problem_key)
-), judged AS (
-    SELECT config_id, problem, is_known, s.config_id IS NOT NULL AND
-           (is_known OR NOT bool_or(is_deployed OR problem_key IS NOT NULL) OVER (PARTITION BY config_id)) AS has_shapley
-    FROM seen LEFT JOIN for_shapley s USING (config_id, problem)
-)
-SELECT config_id, problem, CASE WHEN bool_or(has_shapley) OVER (PARTITION BY config_id) THEN has_shapley ELSE is_known END AS complete,
-       has_shapley
-FROM judged;
-
 CREATE VIEW cells AS
-SELECT study, driver, benchmark, coalesce(len(sample), seen, 0) AS planned, coalesce(complete, 0) AS problems, pass_rate,
-       coalesce(routes, 0) AS routes, coalesce(invalid, 0) AS invalid, coalitions, t.tools, simulated, config_id
-FROM cell_settings
-LEFT JOIN cell_tools t USING (config_id)
-LEFT JOIN (
-    SELECT config_id, count(DISTINCT problem) AS seen, count(DISTINCT problem) FILTER (complete) AS complete,
-           avg(passed::INTEGER) FILTER (complete AND kind = 'deployed') AS pass_rate, count(*) AS routes,
+WITH by_problem AS (
+    SELECT config_id, same_as, avg(score) FILTER (kind = 'deployed') AS score, count(*) AS routes,
            count(*) FILTER (status = 'invalid') AS invalid
-    FROM routes JOIN problem_coverage USING (config_id, problem) GROUP BY config_id
-) USING (config_id)
+    FROM routes_by_problem GROUP BY ALL
+), totals AS (
+    SELECT config_id, count(*) AS seen, count(*) FILTER (complete) AS complete, avg(score) FILTER (complete) AS pass_rate,
+           sum(routes)::BIGINT AS routes, sum(invalid)::BIGINT AS invalid
+    FROM by_problem JOIN coverage_of('routes_by_problem', false) USING (config_id, same_as) GROUP BY config_id
+), samples AS (
+    SELECT config_id, count(DISTINCT coalesce(same_as, problem_key)) AS sampled
+    FROM (SELECT config_id, study, unnest(sample) AS problem_key FROM cell_settings)
+    LEFT JOIN distinct_problems USING (study, problem_key) GROUP BY config_id
+)
+SELECT study, driver, benchmark, coalesce(sampled, seen, 0) AS planned, coalesce(complete, 0) AS problems, pass_rate,
+       coalesce(routes, 0) AS routes, coalesce(invalid, 0) AS invalid, coalitions, t.tools, simulated, config_id
+FROM cell_settings LEFT JOIN cell_tools t USING (config_id) LEFT JOIN totals USING (config_id) LEFT JOIN samples USING (config_id)
 ORDER BY study, driver, benchmark;
 
 CREATE VIEW coalition_values AS
 SELECT study, driver, benchmark, coalition, len(coalition) AS size, avg(passed) FILTER (has_shapley) AS value,
        count(*) FILTER (has_shapley) AS problems, planned, simulated
-FROM menu_outcomes JOIN problem_coverage USING (config_id, problem) JOIN cells USING (config_id)
+FROM menu_outcomes JOIN cells USING (config_id)
 GROUP BY ALL ORDER BY study, driver, benchmark, size, coalition;
 
--- An imported route log has no answers, so its tools are known only on the problems that were sent to them.
+-- A route log has no answers, so its tools are known only on the problems that were sent to them.
 CREATE VIEW tool_pass_rates AS
 WITH outcomes AS (
-    SELECT study, benchmark, tool, 'answers' AS basis, problem, passed::INTEGER AS passed,
-           CASE WHEN call_id NOTNULL THEN status END AS status, false AS simulated
-    FROM answers
+    SELECT study, benchmark, tool, 'answers' AS basis, coalesce(same_as, problem) AS problem, avg(score) AS score,
+           sum((status = 'truncated')::INTEGER) FILTER (call_id NOTNULL) AS truncated,
+           sum((status = 'unparsed')::INTEGER) FILTER (call_id NOTNULL) AS unparsed, false AS simulated
+    FROM answers LEFT JOIN (SELECT study, benchmark, problem, same_as FROM distinct_problems) USING (study, benchmark, problem)
+    GROUP BY ALL
     UNION ALL BY NAME  -- so that a tool with no answer yet has a row too
-    SELECT study, benchmark, unnest(tools).name AS tool, 'answers' AS basis, simulated FROM cell_settings
+    SELECT study, benchmark, unnest(tools).name AS tool, 'answers' AS basis, simulated FROM cell_settings WHERE NOT is_agent
     UNION ALL BY NAME
-    SELECT study, benchmark, tool, 'routes' AS basis, problem, avg(passed::INTEGER) AS passed, bool_or(simulated) AS simulated
-    FROM routes WHERE problem_key IS NULL AND tool IS NOT NULL GROUP BY ALL
+    SELECT study, benchmark, tool, 'routes' AS basis, problem, avg(score) AS score, bool_or(simulated) AS simulated
+    FROM routes WHERE origin <> 'study' AND tool NOTNULL GROUP BY ALL
 ), sizes AS (
     SELECT study, benchmark, basis, count(DISTINCT problem) AS planned FROM (
-        SELECT study, benchmark, 'answers' AS basis, problem FROM problems
+        SELECT study, benchmark, 'answers' AS basis, same_as AS problem FROM distinct_problems
         UNION ALL SELECT study, benchmark, 'answers', problem FROM outcome_log
-        UNION ALL SELECT study, benchmark, 'routes', problem FROM routes WHERE problem_key IS NULL
+        UNION ALL SELECT study, benchmark, 'routes', problem FROM routes WHERE origin <> 'study'
     ) GROUP BY ALL
 )
-SELECT study, benchmark, tool, avg(passed) AS pass_rate, count(passed) AS problems, planned,
-       sum((status = 'truncated')::INTEGER)::BIGINT AS truncated,
-       sum((status = 'unparsed')::INTEGER)::BIGINT AS unparsed, basis,
-       bool_or(simulated) AS simulated
+SELECT study, benchmark, tool, avg(score) AS pass_rate, count(score) AS problems, planned,
+       sum(truncated)::BIGINT AS truncated, sum(unparsed)::BIGINT AS unparsed, basis, bool_or(simulated) AS simulated
 FROM outcomes JOIN sizes USING (study, benchmark, basis)
 GROUP BY ALL ORDER BY study, benchmark, basis, pass_rate DESC, tool;
 
@@ -119,7 +154,7 @@ SELECT study, role, actor, benchmark, problem, 'unknown' AS counts_as, 'unknown'
 FROM still_open
 UNION ALL
 SELECT study, 'answer', tool, benchmark, problem, CASE WHEN passed IS NULL THEN 'unknown' ELSE 'fail' END, status, reason, time, answer_id
-FROM answers WHERE passed IS NULL OR (NOT passed AND status <> 'wrong')
+FROM answers WHERE passed IS NULL OR (NOT passed AND status NOT IN ('wrong', 'partial'))
 UNION ALL
 SELECT study, 'pick', driver, benchmark, problem, CASE WHEN passed IS NULL THEN 'unknown' ELSE 'fail' END, status, NULL, time, route_id
-FROM routes WHERE status = 'invalid' OR (passed IS NULL AND problem_key IS NULL);
+FROM routes WHERE status = 'invalid' OR (passed IS NULL AND origin <> 'study');

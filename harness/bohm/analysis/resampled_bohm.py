@@ -18,21 +18,21 @@ _SETTLED = 1e-4
 _USUAL_WORK, _MOST_WORK, _FEW_RESAMPLES = 1e7, 2e8, 250
 
 
-def moved(hierarchy: Hierarchy, bohm: Floats, counts: Floats, resampled: Floats, eta: float) -> Floats:
-    """BOHM per leaf for each row of resampled event counts, or NaN for a row that was left out."""
-    expected = expected_attribution(hierarchy, np.vstack([counts, resampled]), eta)
+def moved(hierarchy: Hierarchy, bohm: Floats, passes: Floats, fails: Floats, eta: float) -> Floats:
+    """BOHM per leaf in each resample, or NaN for one that was left out. The first row of the counts is the original."""
+    expected = expected_attribution(hierarchy, passes, fails, eta)
     original, others = expected[0], expected[1:]
     # Where the replay found less weight than expected the change is scaled down too, so that none turns negative.
     shifted = np.where(bohm < original, bohm * (others / original), others + (bohm - original))
     return np.asarray(shifted / shifted.sum(1, keepdims=True))
 
 
-def expected_attribution(hierarchy: Hierarchy, counts: Floats, eta: float) -> Floats:
-    """Shape (rows, 2 × leaves) gives (rows, leaves)."""
+def expected_attribution(hierarchy: Hierarchy, passes: Floats, fails: Floats, eta: float) -> Floats:
+    """Every array has a column for each leaf. A score counts as part of a pass and part of a fail."""
     routers = list(hierarchy.children.values())
     members = np.concatenate(routers)
     starts = np.cumsum([0, *map(len, routers)])
-    fails, passes = (np.ascontiguousarray(hierarchy.totals(counts[:, passed::2])[:, members]) for passed in (0, 1))
+    passes, fails = (np.ascontiguousarray(hierarchy.totals(counts)[:, members]) for counts in (passes, fails))
     local = np.full_like(fails, np.nan)
     _follow_all(starts, passes, fails, eta, local)
     weights = local[:, np.argsort(members)]
@@ -64,7 +64,7 @@ def _follow(passes: Floats, fails: Floats, eta: float, weights: Floats, handed: 
     if width == 1 or visits == 0:
         return width
     needed = max(min(visits * eta / _SHORT_STEP, _MOST_SHORT_STEPS), visits * eta / _LONG_STEP)
-    steps = int(min(np.ceil(needed), visits))
+    steps = int(min(np.ceil(needed), round(visits)))
     stride = eta / steps
     for step in range(steps):
         # A child that fails hands its siblings weight in proportion to their own.

@@ -8,7 +8,7 @@ from bohm.attribution.ranking import dense_ranks
 FEW_PICKS = 20
 
 
-def unearned(bohm: Floats, passes: Ints, picks: Ints, tried: Flags) -> Flags:
+def unearned(bohm: Floats, passes: Floats, picks: Ints, tried: Flags) -> Flags:
     """The tried tools that BOHM learnt nothing from, and those that lead them all on few picks or a worse record."""
     ranks = np.where(tried, dense_ranks(np.log(bohm)), -1)
     doubtful = picks == 0
