@@ -140,7 +140,8 @@ def _bohm(tree: Tree, replayed: Replayed, resampled: Floats, units: int) -> Fiel
 
 def _record(evidence: Evidence, routes: Routes, score: Floats, bohm: Floats) -> Fields:
     tree = evidence.trace.tree
-    passes, picks = np.bincount(routes.tool, score, len(bohm)), np.bincount(routes.tool, minlength=len(bohm))
+    passes = np.bincount(routes.tool, score, len(bohm)).astype(np.float64)
+    picks = np.bincount(routes.tool, minlength=len(bohm))
     whole = [int(total) if total.is_integer() else total for total in passes.tolist()]
     doubtful = unearned(bohm, passes, picks, evidence.picks > 0)
     return {

@@ -150,7 +150,7 @@ def pooled(parts: Sequence[Contrast], shares: Sequence[float]) -> Contrast:
 
 def _noise(differences: Floats) -> tuple[Floats, Floats]:
     """Draws of the error in every column's mean, as it is and in standard errors (a Gaussian multiplier bootstrap)."""
-    factor = np.linalg.qr(differences - differences.mean(0), mode="r") / len(differences)
+    factor = np.asarray(np.linalg.qr(differences - differences.mean(0), mode="r")) / len(differences)
     errors = np.linalg.norm(factor, axis=0)
     noise, varies = _normals(len(factor)) @ factor, errors > 1e-9 / sqrt(len(differences))
     return noise, noise[:, varies] / errors[varies] if varies.any() else _normals(1)

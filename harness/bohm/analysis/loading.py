@@ -32,7 +32,7 @@ FROM replay_strata WHERE stratum >= {{first}} AND stratum < {{stop}};
 CREATE OR REPLACE TEMP TABLE replay_routes AS
 SELECT cell, stratum, config_id, route_id, same_as, repeat, {CONTEXT} AS context, kind, menu, needed, tool,
        propensity, score, status, verdict, len(call_ids) AS calls, cost, latency, sequence,
-       (prompt_tokens + completion_tokens)::DOUBLE AS tokens, CASE WHEN origin <> 'study' THEN epoch(time) END AS seconds
+       (prompt_tokens + completion_tokens)::DOUBLE AS tokens, CASE WHEN origin <> 'study' THEN epoch(time) END AS epoch
 FROM routes_by_problem JOIN (SELECT cell, stratum, config_id FROM replay_cells) USING (config_id) WHERE {{window}};
 
 CREATE OR REPLACE TEMP TABLE replay_problems AS
@@ -85,7 +85,7 @@ SELECT r.cell, r.rowid AS route, number AS problem, repeat::BIGINT AS repeat, c.
        kind = 'deployed' AS deployed, status = 'skipped' AS skipped, status = 'invalid' AS invalid,
        picked.place AS tool, m.code AS menu, n.code AS needed, len(r.menu) AS menu_size, head.place AS leader,
        list_position(r.menu, r.tool) - 1::BIGINT AS position, propensity, score, verdict::DOUBLE AS verdict,
-       calls, tokens, cost::DOUBLE AS cost, latency, sequence, seconds AS time
+       calls, tokens, cost::DOUBLE AS cost, latency, sequence, epoch AS time
 FROM replay_routes r JOIN replay_contexts c USING (context)
 JOIN replay_problems p ON p.cell = r.cell AND p.same_as = r.same_as AND p.part = part_of(r.context, {by_context})
 LEFT JOIN replay_menus m ON m.cell = r.cell AND m.names = r.menu
