@@ -6,7 +6,7 @@ from bohm.grading import Status
 from bohm.grading.checks.choice import Choice
 from bohm.grading.checks.exact import Exact
 from bohm.grading.checks.math import Math
-from bohm.grading.checks.number import Number, units_named
+from bohm.grading.checks.number import Number
 
 DEGREE = Choice("B", ("0", "4", "2", "6"))
 
@@ -164,7 +164,7 @@ def test_a_number_that_is_scaled_hedged_or_taken_back_does_not_pass(judge, reply
     ],
 )
 def test_a_scale_counts_unless_it_is_the_questions_unit(judge, question, key, reply, passes):
-    assert judge(Number(key, units_named(question)), reply).passed is passes
+    assert judge(Number(key, question), reply).passed is passes
 
 
 @pytest.mark.parametrize(

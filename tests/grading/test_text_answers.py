@@ -6,8 +6,9 @@ from bohm.grading import Status
 from bohm.grading.checks import math as maths
 from bohm.grading.checks.choice import Choice
 from bohm.grading.checks.exact import Exact
-from bohm.grading.checks.math import Math, final_expression
+from bohm.grading.checks.math import Math
 from bohm.grading.checks.number import Number
+from bohm.grading.extract.expressions import closing_expression, marked_expression
 from bohm.grading.extract.reasoning import split_reasoning
 
 CITY = Choice("D", ("Rome", "Oslo", "A town in Spain", "Paris"))
@@ -188,7 +189,8 @@ def read_every_way(judge, reply):
     if answer.strip():
         for check in (CITY, Number("1"), Exact("a")):
             judge(check, answer)
-        final_expression(answer, several=True)
+        marked_expression(answer, several=True)
+        closing_expression(answer)
 
 
 PIECES = [

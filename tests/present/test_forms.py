@@ -66,9 +66,14 @@ def test_a_csv_reads_back_as_unrounded_numbers_with_intervals_and_marks():
     frame = pandas.read_csv(io.StringIO(TOOLS.to_csv()))
     assert frame.iloc[0].dropna().to_dict() == {
         "tool": "big",
-        "passes": 1 / 3, "passes_low": 0.25, "passes_high": 0.4,
-        "if dropped": -21.6, "if dropped_low": -33, "if dropped_high": -9,
-        "simulated": True, "incomplete": True,
+        "passes": 1 / 3,
+        "passes_low": 0.25,
+        "passes_high": 0.4,
+        "if dropped": -21.6,
+        "if dropped_low": -33,
+        "if dropped_high": -9,
+        "simulated": True,
+        "incomplete": True,
     }
     assert frame.iloc[1][["tool_marks", "passes_marks", "problems", "problems_of"]].tolist() == [
         *["untried"] * 2,

@@ -5,29 +5,35 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 
 from bohm.errors import BohmError
-from bohm.grading.checks.number import is_number
+from bohm.problems.keys import accepted, as_letters, has_decimal_commas
 from bohm.problems.settings import BenchmarkSettings, Role
 from bohm.tables import InputTable, read_table
 
 USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     "id": ("id", "task_id", "question_id", "problem_id"),
-    "question": ("question", "prompt", "statement", "problem", "input"),
-    "answer": ("answer", "key", "target", "expected", "label", "output"),
+    "question": ("question", "prompt", "statement", "problem", "instruction", "query", "input"),
+    "instruction": ("instruction",),
+    "passage": ("passage", "paragraph", "article", "document", "story"),
+    "input": ("input",),
+    "answer": ("answer", "key", "target", "expected", "label", "output", "answers"),
     "choices": ("choices", "options"),
     "context": ("context", "subject", "category", "topic", "difficulty"),
     "tests": ("tests", "test"),
     "entry_point": ("entry_point", "function"),
     "reference": ("reference", "canonical_solution", "solution"),
 }
+_SHOWN = ("instruction", "passage", "question", "input")
+_NO_LABEL = re.compile(r".{61}|\S\s+\S.*[.!?](?:\s|$)|[。！？\n]|(?:\S+ +){7}")
 
 
 @dataclass(frozen=True)
 class Entry:
     question: str
+    """With its instruction, passage and input."""
     context: str | None
     choices: tuple[str, ...]
-    answer: str
-    """For a question with options, the right one's letter."""
+    keys: tuple[str, ...]
+    """The accepted answers; for a question with options, the right one's letter."""
     tests: str
     entry_point: str
     reference: str
@@ -38,22 +44,24 @@ class Entry:
 def read_entries(settings: BenchmarkSettings) -> dict[str, Entry]:
     """Each row, by its id."""
     expected = [*settings.columns.values(), *USUAL_NAMES["question"], *USUAL_NAMES["answer"]]
-    table = read_table(str(settings.path), expect=expected)
-    columns, count = _columns(table, settings), len(table)
-    if not count:
-        raise BohmError(f"{table.name} holds no problems.")
+    table = read_table(str(settings.path) if settings.data is None else settings.data, expect=expected, typed=True)
+    columns, count, records = _columns(table, settings), len(table), table.records()
 
     def texts(role: str) -> list[str]:
         return [text or "" for text in table.texts(columns[role])] if role in columns else [""] * count
 
-    choices, keys = _choices(table, columns), [key.strip() for key in texts("answer")]
+    choices, written = _choices(table, columns), texts("answer")
+    keys = [accepted(row.get(columns.get("answer", "")), text) for row, text in zip(records, written, strict=True)]
+    single = [key[0] if len(key) == 1 else text.strip() for key, text in zip(keys, written, strict=True)]
     if any(choices) and settings.grader in (None, "choice", "judge"):
-        keys = _letters(keys, choices, table.name)
-    elif settings.grader in (None, "number") and _has_decimal_commas(keys):
-        keys = ["" if value is None else repr(value) for value in table.numbers(columns["answer"])]
+        lettered = zip(as_letters(single, choices, table.name), choices, keys, strict=True)
+        keys = [(letter,) if options and key else key for letter, options, key in lettered]
+    elif settings.grader in (None, "number") and has_decimal_commas(single):
+        keys = [() if value is None else (repr(value),) for value in table.numbers(columns["answer"])]
+    parts = [table.names(columns[role]) if role == "question" else texts(role) for role in _SHOWN]
     contexts = [context.strip() or None for context in texts("context")]
     code = texts("tests"), texts("entry_point"), texts("reference")
-    rows = map(Entry, table.names(columns["question"]), contexts, choices, keys, *code, _rows(table))
+    rows = map(Entry, map(_joined, *parts), contexts, choices, keys, *code, records)
     entries: dict[str, Entry] = {}
     ids = table.names(columns["id"]) if "id" in columns else map(str, range(count))
     for row, (id, entry) in enumerate(zip(ids, rows, strict=True)):
@@ -62,23 +70,37 @@ def read_entries(settings: BenchmarkSettings) -> dict[str, Entry]:
     return entries
 
 
-def _rows(table: InputTable) -> list[dict[str, object]]:
-    return [
-        dict(zip(table.columns, cells, strict=True)) for cells in zip(*map(table.texts, table.columns), strict=True)
-    ]
+def _joined(instruction: str, passage: str, question: str, given: str) -> str:
+    """A part that repeats the question, or that the question holds, is another form of the same prompt."""
+    before = [part.strip() for part in (instruction, passage) if len(part) < 40 or part.strip() not in question]
+    after = [] if question in given else [given.strip()]
+    return "\n\n".join(filter(None, [*(part for part in before if part != question), question, *after]))
 
 
 def _columns(table: InputTable, settings: BenchmarkSettings) -> dict[str, str]:
     """The column of each role that the table fills. A role that is set to "" is left out."""
     found: dict[str, str] = {role: table.require(name) for role, name in settings.columns.items() if name}
-    for role, names in USUAL_NAMES.items():
-        if role not in settings.columns and (column := table.find(*names)) and column not in found.values():
+    usual = dict(USUAL_NAMES)
+    if (context := table.find("context")) and _holds_passages(table, context):
+        usual |= {"passage": (context, *usual["passage"]), "context": usual["context"][1:]}
+    for role, names in usual.items():
+        free = (column for column in map(table.find, names) if column and column not in found.values())
+        if role not in settings.columns and (column := next(free, None)):
             found[role] = column
     graded_by = "tests" if settings.grader == "python" or ("tests" in found and not settings.grader) else "answer"
+    if graded_by == "tests" and "input" not in settings.columns:
+        found.pop("input", None)  # it may be the tests' own
     needs = ("question",) if settings.grader == "judge" or settings.function else ("question", graded_by)
     for needed in (role for role in needs if role not in found):
         found[needed] = table.require(needed, advice=f'Name it with columns = {{{needed} = "..."}}.')
     return found
+
+
+def _holds_passages(table: InputTable, column: str) -> bool:
+    """Labels are short, are no sentences, and repeat if they have several words."""
+    texts = [text.strip() for text in table.texts(column) if text]
+    never_repeat = len(set(texts)) == len(texts) and sum(len(text.split()) for text in texts) > 3.5 * len(texts)
+    return never_repeat or any(map(_NO_LABEL.search, texts))
 
 
 def _choices(table: InputTable, columns: dict[str, str]) -> list[tuple[str, ...]]:
@@ -97,30 +119,3 @@ def _choices(table: InputTable, columns: dict[str, str]) -> list[tuple[str, ...]
     return [
         tuple(cell or "" for cell in row[: max((i + 1 for i, c in enumerate(row) if c), default=0)]) for row in rows
     ]
-
-
-def _letters(keys: list[str], choices: list[tuple[str, ...]], name: str) -> list[str]:
-    """A key can be a letter, an option's text or its position. One alone may fit several, so the column decides."""
-
-    def readings(key: str, options: tuple[str, ...]) -> list[str | None]:
-        positions = range(len(options))
-        spellings = (options, [str(n) for n in positions], [str(n + 1) for n in positions])
-        by_letter = key.strip("().").upper()
-        others = (ascii_uppercase[found.index(key)] if found.count(key) == 1 else None for found in spellings)
-        return [by_letter if by_letter in list(ascii_uppercase[: len(options)]) else None, *others]
-
-    if max(map(len, choices)) > len(ascii_uppercase):
-        raise BohmError(f"{name} has a question with more than {len(ascii_uppercase)} options.")
-    ways = list(zip(*map(readings, keys, choices), strict=True))
-    most = min(way.count(None) for way in ways)
-    best = [way for way in ways if way.count(None) == most]
-    if best[0] is not ways[0] and len(set(best)) > 1:
-        raise BohmError(
-            f"{name}: the keys could be the options' texts, or count from 0 or from 1. Write them as letters."
-        )
-    return [chosen or letter or text or key for chosen, letter, text, key in zip(best[0], *ways[:2], keys, strict=True)]
-
-
-def _has_decimal_commas(keys: list[str]) -> bool:
-    numeric = all(re.fullmatch(r"-?[\d.]*(,\d+)?", key) for key in keys)
-    return numeric and any("," in key and (not is_number(key) or key.startswith("0,")) for key in keys)

@@ -1,7 +1,8 @@
 """A `[benchmarks.NAME]` table of the study file."""
 
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,7 +15,19 @@ from bohm.problems import kinds
 from bohm.settings import AnyCase, Settings, Text
 
 KINDS = tuple(module.name for module in pkgutil.iter_modules(kinds.__path__))
-Role = Literal["id", "question", "answer", "choices", "context", "tests", "entry_point", "reference"]
+Role = Literal[
+    "id",
+    "instruction",
+    "passage",
+    "question",
+    "input",
+    "answer",
+    "choices",
+    "context",
+    "tests",
+    "entry_point",
+    "reference",
+]
 
 
 class JudgeSettings(ModelSettings):
@@ -26,6 +39,8 @@ class BenchmarkSettings(Settings):
     kind: Annotated[str, AnyCase]
     path: Path | None = None
     """A local file in the hub's layout, or a copy of the hub's folder, in place of the hub."""
+    data: Any = Field(None, exclude=True, repr=False)
+    """A custom benchmark's problems as a data frame, a `datasets.Dataset` or a list of dicts, in place of a file."""
     problems: int | None = Field(None, ge=1)
     """How many to draw, in place of the study's count."""
     config: str | None = None
@@ -46,6 +61,18 @@ class BenchmarkSettings(Settings):
     judge: JudgeSettings | None = None
     columns: dict[Role, str] = {}
     """The names of a custom table's columns, where they are not the usual ones."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _files_and_frames(cls, table: Any) -> Any:
+        """Either name takes either."""
+        if not isinstance(table, Mapping):
+            return table
+        given = [table[name] for name in ("path", "data") if table.get(name) is not None]
+        if len(given) > 1:
+            raise ValueError("`path` and `data` both give the problems. Remove either.")
+        named = {"path" if isinstance(source, str | PathLike) else "data": source for source in given}
+        return {**table, "path": None, "data": None, **named}
 
     @field_validator("kind")
     @classmethod
@@ -80,10 +107,12 @@ class BenchmarkSettings(Settings):
 
     @model_validator(mode="after")
     def _suits_its_kind(self) -> Self:
-        if self.kind == "custom" and self.path is None:
+        if self.kind == "custom" and self.path is None and self.data is None:
             raise ValueError("a custom benchmark needs the file of its problems, as `path` or --problems.")
         if self.kind != "custom" and (self.grader or self.columns):
             raise ValueError(f'{self.kind} has its own grader and columns. To choose them, set kind = "custom".')
+        if self.kind != "custom" and self.data is not None:
+            raise ValueError(f'{self.kind} reads a file or the hub. For a data frame, set kind = "custom".')
         if self.config and self.path and self.path.suffix:
             raise ValueError("`config` chooses among the hub's files, and `path` already names one. Remove either.")
         return self

@@ -7,20 +7,26 @@ from itertools import islice
 from string import ascii_uppercase
 
 from bohm.grading.check import Check, Means
+from bohm.grading.extract.languages import DENIAL, is_english, is_foreign
 from bohm.grading.extract.revisions import settled
-from bohm.grading.extract.statements import folded, is_marked, last_line, statements, undecorated
+from bohm.grading.extract.statements import folded, is_labelled, last_line, statements, undecorated
 from bohm.grading.grades import Grade, Status, compared
 
 _LEADING = re.compile(
-    r"""[\s"'*_>-]* (?:(?i:option|choice|letter)\s*:?\s*)? (?P<open>[(\[{（<])? \s*
-    (?P<letter>[A-Za-z]) (?![A-Za-z0-9]|['’.-][a-z]) (?P<close>[)\]}）>])? (?P<rest>.*)""",
+    r"""[\s"'*_>-]* (?:(?i:option|choice|letter)\s*:?\s*)? (?P<open>[(\[{<])? \s*
+    (?P<letter>[A-Za-z]) (?![A-Za-z0-9]|['.-][a-z]) (?P<close>[)\]}>])? (?P<rest>.*)""",
     re.VERBOSE | re.DOTALL,
 )
 _ALTERNATIVE = re.compile(
     r"\s*(?:,|/|&|,? ?and)\s*\(?([A-Z])\)?(?:\s*$|[.,]| or | and | are )"
     r"|(?:(?!not |n't )[^.\n]){0,20}?\bor (?:maybe |possibly |perhaps )?(?:option )?\(?([A-Z])\b"
+    # In any language, one sign or short word may join two letters.
+    r"|[\s)*]*(?P<link>[、・+;/&]?|(?<= )[^\W\dA-Z]{1,4}(?= )|[^\W\d -ʯ]{1,3})\s*\(?([A-Z])"
+    r"(?![A-Za-z\d']| ?[=+^-]| (?!s[aãio]\w*\b)[A-Za-z])"
 )
-_VERDICT = re.compile(
+_ARTICLE = r"(?<![\w,] )[AEI] (?!(?:ist?|est?|é|è) |\w{1,4} [A-J]\b)[a-z]"
+_LONE_LETTER = re.compile(rf"(?<![A-Za-zÀ-ž\d'°])(?!{_ARTICLE})[A-Z](?![A-Za-zÀ-ž\d'])")
+_ENDORSEMENT = re.compile(
     r"(?<![\w'])\(?([A-Z])\)? (?:is|seems|(?:would|must) be) (?:the |my )?(?:only )?"
     r"(?:correct|right|best|closest|answer|most \w+)\b"
     r"|(?<![\w'])\(?([B-HJ-Z]|(?<=ption )[AI])\)? "
@@ -41,7 +47,7 @@ _AGAINST = (
 _DISMISSED = re.compile(
     rf"[\s)*]*(?:cannot|(?:is|does|ca)n't|(?:(?:is|does|can|must|should|be|clearly|also) ){{1,4}}(?:{_AGAINST}))"
 )
-# A letter that is the subject of a sentence is being discussed, and only a verdict on it makes it the answer.
+# A letter that is the subject of a sentence is being discussed, and only an endorsement makes it the answer.
 _SUBJECT = re.compile(r"[)*]* (?:is|was|can|cannot|could|would|might|may|must|should|has|(?!as\b)[a-z]+(?:s|n't))\b")
 _TICK = re.compile(r"[✅✔✓]|[-–—:(.] ?\**(?:This is )?[Cc]orrect\**(?:[.!):]|$)")
 _SEVERAL = "several"
@@ -59,18 +65,21 @@ class Choice(Check):
     key: str
     options: tuple[str, ...] = ()
     """Empty where the question's own text lists them."""
+    question: str = ""
     id = "choice"
     instruction = 'End your reply with a line "Answer: X", where X is the letter of the right option.'
     follow_up = "Reply with the letter of the option that you chose, and nothing else."
 
     def identity(self) -> object:
-        return [self.key, self.options]
+        return [self.key, self.options, self.question]
 
     async def grade(self, answer: str, means: Means) -> Grade:
-        return replace(self._graded(answer), guessed=not is_marked(answer))
+        reply = settled(answer, self.question)
+        marked = next(filter(None, self._marked(reply)), None)
+        grade = self._compare(marked or next(filter(None, self._guesses(reply)), None))
+        return replace(grade, guessed=not marked and not is_labelled(reply))
 
-    def _graded(self, answer: str) -> Grade:
-        letter = next(filter(None, self._readings(settled(answer))), None)
+    def _compare(self, letter: str | None) -> Grade:
         if letter == _SEVERAL:
             return Grade(Status.UNPARSED, "the reply gives several answers")
         if letter is None:
@@ -81,20 +90,30 @@ class Choice(Check):
     def _letters(self) -> str:
         return ascii_uppercase[: len(self.options) or 10]
 
-    def _readings(self, reply: str) -> Iterator[str | None]:
-        """What the reply could mean, the surest reading first."""
+    def _marked(self, reply: str) -> Iterator[str | None]:
+        """What the reply states, the last first, or holds alone."""
         for statement in statements(reply):
             if _LISTED.findall(statement.passage)[:2] == ["A", "B"] and _LISTED.match(statement.text):
                 yield self._opening(statement.passage)
             else:
-                yield self._named(statement.text) or (self._mentioned(statement.text) if statement.labelled else None)
-        for verdict in reversed(list(_VERDICT.finditer(undecorated(reply)))):
-            before = verdict.string[max(0, verdict.start() - 20) : verdict.start()]
-            if (letter := verdict[verdict.lastindex or 0]) in self._letters:
+                yield self._named(statement.text)
+                if statement.labelled:
+                    yield self._mentioned(statement.text) or self._undenied(statement.text)
+        if self._alone(reply) or self._spelled(reply):
+            yield self._named(reply)
+
+    def _guesses(self, reply: str) -> Iterator[str | None]:
+        """What the reply could mean, the surest reading first."""
+        for endorsement in reversed(list(_ENDORSEMENT.finditer(undecorated(reply)))):
+            before = endorsement.string[max(0, endorsement.start() - 20) : endorsement.start()]
+            if (letter := endorsement[endorsement.lastindex or 0]) in self._letters:
                 yield _SEVERAL if re.search(r"\b[A-Z]\)? n?or (?:option )?$", before) else letter
         yield self._ticked(reply)
         lines = [line for line in reply.splitlines() if line.strip()]
         if not lines:
+            return
+        yield self._undenied(reply)
+        if is_foreign(reply) and DENIAL.search(reply):
             return
         yield self._quoted(reply)
         # A reply that goes through the options one by one starts and ends with a letter, and means neither.
@@ -114,9 +133,11 @@ class Choice(Check):
         if match and (letter := match["letter"].upper()) in self._letters and _is_label(match):
             remark = self._remark(letter, match["rest"])
             other = _ALTERNATIVE.match(remark)
-            if other and other[other.lastindex or 0] in self._letters:
+            if other and other[other.lastindex or 0] in self._letters and not DENIAL.search(other["link"] or ""):
                 return _SEVERAL
-            return None if _DISMISSED.match(remark) else letter
+            clause = re.split(r"[.,;。(]", remark)[0][:20]
+            is_denied = DENIAL.search(clause) and not re.search(r"(?i)\bnot?\b|\b[A-J]\b", clause, re.ASCII)
+            return None if is_denied or _DISMISSED.match(remark) else letter
         return self._spelled(text)
 
     def _spelled(self, text: str) -> str | None:
@@ -137,14 +158,30 @@ class Choice(Check):
         """The option that stands alone in the first sentence, if no line holds another in that way."""
         first, *others = text.splitlines()
         first = re.split(r"(?<=\S\S\.) (?=[A-Z])", first)[0]
-        alone = [
-            match["letter"]
-            if (match := _LEADING.match(undecorated(line)))
-            and not self._remark(match["letter"], match["rest"]).strip(" .*")
-            else None
-            for line in (first, *others)
-        ]
+        alone = [self._alone(line) for line in (first, *others)]
         return self._named(first) if alone[0] and {*alone} <= {alone[0], None} else None
+
+    def _alone(self, text: str) -> str | None:
+        """The letter of a text that holds nothing else, but perhaps its option."""
+        match = _LEADING.match(undecorated(text))
+        return match["letter"] if match and not self._remark(match["letter"], match["rest"]).strip(" .*。") else None
+
+    def _undenied(self, text: str) -> str | None:
+        """In a language whose phrases are not known: the one letter that nothing denies, or that the text ends on."""
+        if is_english(text) or (re.search(_AGAINST, text, re.IGNORECASE) and not is_foreign(text)):
+            return None
+        kept: list[list[str]] = []
+        for clause in re.split(r"[.;!?。\n]|,(?! ?[A-Z](?![a-z]))|(?<![A-Z]),", undecorated(text)[-2000:]):
+            letters = [letter for letter in _LONE_LETTER.findall(clause) if letter in self._letters]
+            if DENIAL.search(clause):
+                kept = kept if letters else kept[:-1]
+            elif letters:
+                kept.append(letters)
+        if not kept or len({*kept[-1]}) > 1:
+            return None
+        letter = kept[-1][0]
+        ends_on_it = re.search(rf"\w\W{{0,4}}{letter}\W*$", last_line(text))
+        return letter if ends_on_it or (is_foreign(text) and all({*letters} == {letter} for letters in kept)) else None
 
     def _ticked(self, text: str) -> str | None:
         """The only option in a list that is marked as right."""
@@ -193,6 +230,8 @@ def _is_label(match: re.Match[str]) -> bool:
         return True
     if match["letter"].islower():
         return rest.startswith(". ")
+    if _ALTERNATIVE.match(rest):
+        return True
     if re.match(r" ?[=+^]", rest):
         return False
     return match["letter"] not in "AI" or not re.match(r" (?!because|since|as |is |or |and )[a-z0-9]", rest)
@@ -201,4 +240,4 @@ def _is_label(match: re.Match[str]) -> bool:
 def for_key(key: str, question: str, options: tuple[str, ...]) -> Choice:
     if key.upper() not in list(ascii_uppercase[: len(options) or 10]):
         raise ValueError("it is not the letter of an option")
-    return Choice(key.upper(), options)
+    return Choice(key.upper(), options, question)

@@ -1,16 +1,13 @@
 """A user's own Python function as the grader."""
 
-import asyncio
-import inspect
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import partial
 from numbers import Real
 from threading import Lock
 from typing import Any
 
-from bohm.background import in_background
+from bohm.functions import call_function
 from bohm.grading.check import Check, Means
 from bohm.grading.grades import Grade, GraderError, scored, shortened
 
@@ -25,9 +22,7 @@ class Marker:
     _turn: Lock = field(default_factory=Lock)
 
     async def __call__(self, row: Mapping[str, object], reply: str) -> object:
-        call = partial(self._in_turn, deepcopy(dict(row)), reply)
-        value = await asyncio.wrap_future(in_background(call))
-        return await value if inspect.isawaitable(value) else value
+        return await call_function(self._in_turn, deepcopy(dict(row)), reply)
 
     def _in_turn(self, row: dict[str, object], reply: str) -> object:
         with self._turn:

@@ -1,7 +1,7 @@
 """A model as the grader, with a rubric."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -80,10 +80,6 @@ class Judge(Check):
     def _label(self, answer: str) -> str:
         """A judge may repeat the reply, so a reply that speaks of a score gets a label which it cannot hold."""
         return f"Score-{self._code(answer)}" if "score" in f"{self.question} {answer}".casefold() else "Score"
-
-
-def filled(rubric: str, fields: Mapping[str, str]) -> str:
-    return PLACEHOLDER.sub(lambda found: fields[found[1]], rubric).strip()
 
 
 def _quoted(text: str) -> str:

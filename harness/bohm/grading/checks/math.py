@@ -4,17 +4,24 @@ import re
 from dataclasses import dataclass, replace
 
 from bohm.grading.check import Means, WorkerCheck
-from bohm.grading.checks.number import is_number, same_number, units_named
+from bohm.grading.checks.choice import Choice
+from bohm.grading.extract.expressions import closing_expression, marked_expression
+from bohm.grading.extract.languages import has_decimal_commas
+from bohm.grading.extract.latex import compact, split_at, split_unit, typeset
+from bohm.grading.extract.numerals import Amount, amount, plain
 from bohm.grading.extract.revisions import settled
-from bohm.grading.extract.statements import is_marked, last_line, statements
+from bohm.grading.extract.statements import is_labelled, last_line
+from bohm.grading.extract.unicode import normalised
 from bohm.grading.grades import Grade, Status, compared
 from bohm.grading.workers import Workers
 
 _SECONDS = 5
-_SPAN = re.compile(r"\$\$(.+?)\$\$|(?<!\\)\$((?:[^$\\]|\\.)+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
-_BARE = re.compile(r"(?<![\w.])-?\d[\d,]*(?:\.\d+)?(?:/\d+)?")
-_PROSE = re.compile(r"(?<![\\{a-zA-Z])[a-zA-Z]{2,} [a-zA-Z]{2,}|^[a-zA-Z]{5,}(?=[ .,])")
-_IGNORED = re.compile(r"\\(?:left|right|displaystyle|[!,;: ])(?![a-z]{2})|\\?\$|\\[()\[\]]|\s|\*\*|\^\{?\\circ\}?|°")
+_CLOCK = re.compile(r"0?(\d{1,2}(?::[0-5]\d){1,2})(?:([ap])\.?m)?", re.IGNORECASE)
+_SYMBOL = r"(?:[A-Za-z]|\\[A-Za-z]+(?:\{\w+\})?)(?:_(?:\w|\{[^{}]*\}))?'*"
+_NAME = re.compile(
+    rf"(?:m?\\(?:angle|triangle))?[A-Z]{{1,4}}|[A-Za-z]{{4,}}|\[\w+\]|\\?\|.+\||\({_SYMBOL}(?:,{_SYMBOL})+\)"
+    rf"|{_SYMBOL}(?:\^\{{-1\}})?(?:\(.*\))?|\\(?:sin|cos|tan|log|ln|lim|sum|prod|int|det|max|min).*"
+)
 
 
 @dataclass(frozen=True)
@@ -22,95 +29,87 @@ class Math(WorkerCheck):
     """The last boxed, or else stated, expression is equivalent to the key."""
 
     key: str
-    units: tuple[int, ...] = ()
-    """See `number.units_named`."""
+    question: str = ""
     id = "math"
     instruction = "Work it out, then put your final answer in \\boxed{}."
     follow_up = "Reply with your final answer alone, in \\boxed{}."
 
     def identity(self) -> object:
-        return [self.key, self.units]
+        return [self.key, self.question]
 
     async def grade(self, answer: str, means: Means) -> Grade:
-        return replace(await super().grade(answer, means), guessed=not is_marked(answer))
-
-    def judge(self, answer: str, workers: Workers) -> Grade:
-        reply, several = settled(answer), "," in self.key
+        if option := re.fullmatch(r"\(([A-E])\)|([A-E])", compact(self.key) if "text" in self.key else self.key):
+            return await Choice(option[1] or option[2], question=self.question).grade(answer, means)
+        reply, several = settled(answer, self.question), "," in self.key
         if not several and re.search(r"\beither\W{1,4}boxed.{1,200}\bor\W{1,4}boxed", last_line(reply)):
             return Grade(Status.UNPARSED, "the reply gives several answers")
-        given = final_expression(reply, several)
+        marked = marked_expression(reply, several, self.question)
+        given = marked or closing_expression(reply, self.question)
         if given is None:
-            return Grade(Status.UNPARSED, "the reply states no answer")
-        if _normal(given) == _normal(self.key):
-            return compared(True, given, self.key)
-        if is_number(given) and is_number(self.key):
-            return compared(same_number(given, self.key, self.units), given, self.key)
+            grade = Grade(Status.UNPARSED, "the reply states no answer")
+        elif (same := self._plainly_same(*self._values(given), has_decimal_commas(reply))) is not None:
+            grade = compared(same, given, self.key)
+        else:
+            grade = await means.on_worker(self, given)
+        return replace(grade, guessed=not marked and not is_labelled(reply))
+
+    def judge(self, answer: str, workers: Workers) -> Grade:
         try:
-            same = workers.call("bohm.grading.equivalence:equivalent", self.key, _typeset(given), seconds=_SECONDS)
+            same = workers.call("bohm.grading.equivalence:equivalent", *self._values(answer), seconds=_SECONDS)
         except TimeoutError:
-            return Grade(Status.TIMED_OUT, f"the answer could not be simplified in {_SECONDS} s of CPU", given)
-        return compared(same, given, self.key)
+            return Grade(Status.TIMED_OUT, f"the answer could not be simplified in {_SECONDS} s of CPU", answer)
+        return compared(same, answer, self.key)
 
+    def _values(self, given: str) -> tuple[str, str]:
+        """The key and the answer as LaTeX, less their units and the name that the answer gives its value."""
+        key = normalised(self.key)
+        if "=" not in key:
+            given = self._value_of(given)
+        (key_value, key_unit), (value, unit) = split_unit(key), split_unit(given)
+        clashing = key_unit != unit and all(0 < len(name) <= 2 for name in (key_unit, unit))
+        is_variable = len(unit) == 1 and re.search(rf"(?<![\\A-Za-z]){re.escape(unit)}\b", key_value)
+        if clashing or is_variable or _CLOCK.fullmatch(compact(key)):
+            return typeset(key), typeset(given)
+        return typeset(key_value), typeset(value)
 
-def final_expression(reply: str, several: bool = False) -> str | None:
-    """With `several`, a last line that boxes each part of its answer gives them all."""
-    parts = [statement.text for statement in statements(last_line(reply)) if statement.delimited]
-    if several and len(set(parts)) > 1:
-        return ", ".join(reversed(parts))
-    stated = list(statements(reply))
-    if boxed := next((statement.text for statement in stated if statement.delimited), None):
-        return _expression(boxed) or boxed
-    if stated and stated[0].text.startswith("not "):
-        return _last_expression(re.split(r"answer is not .*?(?:[.;,] |\n|$)", reply)[-1]) or None
-    for statement in stated:
-        # A label over prose with no mathematics in its first line heads the whole working.
-        is_working = statement.labelled and _PROSE.search(statement.text) and not _SPAN.search(statement.text)
-        if is_working and "\n" in statement.passage.strip():
-            return _last_expression(statement.passage)
-        if found := _expression(statement.text):
-            return found
-    return _last_expression(reply)
+    def _value_of(self, given: str) -> str:
+        """What "x = 5" or "2 + 3 = 5" comes to. An equation such as "2x + y = 5" stays as it is."""
+        *sides, value = split_at(r"(?<![<>!])=", given)
+        if not sides or any(len(split_at(r"[,;]|\b(?:or|and)\b", typeset(side))) > 1 for side in sides[1:]):
+            return given
+        name, asked = compact(typeset(sides[0])), compact(self.question)
+        is_asked = re.search(rf"(?<![-+^]){re.escape(name)}(?![-+=^<>])", asked)
+        is_arithmetic = not re.search(r"[A-Za-z]", re.sub(r"\\[a-z]+", "", compact(typeset(sides[-1]))))
+        return value.strip() if _NAME.fullmatch(name) or is_asked or is_arithmetic or "matrix" in value else given
 
-
-def _last_expression(reply: str) -> str | None:
-    tail = reply[-2000:].strip()
-    endings = [*_SPAN.finditer(tail), *_BARE.finditer(tail)]
-    if "\n" not in tail and not _PROSE.search(tail):
-        return _expression(tail)
-    return _content(max(endings, key=lambda match: (match.end(), -match.start()))) if endings else None
-
-
-def _expression(text: str) -> str | None:
-    """The mathematics in a statement that may have words around it."""
-    text = text.strip("* ").removesuffix(".").strip("* ")
-    sentence = re.split(r"\. (?=[A-Z])| \((?:about|approx|roughly|≈)", text)[0]
-    spans = list(_SPAN.finditer(sentence))
-    if spans and not re.sub(r"[\s,]|and|or", "", _SPAN.sub("", sentence)):
-        return ", ".join(map(_content, spans))
-    if not _PROSE.search(re.sub(r"\\(?:text\w*|mbox)\s*\{[^{}]*\}", "", _SPAN.sub("x", sentence))):
-        return sentence if len(spans) != 1 or _BARE.search(_SPAN.sub("", sentence)) else _content(spans[0])
-    found = spans[0] if spans else _BARE.search(sentence)
-    return _content(found) if found else None
-
-
-def _content(span: re.Match[str]) -> str:
-    return span[span.lastindex or 0].strip().rstrip(".,")
-
-
-def _normal(text: str) -> str:
-    """Without the differences that cannot change the meaning."""
-    text = re.sub(r"\\(?:text|textbf|mathrm|mbox)\s*\{([^{}]*)\}", r"\1", text)
-    text = re.sub(r"\\[dt]frac", r"\\frac", _IGNORED.sub("", text)).removesuffix(".")
-    return text.strip("()").lower() if re.fullmatch(r"\([A-E]\)|[A-E]|[A-Za-z]{3,}", text) else text
-
-
-def _typeset(text: str) -> str:
-    """LaTeX for an answer that was typed as plain text, such as 2√3 or sqrt(5)/pi."""
-    text = re.sub(r"(?:√|(?<![\\a-z])sqrt)\s*(?:\(([^()]*)\)|\{([^{}]*)\}|(\d+|[a-z]))", r"\\sqrt{\1\2\3}", text)
-    text = re.sub(r"π|(?<![\\a-z])pi\b", r"\\pi ", text)
-    text = re.sub(r"∞|(?<![\\a-z])inf(?:inity|ty)?\b", r"\\infty ", text)
-    return re.sub(r"\\[()]", "", text).replace("∪", "\\cup ").replace("−", "-").replace("²", "^2").replace("³", "^3")
+    def _plainly_same(self, key: str, given: str, decimal_commas: bool) -> bool | None:
+        """None where it takes algebra to tell. Words and times of day only look like products and ratios."""
+        if compact(key) == compact(given):
+            return True
+        if _is_word(key) or ("\\text" in given and _is_word(given)):
+            return compact(key).casefold() == compact(given).casefold()
+        clocks = [_CLOCK.fullmatch(compact(text)) for text in (key, given)]
+        if any(clocks) and not re.search(r"\b(?:ratio|odds)", self.question, re.IGNORECASE):
+            halves = {clock[2].lower() for clock in clocks if clock and clock[2]}
+            return len({clock and clock[1] for clock in clocks}) == 1 and len(halves) < 2
+        expected, found = _amount(key, False), _amount(given, decimal_commas and "," not in key)
+        return found.equals(expected, self.question) if expected and found else None
 
 
 def for_key(key: str, question: str, options: tuple[str, ...]) -> Math:
-    return Math(key.strip("$"), units_named(question))
+    return Math(key.strip("$"), question)
+
+
+def _amount(text: str, decimal_commas: bool) -> Amount | None:
+    """Here "6k" is a product, and "1,2" a list."""
+    is_list = re.search(r",(?!\d{3}|\\!|\}|\d\d,\d)", text) and not decimal_commas
+    return None if is_list or re.search(r"(?<!\$)\b\d+[kKMB]$", text) else amount(plain(text, decimal_commas))
+
+
+def _is_word(text: str) -> bool:
+    """Whether it is set as text, or has vowels and is not the run of letters that a product would be."""
+    letters = compact(text)
+    if not letters.isalpha() or len(letters) < 2:
+        return False
+    is_run = len(letters) < 5 and list(letters) == sorted(letters)
+    return "\\text" in text or (len(letters) > 2 and bool(re.search("[aeiou]", letters)) and not is_run)

@@ -3,13 +3,16 @@
 import re
 from dataclasses import dataclass
 
-from bohm.grading.check import Check, Means
-from bohm.grading.grades import Grade, Status, shortened
+from bohm.grading.check import WorkerCheck
+from bohm.grading.grades import Grade, GraderError, Status, shortened
+from bohm.grading.workers import Workers
+
+_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Regex(Check):
-    """The key is a regular expression that is found somewhere in the reply."""
+class Regex(WorkerCheck):
+    """The key is a regular expression, found somewhere in the reply. A search can run for ever, so a helper does it."""
 
     pattern: str
     id = "regex"
@@ -17,10 +20,18 @@ class Regex(Check):
     def identity(self) -> object:
         return self.pattern
 
-    async def grade(self, answer: str, means: Means) -> Grade:
-        if found := re.search(self.pattern, answer.strip()):
-            return Grade(Status.PASSED, extracted=shortened(found[0]))
-        return Grade(Status.WRONG, shortened(f"nothing in the reply matches {self.pattern}"))
+    def judge(self, answer: str, workers: Workers) -> Grade:
+        try:
+            found = workers.call(f"{__name__}:first_match", self.pattern, answer.strip(), seconds=_SECONDS)
+        except TimeoutError:
+            raise GraderError(f"the pattern {self.pattern} took over {_SECONDS} s. Simplify it.") from None
+        if found is None:
+            return Grade(Status.WRONG, shortened(f"nothing in the reply matches {self.pattern}"))
+        return Grade(Status.PASSED, extracted=shortened(found))
+
+
+def first_match(pattern: str, text: str) -> str | None:
+    return found[0] if (found := re.search(pattern, text)) else None
 
 
 def for_key(key: str, question: str, options: tuple[str, ...]) -> Regex:

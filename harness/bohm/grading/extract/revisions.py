@@ -1,8 +1,10 @@
 """Setting aside what a reply does not stand by: answers that it takes back, supposes or warns against."""
 
 import re
+from itertools import islice
 
 from bohm.grading.extract.statements import statements
+from bohm.grading.extract.unicode import normalised
 
 _RETRACTION = re.compile(
     r"""
@@ -25,15 +27,20 @@ _WARNING = re.compile(
 _CONDITION = re.compile(r"\b(?:if(?! I had to)|had (?:the|it|we|s?he|they)|otherwise|without|unless)\b", re.IGNORECASE)
 _OUTCOME = re.compile(r"\b(?:answer|result|it) would\b|\bwould (?:have|be (?:the )?(?:correct|right|answer))\b")
 _UNREAL = re.compile(r"\b(?:were|had|instead|otherwise|note)\b", re.IGNORECASE)
+_TURN = re.compile(
+    r"^[#*\[ ]{0,6}(?:(?:Next |New )?(?:Question|Problem|Exercise)(?: \d+)?|Q\d*|User|Human|Instruction"
+    r"|Frage|Pregunta|问题|問題|질문|Вопрос)[*\] ]{0,3}:\W*(.*)",
+    re.MULTILINE,
+)
 
 
-def settled(reply: str) -> str:
-    """The reply from its last retraction on, less its asides.
+def settled(reply: str, question: str = "") -> str:
+    """The reply from its last retraction on, less its asides and any question that it goes on to set itself.
 
     >>> settled("It is B. Actually, wait: it is C.")
     'C.'
     """
-    pieces = _CLAUSE_END.split(_RETRACTION.split(reply)[-1])
+    pieces = _CLAUSE_END.split(_RETRACTION.split(_before_running_on(normalised(reply), question))[-1])
     answered = False
     for place, clause in enumerate(pieces):
         if _is_aside(clause, answered):
@@ -41,6 +48,19 @@ def settled(reply: str) -> str:
         elif not answered and len(clause) > 1:
             answered = any(statements(f"{clause} …"))
     return "".join(pieces).strip()
+
+
+def _before_running_on(reply: str, question: str) -> str:
+    """A base model goes on to the next question of its own. A reply may also restate the one that it was asked."""
+    for turn in islice(_TURN.finditer(reply), 2):
+        before, words = reply[: turn.start()].strip(), re.findall(r"\w+", turn[1].casefold())
+        if " ".join(words) in " ".join(re.findall(r"\w+", question.casefold())):
+            continue
+        is_answered = any(statements(before)) or re.fullmatch(r"\W*\w+\W*(?<![:*])|\(?[A-J][.)].*", before)
+        if is_answered or (re.search(r"\d.*\.$", before) and any(statements(reply[turn.end() :]))):
+            return before
+        break
+    return reply
 
 
 def _is_aside(clause: str, answered: bool) -> bool:

@@ -4,17 +4,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bohm.grading.extract.languages import ANSWER, DENIAL
+from bohm.grading.extract.unicode import normalised
+
 _MARKER = re.compile(
     r"""
     (?P<box>\\(?:boxed|fbox|framebox)(?![a-z])\s*)
     | (?P<tag><(?:final_)?answer>|<\|begin_of_box\|>)
     | (?P<field>["'](?:final[ _])?answer["']\s*:\s*)
     | (?P<label>
-        (?<![a-z])answer[*_\s}]{0,6}(?:[:：=]|[-–—]\s)
+        (?<![a-z])answer[*_\s}]{0,6}(?:[:=]|[-–—]\s)
         | \b(?:correct|final|best)\ (?:option|choice)[*_]{0,2}:
         | ^[#*_ \t]{0,12}(?:final\ |correct\ )?answer[*_ \t]{0,6}$
-        | ^\#{4}(?=[ \t]*[-$]{0,2}\d[\d,.]{0,30}[ \t]*$)
-        | 答案[是为]?[:：]?
+        | \#{4}(?=[ \t]*[-$]{0,2}\d[\d,.]{0,30}+(?-i:(?![):]?[ *]+[A-Z].*\n)))  # and no numbered heading
       )
     | (?P<phrase>
         \b(?:answer|(?:correct|right|best|final|my)\ (?:option|choice|letter))
@@ -25,9 +27,17 @@ _MARKER = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE | re.MULTILINE,
 )
+# In any language, the noun leads to the answer by a colon, a particle or a few small words.
+_FOREIGN_MARKER = re.compile(
+    rf"""
+    (?P<label> (?:{ANSWER}) (?: (?:\ [^\W\d]+)?[*_\s]{{0,3}}: | (?:应该|應該)?[是为為选選は은는]\s?:? | \s?คือ ) )
+    | (?P<phrase> (?:{ANSWER}) (?:\ (?-i:[^\W\dA-Z])[^\s\d.,:]*|\ [–—]){{1,4}}:? (?=\ \W{{0,3}}(?-i:[A-Z\d])) )
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _FIELD = re.compile(r'"((?:[^"\\]|\\.)*)"|\'([^\'\n]*)\'|([^,}\n]*)')
-_LEAD = re.compile(r"(?:[\s:：]|[*_}]+(?=[\s:])|\\\[|\$\$|```\w*\n)*")
+_LEAD = re.compile(r"(?:[\s:]|[*_}]+(?=[\s:])|\\\[|\$\$|```\w*\n)*")
 _WRAPPER = re.compile(r"\\(?:text|textbf|textit|textrm|mathrm|mathbf|mbox|boxed)\s*\{([^{}]*)\}")
 _STEPS = re.compile(r"[#* ]*(?:Step 1\b|1[.)]\**[ ].*\n(?s:.*?)^[#* ]*2[.)])", re.MULTILINE)
 _COMMENTARY = re.compile(
@@ -53,7 +63,8 @@ class Statement:
 
 def statements(reply: str) -> Iterator[Statement]:
     """Each stated answer, the last first: a model that corrects itself means the correction."""
-    markers = list(_MARKER.finditer(reply))[-_MOST:]
+    foreign = (marker for marker in _FOREIGN_MARKER.finditer(reply) if not _is_denied(marker))
+    markers = sorted((*_MARKER.finditer(reply), *foreign), key=re.Match.start)[-_MOST:]
     if reply.lstrip("`json \n").startswith("{"):
         # The other fields of a JSON object only explain its answer.
         markers.sort(key=lambda marker: marker.lastgroup == "field")
@@ -67,6 +78,12 @@ def statements(reply: str) -> Iterator[Statement]:
             is_heading = "\n" in rest[: -len(body)]
             passage = before_commentary(body if is_heading else body.partition("\n\n")[0])
             yield Statement(body.partition("\n")[0].strip(), False, kind == "label", passage)
+
+
+def _is_denied(marker: re.Match[str]) -> bool:
+    """As in "the wrong answer:" and "the answer is not"."""
+    word_before = re.split(r"\W(?=.)", marker.string[max(0, marker.start() - 15) : marker.start()], flags=re.DOTALL)[-1]
+    return bool(DENIAL.search(word_before + marker[0]))
 
 
 def before_commentary(text: str) -> str:
@@ -97,18 +114,20 @@ def undecorated(text: str) -> str:
     """Text without its Markdown emphasis, LaTeX wrappers and maths delimiters."""
     for _ in range(3):
         text = _WRAPPER.sub(r"\1", text)
+    text = re.sub(r"(?<=\d)\*\*(?=\d)", "^", text)
     return re.sub(r"\*\*|__|\\[()\[\]]|\\?\$|`|</?(?:b|strong|em)>", "", text).strip()
 
 
 def folded(text: str) -> str:
     """Text for comparing: without decoration, case, outer quotes, a closing stop or uneven spacing."""
-    return " ".join(undecorated(text).casefold().split()).rstrip(".!。 ✅✔✓\ufe0f").strip("\"'“”‘’ ").rstrip(".")
+    words = undecorated(normalised(text)).casefold().split()
+    return " ".join(words).rstrip(".!。। ✅✔✓").strip("\"'“”‘„«»「」 ").rstrip(".")
 
 
 def last_line(reply: str) -> str:
     return reply.strip().rpartition("\n")[2][-_LONGEST:]
 
 
-def is_marked(reply: str) -> bool:
-    """Whether the reply states an answer, or is nothing but one."""
-    return any(statements(reply)) or len(reply.split()) <= 3
+def is_labelled(reply: str) -> bool:
+    """Whether it has a box, a tag, a field or a label, whatever they hold."""
+    return any(statement.labelled for statement in statements(reply))

@@ -1,6 +1,7 @@
 """GSM8K: school word problems with a number for an answer."""
 
-from bohm.grading.checks import number
+from bohm.grading.checks.number import Number
+from bohm.grading.extract.numerals import amount
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.published import Published, Row
 from bohm.problems.sources import Hub
@@ -8,9 +9,9 @@ from bohm.problems.sources import Hub
 
 def pose(row: Row, settings: BenchmarkSettings) -> Problem:
     key = str(row["answer"]).rpartition("####")[2].strip()
-    if not number.is_number(key):
+    if amount(key) is None:
         raise ValueError('`answer` must end with "#### " and a number')
-    check = number.Number(key, number.units_named(row["question"]))
+    check = Number(key, row["question"])
     return Problem(row.id, row["question"].strip(), check.instruction, check)
 
 

@@ -1,16 +1,17 @@
 """MATH-500: competition mathematics, with an expression for an answer."""
 
-from bohm.grading.checks import math, number
+from bohm.grading.checks.math import Math
+from bohm.grading.extract.expressions import marked_expression
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.published import Published, Row
 from bohm.problems.sources import Hub
 
 
 def pose(row: Row, settings: BenchmarkSettings) -> Problem:
-    key = math.final_expression(row["solution"]) if row["answer"] is None else str(row["answer"])
+    key = marked_expression(row["solution"]) if row["answer"] is None else str(row["answer"])
     if not key:
         raise ValueError("it has no key")
-    check = math.Math(key, number.units_named(row["problem"]))
+    check = Math(key, row["problem"])
     return Problem(row.id, row["problem"].strip(), check.instruction, check, row.context)
 
 

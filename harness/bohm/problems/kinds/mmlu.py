@@ -12,7 +12,7 @@ def pose(row: Row, settings: BenchmarkSettings) -> Problem:
     options = tuple(map(str, row["choices"]))
     if not isinstance(row["choices"], list) or row["answer"] not in range(len(options)):
         raise ValueError("`choices` must be a list, and `answer` a position in it, counted from 0")
-    check = choice.Choice(ascii_uppercase[row["answer"]], options)
+    check = choice.Choice(ascii_uppercase[row["answer"]], options, row["question"])
     return Problem(row.id, choice.question(row["question"], options), check.instruction, check, row.context)
 
 
