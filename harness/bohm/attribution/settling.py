@@ -21,7 +21,7 @@ def settled_attribution(hierarchy: Hierarchy, leaf_rates: NDArray[np.float64]) -
     shares[-1] = 1
     for router, members in hierarchy.children.items():
         shares[members] *= shares[router]
-    return shares[:-1]
+    return np.asarray(shares[:-1])
 
 
 def _settled_weights(rates: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -18,7 +18,7 @@ def is_chain(routes: Routes, calls: Calls) -> bool:
 
 
 def last_tries(calls: Calls) -> Flags:
-    return np.diff(calls.row, append=-1) != 0
+    return np.asarray(np.diff(calls.row, append=-1) != 0)
 
 
 def first_tries(routes: Routes, calls: Calls) -> Routes:

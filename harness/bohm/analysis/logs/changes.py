@@ -41,7 +41,8 @@ class Timeline:
         score = totals(unit, routes.score[rows]) / np.bincount(unit)
         first = np.sort(np.unique(unit, return_index=True)[1]) if len(score) < len(rows) else np.arange(len(rows))
         rows, chance = rows[first], routes.propensity[rows[first]]
-        weight = ratio(np.ones(len(rows)), chance, np.nanmean(1 / chance[chance > 0]) if (chance > 0).any() else 1)
+        usual = float(np.mean(1 / chance[chance > 0])) if (chance > 0).any() else 1
+        weight = ratio(np.ones(len(rows)), chance, usual)
         return cls(rows, time[first], routes.context[rows], score[unit[first]], weight)
 
     def where(self, keep: Flags) -> Self:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-Span = tuple[float, float]  # a 95% interval
+from bohm.analysis.resampling import Interval
 
 
 @dataclass(frozen=True)
@@ -11,7 +11,7 @@ class Edge:
     """How much more often the routes with a tool pass than those without, like for like."""
 
     points: float
-    interval: Span  # holds for all the tools of a table at once
+    interval: Interval  # holds for all the tools of a table at once
     strata: int  # the tasks or contexts that have routes of both kinds
 
     @property
@@ -49,10 +49,11 @@ class Standing:
 
     node: str
     tool: str | None
+    group: str | None  # the path of the one that holds it
     graded: int
     raw: float | None  # on the requests that it got
     adjusted: float | None
-    interval: Span | None
+    interval: Interval | None
     effective_sample: float
     weight: float | None  # the attribution that the substrate settles on at the tools' adjusted rates
     reason: str | None  # why there is no adjusted rate

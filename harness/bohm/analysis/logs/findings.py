@@ -6,8 +6,9 @@ from typing import Literal
 
 import orjson
 
-from bohm.analysis.logs.facts import Change, RateSeries, Span, Standing, Usage
+from bohm.analysis.logs.facts import Change, RateSeries, Standing, Usage
 from bohm.analysis.logs.tables import LogTables
+from bohm.analysis.resampling import Interval
 from bohm.present import Finding, Result, Subject, Table
 
 _SHOWN_ROWS = 20
@@ -23,7 +24,7 @@ class LogFindings(Result):
     notes: tuple[str, ...]  # what was adjusted for, and what was left out
     ranking: tuple[str, ...] = ()
     adjusted: Mapping[str, float | None] = field(default_factory=dict)  # of a chain's first tries
-    adjusted_interval: Mapping[str, Span | None] = field(default_factory=dict)
+    adjusted_interval: Mapping[str, Interval | None] = field(default_factory=dict)
     weights: Mapping[str, float | None] = field(default_factory=dict)  # what BOHM settles on at those rates
     nodes: tuple[Standing, ...] = ()
     uses: tuple[Usage, ...] = ()

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from bohm.analysis.paired import ALPHA
 from bohm.analysis.traces import Floats, Ints
 
-ALPHA = 0.05
 _TINY = 1e-12
 
 
@@ -96,5 +96,5 @@ def problem_shares(problem: Ints) -> Floats:
     return np.asarray(1 / routes[problem] / np.count_nonzero(routes))
 
 
-def known(values: Floats) -> list[float | None]:
+def each_known(values: Floats) -> list[float | None]:
     return [value if math.isfinite(value) else None for value in values.tolist()]

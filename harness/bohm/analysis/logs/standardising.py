@@ -10,7 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from bohm.analysis.logs.rates import ALPHA, WeightedRates, largest, pairs, problem_shares, ratio, totals
+from bohm.analysis.logs.rates import WeightedRates, largest, pairs, problem_shares, ratio, totals
+from bohm.analysis.paired import ALPHA
 from bohm.analysis.traces import Flags, Floats, Ints
 
 MOST_UNTRIED = 0.05  # of the mix
@@ -97,9 +98,9 @@ class Standardised:
         return np.asarray((self.untried <= MOST_UNTRIED + 1e-9) & (self.effective.round(6) >= LEAST_EFFECTIVE))
 
 
-def standardise(traffic: Traffic, sides: Ints) -> Standardised:
+def standardise(traffic: Traffic, sides: Ints, count: int = 0) -> Standardised:
     """`sides` numbers each tool's side from 0, and has a last entry for routes with no valid pick."""
-    count, side, score = int(sides.max()) + 1, sides[traffic.tool], traffic.score
+    count, side, score = count or int(sides.max()) + 1, sides[traffic.tool], traffic.score
     # A stratum is one side in one context, and a unit is one problem in one stratum.
     context, owner, stratum = pairs(traffic.context, side)
     _, unit_stratum, unit = pairs(traffic.problem, stratum)

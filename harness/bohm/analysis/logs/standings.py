@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bohm.analysis.logs.facts import Standing
-from bohm.analysis.logs.rates import WeightedRates, known
+from bohm.analysis.logs.rates import WeightedRates, each_known
 from bohm.analysis.logs.standardising import MOST_UNTRIED, Standardised, Traffic, standardise
 from bohm.analysis.logs.usage import levels, tool_names
 from bohm.analysis.traces import Ints
@@ -41,21 +41,23 @@ class Contest:
 
     def standings(self) -> list[Standing]:
         """The best first, and then those with no fair rate, by their routes."""
-        tree, names, found = self.tree, tool_names(self.tree), {}
+        tree, names = self.tree, tool_names(self.tree)
+        found: dict[int, Standing] = {}
         fair = np.where(self.tools.sound, self.tools.rates.mean, np.nan)
-        weights = known(settled_attribution(tree.hierarchy, fair[tree.tool]))
+        weights = each_known(settled_attribution(tree.hierarchy, fair[tree.tool]))
         for depth, held in enumerate(levels(tree)):
             nodes, side = (held, None) if depth == 0 else np.unique(held, return_inverse=True)
             sides = self.tools if side is None else standardise(self.traffic, np.append(side, len(nodes)))
             graded, raw = (
                 np.bincount(sides.side, minlength=len(nodes)).tolist(),
-                known(_logged(self.traffic, sides).mean),
+                each_known(_logged(self.traffic, sides).mean),
             )
             means, (low, high), sound = sides.rates.mean.tolist(), sides.rates.bounds().tolist(), sides.sound
             for place, node in enumerate(nodes.tolist()):
                 found[node] = found.get(node) or Standing(
                     node=tree.hierarchy.keys[node],
                     tool=names.get(node),
+                    group="/".join(tree.hierarchy.paths[node][:-1]) or None,
                     graded=graded[place],
                     raw=raw[place],
                     adjusted=means[place] if sound[place] else None,

@@ -27,7 +27,7 @@ WEIGHT = Term("BOHM", "the share of trust that BOHM settles on when it does the 
 WITH = Term("with", "the pass rate of the routes that used it")
 WITHOUT = Term("without", "the pass rate of the other routes")
 LIKE_FOR_LIKE = Term("like for like", "points of pass rate with it, less without it, among routes that are comparable")
-_WITHIN_GROUPS = "A tool's BOHM weight is a part of its group's, so compare weights only within a group."
+_SHOWN_SIBLINGS = 6
 _ALL_ROUTES = "all routes"
 
 Record = Mapping[str, object]
@@ -43,30 +43,48 @@ class LogTables:
 
     def standings(self, standings: Sequence[Standing], notes: Sequence[str]) -> Iterator[Table]:
         """Tools with no fair rate stand apart, so that their place says nothing."""
-        usage = {use.node: use for use in self.usage}
+        usage, flat = {use.node: use for use in self.usage}, all(standing.tool for standing in standings)
         rated = [standing for standing in standings if standing.adjusted is not None]
-        grouped = any(standing.tool is None for standing in standings)
-        tools, groups = ([s for s in rated if (s.tool is None) == is_group] for is_group in (False, True))
-        for kind, part, own_notes in ("tool", tools, [_WITHIN_GROUPS] if grouped else []), ("group", groups, []):
-            records = [self._standing(kind, standing, usage[standing.node]) for standing in part]
-            title, said = f"{kind.title()}s, best first", [*notes, *own_notes] if kind == "tool" else []
-            yield from self._table(title, records, said, chart=Dots([terms.ADJUSTED]), name=f"{kind}s")
+        for kind, is_group in ("tool", False), ("group", True):
+            part = [self._standing(kind, s, usage[s.node], flat) for s in rated if (s.tool is None) == is_group]
+            title, said = f"{kind.title()}s, best first", [] if is_group else notes
+            yield from self._table(title, part, said, chart=Dots([terms.ADJUSTED]), name=f"{kind}s")
         unrated = [s for s in standings if s.adjusted is None]
-        records = [self._standing("name", s, usage[s.node]) | {WEIGHT: None, "why": s.reason} for s in unrated]
-        yield from self._table("Not ranked", records, [] if tools else notes, name="not ranked")
+        records = [self._standing("name", s, usage[s.node], flat) | {"why": s.reason} for s in unrated]
+        yield from self._table("Not ranked", records, [] if any(s.tool for s in rated) else notes, name="not ranked")
+        if not flat:
+            yield from self._weights(standings)
 
-    def _standing(self, kind: str, standing: Standing, use: Usage) -> dict[str, object]:
+    def _standing(self, kind: str, standing: Standing, use: Usage, flat: bool) -> dict[str, object]:
         return {
             kind: self._label(use),
-            "in group": (standing.tool and standing.node.removesuffix(standing.tool).rstrip("/")) or None,
+            "in group": standing.tool and standing.group,
             terms.ADJUSTED: Rate(standing.adjusted, standing.interval),
             terms.RAW: Rate(standing.raw),
             "routes": Count(standing.graded),
-            WEIGHT: Quantity(standing.weight),
-            "errors": Count(use.errors or None),
+            WEIGHT: Quantity(standing.weight if flat else None),
+            "errors": Count(use.errors),
             "cost per pass": Money(use.cost_per_pass),
             "latency per pass": Seconds(use.latency_per_pass),
         }
+
+    def _weights(self, standings: Sequence[Standing]) -> Iterator[Table]:
+        """A row for each group: a tool's weight depends on how many share its group, so only siblings compare."""
+        members: dict[str | None, list[tuple[float, str]]] = {None: []}
+        for standing in sorted(standings, key=lambda standing: -(standing.weight or 0)):
+            if standing.weight is not None:
+                members.setdefault(standing.group, []).append((standing.weight, standing.name))
+        records = [
+            {"within": group or "the top level", WEIGHT: self._shares(weights)}
+            for group, weights in members.items()
+            if weights
+        ]
+        yield from self._table("BOHM's weights at each level", records, name="weights")
+
+    def _shares(self, weights: Sequence[tuple[float, str]]) -> str:
+        shown = weights[: self.limit and _SHOWN_SIBLINGS]
+        more = f" and {len(weights) - len(shown):,} more" if len(shown) < len(weights) else ""
+        return ", ".join(f"{name} {Quantity(weight)}" for weight, name in shown) + more
 
     def associations(self, notes: Sequence[str]) -> Iterator[Table]:
         compared = sorted(((use.edge, use) for use in self.usage if use.edge), key=lambda pair: -pair[0].points)

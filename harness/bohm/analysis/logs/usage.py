@@ -1,12 +1,12 @@
 """How much each tool and group was used, what it cost, and how the routes with it fared."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
 from bohm.analysis.logs.facts import Edge, Usage
-from bohm.analysis.logs.rates import ALPHA, known, pairs, ratio, totals
+from bohm.analysis.logs.rates import each_known, pairs, ratio, totals
+from bohm.analysis.paired import ALPHA, critical
 from bohm.analysis.traces import Floats, Ints, Routes, Steps
 from bohm.analysis.trees import Tree
 
@@ -72,16 +72,16 @@ def usage(tree: Tree, routes: Routes, calls: Calls, stratum: Ints | None = None)
     with_it, without = outcomes.rates(routes.problem[graded])
     columns = (
         by_node(np.ones(len(calls.tool))).astype(np.int64).tolist(),
-        [None if errors is None else round(errors) for errors in known(summed(calls.error))],
-        known(summed(calls.cost)),
-        known(ratio(by_node(calls.latency), by_node(np.isfinite(calls.latency) * 1.0))),
-        known(per_pass(calls.cost)),
-        known(per_pass(calls.latency)),
+        [None if errors is None else round(errors) for errors in each_known(summed(calls.error))],
+        each_known(summed(calls.cost)),
+        each_known(ratio(by_node(calls.latency), by_node(np.isfinite(calls.latency) * 1.0))),
+        each_known(per_pass(calls.cost)),
+        each_known(per_pass(calls.latency)),
         np.bincount(node, minlength=count).tolist(),
         np.bincount(outcomes.node, minlength=count).tolist(),
         totals(outcomes.node, outcomes.score[place], count).tolist(),
-        known(with_it),
-        known(without),
+        each_known(with_it),
+        each_known(without),
         [None] * count if stratum is None else outcomes.edges(stratum[graded]),
     )
     return [Usage(hierarchy.keys[n], names.get(n), *values) for n, values in enumerate(zip(*columns, strict=True))]
@@ -133,7 +133,7 @@ class _Outcomes:
         # A few large strata are the whole population, not a sample of it, so only small ones vary in this way.
         apart = np.minimum(weight, 1) * weight * np.nan_to_num(with_it - without - edge[node]) ** 2
         between = totals(node, apart, self.nodes) * ratio(strata, strata - 1, 0)
-        z = NormalDist().inv_cdf(1 - ALPHA / 2 / max(np.count_nonzero(strata), 1))
+        z = critical(ALPHA / 2 / max(int(np.count_nonzero(strata)), 1))
         margin = ratio(z * np.sqrt(np.maximum(chance, between)) + 0.5, total)  # with the correction for continuity
         points, low, high = (100 * np.clip([edge, edge - margin, edge + margin], -1, 1)).tolist()
         return [Edge(points[n], (low[n], high[n]), int(strata[n])) if strata[n] else None for n in range(self.nodes)]

@@ -6,9 +6,10 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from bohm.analysis.logs.facts import Change, Edge, Usage
-from bohm.analysis.logs.rates import ALPHA, difference, ratio
+from bohm.analysis.logs.rates import difference, ratio
 from bohm.analysis.logs.standardising import LEAST_EFFECTIVE, Traffic, blend
 from bohm.analysis.logs.standings import Contest
+from bohm.analysis.paired import ALPHA
 from bohm.present import Finding, Money, Points, Rate, counted, listed
 
 ADD_OUTCOMES = "Add them with `bohm import --outcomes FILE --db DB`, from a table of trace or session ids and `passed`."
@@ -22,7 +23,7 @@ def ranking(contest: Contest, task: str = "") -> Iterator[Finding]:
     """Who leads and what using it alone would do, each allowing for the choice of the leader, and any reversal."""
     names, rates, ranked = contest.tree.tools, contest.tools.rates, contest.ranked
     if not len(ranked):
-        advice = f"That takes {LEAST_EFFECTIVE} routes or more, in every context: route a few requests at random."
+        advice = f"That takes {LEAST_EFFECTIVE} problems or more for a tool, with some of every kind."
         yield Finding(f"No tool can be rated fairly from this log. {advice}", "caution", kind="use")
         return
     best, rivals = int(ranked[0]), ranked[1:]
@@ -39,14 +40,14 @@ def ranking(contest: Contest, task: str = "") -> Iterator[Finding]:
     else:
         lead = Points(100 * gaps[0], tuple(100 * bounds[:, 0]))
         best_of = "is best" if len(ranked) == len(names) else "is the best of the tools that can be rated"
-        sentence = f"{name} {best_of}: it passes {passes}, {lead} points against {names[rivals[0]]}."
+        sentence = f"{name} {best_of}: it passes {passes}, {lead} points over {names[rivals[0]]}."
         yield Finding(sentence, "good", kind="use", size=lead)
     yield from _against_router(contest, best, task)
     yield from _reversal(contest)
 
 
 def is_adjusted(traffic: Traffic) -> bool:
-    return traffic.propensity is not None or np.count_nonzero(traffic.mix) > 1
+    return traffic.propensity is not None or bool(np.count_nonzero(traffic.mix) > 1)
 
 
 def _against_router(contest: Contest, best: int, task: str) -> Iterator[Finding]:

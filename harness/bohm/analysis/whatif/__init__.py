@@ -1,0 +1,75 @@
+"""What would happen under another routing."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from bohm.analysis.evidence import gather
+from bohm.analysis.loading import load
+from bohm.analysis.logs.chains import is_chain
+from bohm.analysis.logs.reading import is_log
+from bohm.analysis.logs.usage import calls_of
+from bohm.analysis.traces import Trace
+from bohm.analysis.whatif.forecasts import Forecast, WhatIf
+from bohm.analysis.whatif.logged import as_logged, from_log
+from bohm.analysis.whatif.measured import from_menus
+from bohm.analysis.whatif.proposal import CannotSay, Proposal, members
+from bohm.analysis.whatif.shortened import from_chains
+from bohm.analysis.window import Moment
+from bohm.errors import BohmError, choose, suggest
+from bohm.store.access import reading
+
+
+def whatif(
+    db: str | Path,
+    study: str | None = None,
+    *,
+    without: str | Iterable[str] | None = None,
+    share: Mapping[str, float] | None = None,
+    uniform: bool = False,
+    driver: str | Sequence[str] | None = None,
+    benchmark: str | Sequence[str] | None = None,
+    since: Moment = None,
+    until: Moment = None,
+) -> WhatIf:
+    """Each cell's pass rate and cost under another routing, or the reason why its data cannot say. Offline.
+
+    `without` takes tools or groups away. `share` gives tools shares of the requests, at random. The other requests go
+    to the other tools: as the router would send them, or evenly if `uniform`.
+    """
+    proposal = Proposal.of(without, share, uniform)
+    with reading(db) as connection:
+        traces = load(connection, db, study, None, since=since, until=until)
+    for field, given in ("driver", driver), ("benchmark", benchmark):
+        known = {getattr(trace, field) for trace in traces}
+        wanted = [choose(name, known, field, db, "") for name in ([given] if isinstance(given, str) else given or ())]
+        traces = [trace for trace in traces if getattr(trace, field) in (wanted or known)]
+    tools = {tool for trace in traces for tool in trace.tree.tools}
+    for names, known in (proposal.share, tools), (proposal.without, {n for t in traces for n in members(t.tree)}):
+        if unknown := [name for name in names if name not in known]:
+            raise BohmError(f"No cell has the tool {unknown[0]!r}. {suggest(unknown[0], sorted(known))}")
+    return WhatIf(proposal, tuple(_forecast(trace, proposal) for trace in traces))
+
+
+def _forecast(trace: Trace, proposal: Proposal) -> Forecast:
+    evidence, routes = gather(trace), trace.routes.where(trace.routes.deployed)
+    cell = Forecast(study=trace.study, driver=trace.driver, benchmark=trace.benchmark, simulated=trace.simulated)
+    logged = is_log(evidence)
+    cell = as_logged(cell, routes) if logged else cell
+    try:
+        split = proposal.split(trace.tree)
+        if split.rest and not split.routed.any() and not trace.is_agent:
+            raise CannotSay("No tool is left for the other requests. Keep one, or give shares that add up to 1.")
+        if not logged:
+            return from_menus(cell, evidence, split)
+        if np.isnan(routes.score).all():
+            raise CannotSay("The log has no outcomes. Add them with `bohm import --outcomes FILE --db DB`.")
+        if not trace.is_agent:
+            return from_log(cell, trace, routes, split)
+        if is_chain(routes, calls := calls_of(routes, trace.steps)):
+            return from_chains(cell, routes, calls, split)
+        raise CannotSay("An agent's log does not show what it would have done with other tools. A study measures that.")
+    except CannotSay as reason:
+        return replace(cell, reason=str(reason))
