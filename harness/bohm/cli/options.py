@@ -30,7 +30,7 @@ SignalOption = Annotated[
     Signal, typer.Option(case_sensitive=False, help="What BOHM learns from: the grade, or the driver's read-back.")
 ]
 SinceOption = Annotated[str | None, _option("Only the routes from this time on, such as 2026-03-01.", "TIME")]
-UntilOption = Annotated[str | None, _option("Only the routes before this time.", "TIME")]
+UntilOption = Annotated[str | None, _option("Only the routes up to this time. A date counts in full.", "TIME")]
 DriversOption = Annotated[list[str] | None, _option("Only this driver. May be repeated.")]
 BenchmarksOption = Annotated[list[str] | None, _option("Only this benchmark. May be repeated.")]
 DetailsOption = Annotated[bool, typer.Option("--details", help="Show all the evidence.")]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Number, Real
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from bohm.present.terms import Mark, Term
 from bohm.present.text import MISSING, printable
@@ -54,6 +54,7 @@ class Scatter:
 
     x: str
     y: str
+    alone: bool = False  # the table is only drawn and downloaded
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Content:
 
     @property
     def is_only_drawn(self) -> bool:
-        return isinstance(self.chart, Lines)
+        return isinstance(self.chart, Lines | Branches) or (isinstance(self.chart, Scatter) and self.chart.alone)
 
     def column(self, name: str) -> list[object]:
         index = list(self.columns).index(name)
@@ -115,7 +116,10 @@ class Content:
         return terms + [mark.explanation for mark in marks if mark.sign or mark.meaning]
 
 
-def explained(tables: Iterable[Content]) -> Iterator[tuple[Content, list[str]]]:
+_Table = TypeVar("_Table", bound=Content)
+
+
+def explained(tables: Iterable[_Table]) -> Iterator[tuple[_Table, list[str]]]:
     """Each table, with the explanations that no earlier one has given."""
     given: set[str] = set()
     for table in tables:

@@ -1,6 +1,6 @@
 """The vocabulary: what columns and marks are called, and what each means. In every sign, more is better."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 
@@ -20,8 +20,8 @@ class Mark:
     """A caution that stays with a value, a finding or a table in every form that it takes."""
 
     name: str
-    meaning: str = ""
-    sign: str = ""  # such as "*": stands for the name in a crowded table
+    meaning: str = field(default="", compare=False)
+    sign: str = field(default="", compare=False)  # such as "*": stands for the name in a crowded table
 
     def __str__(self) -> str:
         return self.name

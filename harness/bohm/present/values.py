@@ -97,6 +97,7 @@ class Quantity(Value):
         return _rounded(number, 2 + extra)
 
 
+@dataclass(frozen=True)
 class Signed(Quantity):
     """A number whose sign matters, such as τ or a Shapley value.
 
@@ -109,6 +110,7 @@ class Signed(Quantity):
         return _rounded(number, 2 + extra, "+")
 
 
+@dataclass(frozen=True)
 class Points(Quantity):
     """A difference of two rates, in percentage points. More is better.
 
@@ -121,6 +123,7 @@ class Points(Quantity):
         return _rounded(number, extra + (0 if abs(number) >= 3 or abs(number) < _NOISE else 1), "+")
 
 
+@dataclass(frozen=True)
 class Rate(Quantity):
     """A share from 0 to 1. Rounding never turns some into none, or most into all.
 
@@ -135,6 +138,7 @@ class Rate(Quantity):
         return _trimmed(_rounded(percent, decimals + extra)) + "%"
 
 
+@dataclass(frozen=True)
 class Money(Quantity):
     """In the currency of the prices, which is not stored.
 
@@ -148,6 +152,7 @@ class Money(Quantity):
         return max(_trimmed(text), _rounded(number, 2), key=len)
 
 
+@dataclass(frozen=True)
 class Seconds(Quantity):
     """
     >>> print(Seconds(0.0042), Seconds(1.26), Seconds(310.4))
@@ -159,6 +164,7 @@ class Seconds(Quantity):
         return _rounded(number, _decimals_for(number, 2) + extra) + " s"
 
 
+@dataclass(frozen=True)
 class PValue(Quantity):
     """
     >>> print(PValue(0.0432), PValue(1e-7))
