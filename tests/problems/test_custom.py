@@ -1,6 +1,7 @@
 import asyncio
 import json
 
+import pandas as pd
 import pytest
 
 from bohm.errors import BohmError
@@ -19,6 +20,10 @@ def table(tmp_path):
 
 def statuses(file, answers, **settings):
     return [row.status for row in grade("custom", answers.items(), problems=file, **settings).rows]
+
+
+def posed(rows):
+    return {problem.id: problem for problem in shuffled(BenchmarkSettings(kind="custom", data=rows), 0)}
 
 
 def test_each_row_is_graded_as_its_key_suggests(table):
@@ -52,6 +57,85 @@ def test_a_column_of_positions_is_not_taken_for_the_options_text(table):
 def test_a_decimal_comma_in_a_key_is_read_as_the_column_reads(table):
     file = table("question;answer\nHalf of 3?;1,5\nAn eighth of 9?;1,125\n")
     assert statuses(file, {0: "So it is 1.5", 1: "Answer: 1.125"}) == ["passed", "passed"]
+
+
+@pytest.mark.parametrize(
+    ("key", "lookalike"),
+    [("3.10", "3.1"), ("02134", "2134"), ("2B", "2000000000"), ("12E3", "12000"), ("4.9.1", "4.9")],
+)
+def test_a_column_with_a_code_in_it_is_text_throughout(table, key, lookalike):
+    file = table(f"question,answer\nWhich one?,{key}\nWhich other?,3.9\n")
+    assert statuses(file, {0: f"Answer: {key}", 1: "Answer: 3.9"}) == ["passed", "passed"]
+    assert statuses(file, {0: f"Answer: {lookalike}", 1: "Answer: 3.90"}) == ["wrong", "wrong"]
+
+
+@pytest.mark.parametrize("rows", ["How much is left?,2.50", "First?,2.50\nSecond?,4.00", "Find $x / 2$.,2.50"])
+def test_amounts_keep_their_value_whatever_zeros_they_carry(table, rows):
+    assert statuses(table(f"question,answer\n{rows}\n"), {0: "Answer: 2.5"}) == ["passed"]
+
+
+def test_a_code_added_to_a_column_does_not_change_what_the_other_rows_are_asked():
+    rows = [{"id": "a", "question": "Which zip?", "answer": "90210"}, {"id": "b", "question": "?", "answer": "02134"}]
+    assert posed(rows[:1])["a"].instruction == posed(rows)["a"].instruction
+
+
+@pytest.mark.parametrize(
+    ("key", "right", "wrong"),
+    [
+        (["Mumbai", "Bombay"], "bombay", "Delhi"),
+        ("['Mumbai', 'Bombay']", "Mumbai", "Mumbai or Delhi"),
+        ([4, -4], "-4.0", "2"),
+        (["12", "a dozen"], "a dozen", "13"),
+        ({"text": ["Oslo"], "answer_start": [3]}, "Oslo", "3"),
+        ("[1, 2]", "[1, 2]", "1"),
+    ],
+)
+def test_any_answer_in_a_list_passes_but_text_in_brackets_is_one_answer(jsonl, key, right, wrong):
+    file = jsonl([{"question": "?", "answer": key}])
+    assert statuses(file, {0: f"Answer: {right}"}) + statuses(file, {0: f"Answer: {wrong}"}) == ["passed", "wrong"]
+
+
+@pytest.mark.parametrize(
+    ("row", "statement", "context"),
+    [
+        ({"context": "Ann is five.", "question": "Age?"}, "Ann is five.\n\nAge?", None),
+        ({"Context": "Ann has two cats", "question": "Pets?", "topic": "pets"}, "Ann has two cats\n\nPets?", "pets"),
+        ({"context": "安五岁。", "question": "几岁"}, "安五岁。\n\n几岁", None),
+        ({"context": "world history", "question": "When?"}, "When?", "world history"),
+        ({"passage": "Ann", "question": "Who?"}, "Ann\n\nWho?", None),
+        ({"instruction": "Translate.", "input": "Hund"}, "Translate.\n\nHund", None),
+        ({"instruction": "Name a pet.", "input": ""}, "Name a pet.", None),
+        ({"question": "Who?", "input": "Q: Who? A:"}, "Who?", None),
+        ({"input": "Who?"}, "Who?", None),
+    ],
+)
+def test_a_passage_and_an_input_are_part_of_the_problem_and_never_a_label(row, statement, context):
+    [problem] = posed([row | {"output": "x"}]).values()
+    assert (problem.statement, problem.context) == (statement, context)
+
+
+def test_nan_in_a_json_line_is_a_missing_value(jsonl):
+    nan = float("nan")
+    rows = [
+        {"question": "?", "choices": nan, "answer": "4", "tests": nan},
+        {"question": "?", "choices": ["x", "y"], "answer": "B"},
+    ]
+    assert statuses(jsonl(rows), {0: "4", 1: "B"}) == ["passed", "passed"]
+
+
+@pytest.mark.parametrize("name", ["path", "data"])
+def test_problems_can_be_a_data_frame_or_a_dataset(name):
+    from datasets import Dataset
+
+    rows = [{"question": "2+2?", "answer": 4}, {"question": "3+3?", "answer": 6}]
+    for source in (pd.DataFrame(rows[1:]), Dataset.from_list(rows).select([1])):
+        [problem] = shuffled(BenchmarkSettings.model_validate({"kind": "custom", name: source}), 0)
+        assert (problem.statement, problem.check.key) == ("3+3?", "6")
+
+
+def test_answers_can_be_a_data_frame_too():
+    problems, answers = [{"question": "2+2?", "answer": 4}], pd.DataFrame({"problem": [0, 0], "response": ["4", "5"]})
+    assert [row.score for row in grade("custom", answers, problems=pd.DataFrame(problems)).rows] == [1, 0]
 
 
 def test_columns_can_be_named_and_a_missing_one_says_how(table):

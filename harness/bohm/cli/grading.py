@@ -9,6 +9,7 @@ from bohm.cli.output import Format, FormatOption, emit
 from bohm.errors import BohmError
 
 commands = typer.Typer()
+_GRADERS = "For custom: exact, number, choice, math, includes, regex, python, or a function as FILE.py:NAME."
 
 
 @commands.command()
@@ -20,7 +21,7 @@ def grade(
     python: Annotated[Path | None, typer.Option(help="The interpreter that has the solutions' libraries.")] = None,
     seconds: Annotated[float | None, typer.Option(help="CPU time for a run, in place of the benchmark's.")] = None,
     memory_mb: Annotated[int | None, typer.Option(help="Memory for a run.  [default: 4096]")] = None,
-    grader: Annotated[str | None, typer.Option(help="For custom: exact, number, choice, math or python.")] = None,
+    grader: Annotated[str | None, typer.Option(help=_GRADERS)] = None,
     column: Annotated[list[str] | None, typer.Option(metavar="FIELD=NAME", help="For custom: a column's name.")] = None,
     cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Grade on this Dask cluster.")] = None,
     format: FormatOption = Format.TABLE,
@@ -34,7 +35,7 @@ def grade(
     graded = grade(kind, answers, problems=problems, cluster=cluster, columns=parse_columns(column or ()), **settings)
     emit(graded, format)
     if unknown := [row for row in graded.rows if row.status == "unknown"]:
-        raise BohmError(f"{len(unknown)} answers have no verdict. {unknown[0].reason} Run the command again.")
+        raise BohmError(f"{len(unknown)} answers have no grade. {unknown[0].reason} Run the command again.")
     if all(row.passed is None for row in graded.rows):
         causes = (f"Problem {row.problem}: {row.reason}." for row in graded.rows)
         raise BohmError(f"Nothing could be graded. {next(causes, f'{answers} holds no answers.')}")

@@ -2,24 +2,26 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import asdict, astuple, dataclass, fields
 from functools import cache
-from os import PathLike
-from typing import Any
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
 from bohm.errors import BohmError, suggest
-from bohm.grading import Check, Grader, GraderError, NotGradable
+from bohm.grading import Check, Grader, GraderError, NotGradable, Status
 from bohm.grading.grades import shortened
-from bohm.present import Result, Table, progress_bar
+from bohm.present import Quantity, Result, Table, counted, progress_bar
 from bohm.problems.sampling import catalogue
 from bohm.problems.settings import BenchmarkSettings
 
-File = str | PathLike[str]
+if TYPE_CHECKING:
+    from bohm.tables import TableSource
+
 Answer = tuple[str, str, bool]  # the problem, the reply and whether it was cut off
 _IN_FLIGHT = 2000
 
@@ -32,6 +34,10 @@ class GradedAnswer:
     passed: bool | None
     reason: str
     extracted: str | None = None
+    score: float | None = None
+    guessed: bool = False
+    """The reply marks no answer, so it was read from prose. A study would have asked for the answer alone."""
+    key_passed: bool | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,12 +45,28 @@ class GradedAnswers(Result):
     rows: Sequence[GradedAnswer]
 
     def tables(self) -> Sequence[Table]:
+        has_scores = any(row.status == Status.PARTIAL for row in self.rows)
         rows = [
-            (row.problem, row.status, row.passed, shortened(" ".join(row.reason.split()), 100)) for row in self.rows
+            {
+                "problem": row.problem,
+                "status": row.status,
+                "passed": row.passed,
+                "score": Quantity(row.score if has_scores else None),
+                "reason": shortened(" ".join(row.reason.split()), 100),
+            }
+            for row in self.rows
         ]
+        return [Table.of("", rows, list(self._notes(has_scores)))]
+
+    def _notes(self, has_scores: bool) -> Iterator[str]:
         counts = Counter(row.status for row in self.rows).most_common()
-        total = f"{len(rows):,} answers: {', '.join(f'{count:,} {status}' for status, count in counts)}."
-        return [Table("", ("problem", "status", "passed", "reason"), rows, [total])]
+        yield f"{counted(len(self.rows), 'answer')}: {', '.join(f'{count:,} {status}' for status, count in counts)}."
+        if has_scores:
+            yield f"The mean score is {Quantity(fmean(row.score for row in self.rows if row.score is not None))}."
+        if agreed := [row.passed == row.key_passed for row in self.rows if row.key_passed is not None]:
+            yield f"The judge agrees with the keys on {sum(agreed):,} of {len(agreed):,}."
+        if guessed := sum(row.guessed for row in self.rows):
+            yield f"{guessed:,} marked no answer, and had to be read from their prose."
 
     def main_table(self) -> Table:
         return Table("", [field.name for field in fields(GradedAnswer)], list(map(astuple, self.rows)))
@@ -55,17 +77,17 @@ class GradedAnswers(Result):
 
 def grade(
     kind: str,
-    answers: File | Iterable[tuple[str | int, str]],
+    answers: "TableSource | Iterable[tuple[str | int, str]]",
     *,
-    problems: File | None = None,
+    problems: "TableSource | None" = None,
     cluster: str | None = None,
     **settings: Any,
 ) -> GradedAnswers:
     """Grade replies to a benchmark's problems, and give a row for each, in order.
 
     `answers` is a table with the columns `problem` and `response`, or pairs of those. `problems` is a local file in
-    place of the hub, and `settings` are the others of a study's `[benchmarks.NAME]` table. An answer that does not pass
-    a problem which a study would leave out is "not_gradable", and no failure.
+    place of the hub, or any table for "custom". `settings` are the others of a study's `[benchmarks.NAME]` table.
+    An answer that does not pass a problem which a study would leave out is "not_gradable", and no failure.
     """
     try:
         benchmark = BenchmarkSettings.model_validate({"kind": kind, "path": problems, **settings})
@@ -74,13 +96,13 @@ def grade(
             ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")]) for fault in error.errors()
         )
         raise BohmError(" ".join(faults)) from None
-    given = (
-        _read(answers) if isinstance(answers, str | PathLike) else [(str(id), reply, False) for id, reply in answers]
-    )
+    given = _read(answers)
     found = catalogue(benchmark)
     for number, (id, _, _) in enumerate(given, 1):
         if id not in found.contexts:
-            raise BohmError(f"Answer {number}: {problems or kind} has no problem {id!r}. {suggest(id, found.contexts)}")
+            raise BohmError(
+                f"Answer {number}: {benchmark.path or kind} has no problem {id!r}. {suggest(id, found.contexts)}"
+            )
     check = cache(lambda id: found.problem(id).check)
 
     # In a thread of its own, so that it also works under a notebook's running loop.
@@ -92,10 +114,14 @@ def grade(
             loop.call_soon_threadsafe(work.cancel)
 
 
-def _read(file: File) -> list[Answer]:
+def _read(answers: Any) -> list[Answer]:
     from bohm.tables import read_table
 
-    table = read_table(file, expect=("problem", "response"))
+    if isinstance(answers, Iterable) and not isinstance(answers, str) and not hasattr(answers, "shape"):
+        answers = list(answers)
+        if not any(isinstance(answer, dict) for answer in answers):
+            return [(str(id), reply or "", False) for id, reply in answers]
+    table = read_table(answers, expect=("problem", "response"))
     ids = table.names(table.require("problem", "task_id", "question_id", "id"))
     replies = table.texts(table.require("response", "reply", "completion", "solution"))
     endings = table.texts(column) if (column := table.find("finish_reason")) else [None] * len(table)
@@ -111,13 +137,14 @@ async def _grade_all(
 
     async def graded(id: str, reply: str, truncated: bool) -> GradedAnswer:
         try:
-            verdict = await grader.grade(check(id), reply, truncated)
+            grade = await grader.grade(check(id), reply, truncated)
             # Screening costs as much as grading, and a published test that was passed has shown that it can be.
-            if not (verdict.passed and trust_passes) and (reason := await screening(id)):
+            if not (grade.passed and trust_passes) and (reason := await screening(id)):
                 raise NotGradable(reason)
         except GraderError as error:
             return GradedAnswer(id, "not_gradable" if isinstance(error, NotGradable) else "unknown", None, str(error))
-        return GradedAnswer(id, str(verdict.status), verdict.passed, verdict.reason, verdict.extracted)
+        found = grade.reason, grade.extracted, grade.score, grade.guessed, grade.key_passed
+        return GradedAnswer(id, str(grade.status), grade.passed, *found)
 
     async def take_turns() -> None:
         for number, answer in waiting:

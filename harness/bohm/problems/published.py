@@ -12,12 +12,12 @@ from typing import Any
 import orjson
 
 from bohm.errors import BohmError, suggest
-from bohm.files import cache_folder
+from bohm.files import cache_folder, creating
 from bohm.grading import GraderError
 from bohm.grading.check import Ungradable
 from bohm.identity import digest
 from bohm.problems.benchmark import Catalogue, Problem
-from bohm.problems.copying import Copy
+from bohm.problems.row_cache import RowCopy
 from bohm.problems.settings import BenchmarkSettings
 from bohm.problems.sources import Hub
 
@@ -87,7 +87,7 @@ class Published:
 
     def _cached(self, hub: Hub, path: Path | None) -> Path:
         folder = cache_folder("problems")
-        copy = Copy(hub, path, self.columns, self.test_columns, self.id_column, self.context_column)
+        copy = RowCopy(hub, path, self.columns, self.test_columns, self.id_column, self.context_column)
         source = digest(repr(copy))
         file = folder / f"{source}-{digest(path and _version(path))}.sqlite"
         if not file.exists():
@@ -99,8 +99,8 @@ class Published:
                         outdated.unlink()
                     if path is None:
                         log.info("Fetching %s; later runs use the copy in %s", hub.repository, folder)
-                    copy.make(file.with_suffix(".part"))
-                    file.with_suffix(".part").replace(file)
+                    with creating(file) as draft:
+                        copy.make(draft)
         return file
 
 

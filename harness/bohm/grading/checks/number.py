@@ -17,6 +17,7 @@ _ASIDE = re.compile(r"(?<=[\w.*]) ?\((?!=|which is)[^()\n]*\)(?=[.*。]*$)|,? no
 _EXPRESSION = re.compile(r" ?(?:[-+*/×÷^] ?\{?\d|\^\{|\\(?:pi|sqrt|cdot|div)\b|[π√])|[,:.]\d")
 _ABOUT = re.compile(r"(?:approximately|about|roughly|exactly|equal to|Rs\.?|[≈~(\"'*_\s]|[a-z] ?=)*")
 _ARITHMETIC = re.compile(r"^[\d.,() ]+(?:(?:[-+*/×x÷^]|\\cdot|\\div)[\d.,()% ]+)+(?:=[-+*/×x÷^\d.,() ]+)*= ?")
+_CONCLUSION = re.compile(r"(?<=[.!?]) (?=[A-Z])|。| (?:so|then|therefore|thus|leaving) ")
 _BOLD_NUMBER = re.compile(r"\*\*\W{0,3}\d[^*:]*\*\*")
 _UNIT = re.compile(r" ?[^\W\d]*\W*")
 _TAIL = 5000
@@ -76,8 +77,9 @@ class _Reader:
         return self.closing(statement.text if _BOLD_NUMBER.search(statement.text) else statement.passage)
 
     def alone(self, reply: str) -> re.Match[str] | None:
-        """The number of a reply that holds nothing else, but perhaps a unit."""
-        text = spelled(reply) or self._plain(reply)
+        """The number of a reply that holds nothing else, but perhaps a unit; or that follows a closing "A:"."""
+        text = reply.rpartition("\nA: ")[2]
+        text = spelled(text) or self._plain(text[:1000])
         found = NUMBER.match(text)
         return found if found and _UNIT.fullmatch(text, found.end()) else None
 
@@ -100,8 +102,9 @@ class _Reader:
         # A closing sentence often sets its answer in bold among other numbers.
         bold = " ; ".join(part for part in re.findall(r"\*\*([^*\n]+)\*\*", lines[-1]) if ":" not in part)
         line = self._plain(bold if re.search(r"\d", bold) else lines[-1])
-        sentence = [part for part in re.split(r"(?<=[.!?]) (?=[A-Z])|。", line) if re.search(r"\d", part)][-1:]
-        result = re.sub(r".*=(?=.*\d)", "=", "".join(sentence))
+        clause = "".join([part for part in _CONCLUSION.split(line) if re.search(r"\d", part)][-1:])
+        claim = re.sub(r"(\d\D*) because .*", r"\1", clause)
+        result = re.sub(r"^.*=(?=.*\d)", "=", claim)
         return likeliest(list(NUMBER.finditer(result)), self.question, text)
 
     def _plain(self, text: str) -> str:

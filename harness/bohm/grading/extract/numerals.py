@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 
 from bohm.grading.extract.languages import SCALES
 from bohm.grading.extract.statements import undecorated
@@ -50,6 +51,8 @@ class Amount:
 
     @classmethod
     def of(cls, number: re.Match[str]) -> "Amount":
+        if number[0].isdecimal():
+            return cls(Fraction(int(number[0])), 0)
         value = Fraction(number["digits"].replace(",", "")) / int(number["below"] or 1) + int(number["whole"] or 0)
         value *= Fraction(10) ** int(number["exponent"] or 0)
         scale = (number["scale"] or "").lower()
@@ -58,7 +61,7 @@ class Amount:
 
     @property
     def value(self) -> Fraction:
-        return self.written * Fraction(10) ** self.power
+        return self.written * Fraction(10) ** self.power if self.power else self.written
 
     def equals(self, key: "Amount", question: str = "") -> bool:
         """By value; or as written, if one of the two names a unit that the question counts in."""
@@ -72,6 +75,7 @@ class Amount:
         return bool(re.search(rf"(?i:{SCALES[power]})|{_UNITS.get(power, '(?!)')}", question))
 
 
+@lru_cache(maxsize=1024)
 def amount(text: str) -> Amount | None:
     """Of a text that is one number and nothing else."""
     number = NUMBER.fullmatch(plain(normalised(text)))

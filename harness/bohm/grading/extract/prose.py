@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from bohm.grading.extract.numerals import NUMBER, WORDS, Amount, amount, plain
 from bohm.grading.extract.unicode import normalised
@@ -13,27 +14,29 @@ _SPELLED = re.compile(rf"\b(?:{'|'.join(WORDS)})\b", re.IGNORECASE)
 def likeliest(candidates: Sequence[re.Match[str]], question: str, working: str) -> re.Match[str] | None:
     """The last of the candidates that the question does not give, and that names no mere circumstance.
 
-    One that the question gives, with the same word after it, is only the answer if the working arrives at it too.
+    A number with the same word after it as in the question is only the answer of a reply that has worked it out.
     """
-    asked = plain(_SPELLED.sub(lambda word: str(WORDS.index(word[0].lower())), normalised(question)))
-    given = {(Amount.of(number), _next_word(number)) for number in NUMBER.finditer(asked)}
+    given = _given(question)
     values = {value for value, _ in given}
-    results = [Amount.of(found) for part in plain(working).split("=")[1:] if (found := NUMBER.match(part.strip()))]
+    _, has_worked, after = working.rpartition("=")
+    result = NUMBER.match(plain(after[:100]).strip()) if has_worked else None
 
-    def likelihood(candidate: re.Match[str]) -> tuple[bool, ...]:
-        value, before = _value(candidate), candidate.string[: candidate.start()][-20:]
-        return (
-            before.rstrip().endswith("=") or value not in values or value in results[-1:],
-            (value, _next_word(candidate)) not in given,
-            not _CIRCUMSTANCE.search(before),
-        )
+    def likelihood(candidate: re.Match[str]) -> tuple[bool, bool, bool]:
+        value, before = amount(candidate[0]), candidate.string[: candidate.start()][-20:]
+        is_result = before.rstrip().endswith("=") or (result is not None and value == Amount.of(result))
+        is_echo = bool(word := _next_word(candidate)) and (value, word) in given
+        return is_result or value not in values, not is_echo, not _CIRCUMSTANCE.search(before)
 
     best = max(reversed(candidates), key=likelihood, default=None)
-    return best if best and (any(likelihood(best)[:2]) or not _next_word(best)) else None
+    is_new, is_rephrased, is_main = likelihood(best) if best else (False, False, False)
+    return best if is_new or is_rephrased or (is_main and has_worked) else None
 
 
-def _value(candidate: re.Match[str]) -> Amount | None:
-    return amount(candidate[0])
+@lru_cache(maxsize=64)
+def _given(question: str) -> frozenset[tuple[Amount, str]]:
+    """Each number of the question, with the word after it."""
+    asked = plain(_SPELLED.sub(lambda word: str(WORDS.index(word[0].lower())), normalised(question)))
+    return frozenset((Amount.of(number), _next_word(number)) for number in NUMBER.finditer(asked))
 
 
 def _next_word(number: re.Match[str]) -> str:

@@ -40,7 +40,10 @@ def settled(reply: str, question: str = "") -> str:
     >>> settled("It is B. Actually, wait: it is C.")
     'C.'
     """
-    pieces = _CLAUSE_END.split(_RETRACTION.split(_before_running_on(normalised(reply), question))[-1])
+    text = _RETRACTION.split(_before_running_on(normalised(reply), question))[-1]
+    if not ("would" in text or _WARNING.search(text)):
+        return text.strip()
+    pieces = _CLAUSE_END.split(text)
     answered = False
     for place, clause in enumerate(pieces):
         if _is_aside(clause, answered):

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import filterfalse
 
 from bohm.grading.extract.languages import ANSWER, DENIAL
 from bohm.grading.extract.unicode import normalised
@@ -61,10 +63,17 @@ class Statement:
     """The text with the rest of its paragraph; or of its section, if the label is a heading."""
 
 
-def statements(reply: str) -> Iterator[Statement]:
+@lru_cache(maxsize=8)
+def statements(reply: str) -> tuple[Statement, ...]:
     """Each stated answer, the last first: a model that corrects itself means the correction."""
-    foreign = (marker for marker in _FOREIGN_MARKER.finditer(reply) if not _is_denied(marker))
-    markers = sorted((*_MARKER.finditer(reply), *foreign), key=re.Match.start)[-_MOST:]
+    return tuple(_statements(reply))
+
+
+def _statements(reply: str) -> Iterator[Statement]:
+    markers = list(_MARKER.finditer(reply))[-_MOST:]
+    if not (markers and reply.isascii()):
+        foreign = filterfalse(_is_denied, _FOREIGN_MARKER.finditer(reply))
+        markers = sorted((*markers, *foreign), key=re.Match.start)[-_MOST:]
     if reply.lstrip("`json \n").startswith("{"):
         # The other fields of a JSON object only explain its answer.
         markers.sort(key=lambda marker: marker.lastgroup == "field")

@@ -21,7 +21,7 @@ Fields = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Copy:
+class RowCopy:
     hub: Hub
     path: Path | None
     columns: tuple[str, ...]
