@@ -50,10 +50,10 @@ def whatif(
     for names, known in (proposal.share, tools), (proposal.without, {n for t in traces for n in members(t.tree)}):
         if unknown := [name for name in names if name not in known]:
             raise BohmError(f"No cell has the tool {unknown[0]!r}. {suggest(unknown[0], sorted(known))}")
-    return WhatIf(proposal, tuple(_forecast(trace, proposal) for trace in traces))
+    return WhatIf(proposal, tuple(forecast(trace, proposal) for trace in traces))
 
 
-def _forecast(trace: Trace, proposal: Proposal) -> Forecast:
+def forecast(trace: Trace, proposal: Proposal) -> Forecast:
     evidence, routes = gather(trace), trace.routes.where(trace.routes.deployed)
     cell = Forecast(study=trace.study, driver=trace.driver, benchmark=trace.benchmark, simulated=trace.simulated)
     logged = is_log(evidence)
