@@ -10,7 +10,7 @@ from contextlib import suppress
 import numpy as np
 from made_up_logs import DAY, START, World, names, trace
 
-from bohm.analysis.logs.changes import find_changes
+from bohm.analysis.logs.changes import History
 from bohm.analysis.logs.reading import traffic_of
 from bohm.analysis.logs.standings import Contest
 from bohm.analysis.whatif.forecasts import Forecast
@@ -81,7 +81,7 @@ def changes(random, tools, days, event):
         "a hard day that no context shows": {"shift": lambda time, tool: -0.3 * on_the_day(time)},
     }.get(event, {"shift": lambda time, tool: -0.3 * (on_the_day(time) & (tool == 0))})
     routes = world.routes(random, 100 * tools * days, days=days, **options)
-    return find_changes(routes, np.arange(len(routes)), routes.tool, names(tools))[0], start
+    return History.of(routes, np.arange(len(routes)), routes.tool, names(tools)).changes(), start
 
 
 def is_the_fall(change, start):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bohm.analysis.resampling import Interval
+from bohm.present import Points
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,10 @@ class Edge:
     points: float
     interval: Interval  # holds for all the tools of a table at once
     strata: int  # the tasks or contexts that have routes of both kinds
+
+    @property
+    def size(self) -> Points:
+        return Points(self.points, self.interval)
 
     @property
     def real(self) -> bool:

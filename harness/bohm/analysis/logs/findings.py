@@ -30,6 +30,7 @@ class LogFindings(Result):
     uses: tuple[Usage, ...] = ()
     changes: tuple[Change, ...] = ()
     shared_changes: tuple[Change, ...] = ()  # for which no one tool is to blame
+    error_changes: tuple[Change, ...] = ()  # in the share of a tool's calls that had no error
     series: tuple[RateSeries, ...] = ()
 
     @property

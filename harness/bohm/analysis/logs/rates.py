@@ -82,7 +82,7 @@ def pairs(first: Ints, second: Ints) -> tuple[Ints, Ints, Ints]:
     """The distinct pairs of two codes from 0, as their firsts and seconds, and each row's pair."""
     width = int(second.max(initial=0)) + 1
     keys = first * width + second
-    if (span := int(keys.max(initial=0)) + 1) <= 8 * len(keys):  # counting is much quicker than sorting
+    if (span := int(keys.max(initial=0)) + 1) <= 4 * len(keys):  # counting is much quicker than sorting
         seen = np.zeros(span, np.bool_)
         seen[keys] = True
         return *np.divmod(np.flatnonzero(seen), width), (seen.cumsum() - 1)[keys]

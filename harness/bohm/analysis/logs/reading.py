@@ -1,5 +1,6 @@
 """From the routes of a log to what it shows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from bohm.analysis.evidence import Evidence
 from bohm.analysis.logs import wording
 from bohm.analysis.logs.chains import first_tries, is_chain
-from bohm.analysis.logs.changes import find_changes
+from bohm.analysis.logs.changes import History
+from bohm.analysis.logs.facts import Usage
 from bohm.analysis.logs.findings import LogFindings
 from bohm.analysis.logs.rates import WeightedRates
 from bohm.analysis.logs.standardising import Traffic
@@ -46,7 +48,7 @@ def read_log(evidence: Evidence) -> LogFindings | None:
     if found.kind == "chains":
         found = _chains(found, trace, routes, calls)
     else:
-        found = (_agent if trace.is_agent else _picks)(found, trace, routes, calls)
+        found = _with_errors((_agent if trace.is_agent else _picks)(found, trace, routes, calls), trace, routes, calls)
     left_out = f"Left out of the rates, as their outcome is unknown: {unknown:,} of {counted(len(routes), 'route')}."
     return replace(found, notes=(*found.notes, left_out)) if unknown else found
 
@@ -59,15 +61,15 @@ def traffic_of(trace: Trace, routes: Routes) -> Traffic:
 def _without_outcomes(found: LogFindings, trace: Trace, routes: Routes, calls: Calls) -> LogFindings:
     uses = usage(trace.tree, routes, calls) if trace.tree.tools else []
     advice = wording.SEND_FEEDBACK if trace.origin == "proxy" else wording.ADD_OUTCOMES
-    findings = wording.no_outcomes(len(routes), len(calls.row), advice), *wording.errors(uses)
-    return replace(found, findings=findings, uses=tuple(uses))
+    found = replace(found, findings=(wording.no_outcomes(len(routes), len(calls.row), advice),), uses=tuple(uses))
+    return _with_errors(found, trace, routes, calls)
 
 
 def _picks(found: LogFindings, trace: Trace, routes: Routes, calls: Calls, task: str = "") -> LogFindings:
-    contest, uses = (
-        Contest(trace.tree, traffic_of(trace, routes), trace.context_names),
-        usage(trace.tree, routes, calls),
-    )
+    contest = Contest(trace.tree, traffic_of(trace, routes), trace.context_names)
+    # A tool with no fair rate can still be compared where it was tried, unless propensities warn against that.
+    stuck = len(contest.ranked) < len(trace.tree.tools) and contest.traffic.propensity is None
+    uses = usage(trace.tree, routes, calls, _comparable(routes)[0] if stuck else None)
     nodes = contest.standings()
     tools = {node.tool: node for node in nodes if node.tool}
     rate = [] if len(contest.ranked) or task else [_overall(trace.driver, routes)]
@@ -75,7 +77,7 @@ def _picks(found: LogFindings, trace: Trace, routes: Routes, calls: Calls, task:
         found,
         findings=(*rate, *wording.ranking(contest, task)),
         notes=(wording.adjustment(contest.traffic),),
-        ranking=tuple(name for name, node in tools.items() if node.adjusted is not None),
+        ranking=tuple(name for name, node in tools.items() if node.adjusted is not None) or _by_edge(uses),
         adjusted={name: node.adjusted for name, node in tools.items()},
         adjusted_interval={name: node.interval for name, node in tools.items()},
         weights={name: node.weight for name, node in tools.items()},
@@ -83,7 +85,7 @@ def _picks(found: LogFindings, trace: Trace, routes: Routes, calls: Calls, task:
         uses=tuple(uses),
     )
     found = _with_changes(found, trace, routes, calls)
-    return replace(found, findings=(*found.findings, *wording.cheapest(contest, uses), *wording.errors(uses)))
+    return replace(found, findings=(*found.findings, *wording.cheapest(contest, uses)))
 
 
 def _chains(found: LogFindings, trace: Trace, routes: Routes, calls: Calls) -> LogFindings:
@@ -93,8 +95,7 @@ def _chains(found: LogFindings, trace: Trace, routes: Routes, calls: Calls) -> L
     lead = _overall("The chain", routes), wording.rescues(_rate(first).value or 0, _rate(routes).value or 0)
     reason = "was tried only after another tool had failed"
     later = {use.node for use in found.uses if not use.calls}
-    tries = replace(routes.where(calls.row), score=1 - calls.error)
-    uses = usage(trace.tree, tries, replace(calls, row=np.arange(len(tries))))
+    uses = usage(trace.tree, _tries(routes, calls), replace(calls, row=np.arange(len(calls.row))))
     later &= {use.node for use in uses if use.calls}
     nodes = tuple(replace(node, reason=reason) if node.node in later else node for node in found.nodes)
     return replace(found, findings=(*lead, *found.findings), nodes=nodes, uses=tuple(uses))
@@ -103,15 +104,19 @@ def _chains(found: LogFindings, trace: Trace, routes: Routes, calls: Calls) -> L
 def _agent(found: LogFindings, trace: Trace, routes: Routes, calls: Calls) -> LogFindings:
     stratum, within, caution = _comparable(routes)
     uses = usage(trace.tree, routes, calls, stratum)
-    edges = {use.tool: use.edge.points for use in uses if use.tool and use.edge}
     found = replace(
         found,
-        findings=(_overall(trace.driver, routes), *wording.associations(uses, within), *wording.errors(uses)),
+        findings=(_overall(trace.driver, routes), *wording.associations(uses, within)),
         notes=(f"These are associations, not causes: {caution} Intervals allow for the number of tools.",),
-        ranking=tuple(sorted(edges, key=lambda tool: -edges[tool])),
+        ranking=_by_edge(uses),
         uses=tuple(uses),
     )
     return _with_changes(found, trace, routes, calls)
+
+
+def _by_edge(uses: Sequence[Usage]) -> tuple[str, ...]:
+    edges = {use.tool: use.edge.points for use in uses if use.tool and use.edge}
+    return tuple(sorted(edges, key=lambda tool: -edges[tool]))
 
 
 def _comparable(routes: Routes) -> tuple[Ints, str, str]:
@@ -125,14 +130,31 @@ def _comparable(routes: Routes) -> tuple[Ints, str, str]:
 
 
 def _with_changes(found: LogFindings, trace: Trace, routes: Routes, calls: Calls) -> LogFindings:
-    changes, series = find_changes(routes, calls.row, calls.tool, trace.tree.tools)
+    if not (history := History.of(routes, calls.row, calls.tool, trace.tree.tools)):
+        return found
+    changes = history.changes()
     return replace(
         found,
         findings=(*found.findings, *wording.changes(changes)),
         changes=tuple(change for change in changes if change.tool),
         shared_changes=tuple(change for change in changes if not change.tool),
-        series=tuple(series),
+        series=tuple(history.series(changes)),
     )
+
+
+def _with_errors(found: LogFindings, trace: Trace, routes: Routes, calls: Calls) -> LogFindings:
+    """Errors need no outcomes, so they can show a tool that broke in any log."""
+    if not np.nansum(calls.error):
+        return found
+    history = History.of(_tries(routes, calls), np.arange(len(calls.row)), calls.tool, trace.tree.tools)
+    changes = [change for change in history.changes() if change.tool] if history else []
+    findings = *found.findings, *wording.errors(found.uses), *wording.error_changes(changes)
+    return replace(found, findings=findings, error_changes=tuple(changes))
+
+
+def _tries(routes: Routes, calls: Calls) -> Routes:
+    """Each call as a route of its own, which passes if it had no error."""
+    return replace(routes.where(calls.row), tool=calls.tool, score=1 - calls.error)
 
 
 def _rate(routes: Routes) -> Rate:

@@ -13,7 +13,6 @@ from bohm.present import (
     Label,
     Lines,
     Money,
-    Points,
     Quantity,
     Rate,
     Seconds,
@@ -33,6 +32,10 @@ _ALL_ROUTES = "all routes"
 Record = Mapping[str, object]
 
 
+def _by_edge(standing: Standing, use: Usage) -> tuple[bool, float]:
+    return (False, -use.edge.points) if use.edge else (True, -standing.graded)
+
+
 @dataclass(frozen=True)
 class LogTables:
     """Makes one log's tables, each of at most `limit` rows."""
@@ -49,8 +52,11 @@ class LogTables:
             part = [self._standing(kind, s, usage[s.node], flat) for s in rated if (s.tool is None) == is_group]
             title, said = f"{kind.title()}s, best first", [] if is_group else notes
             yield from self._table(title, part, said, chart=Dots([terms.ADJUSTED]), name=f"{kind}s")
-        unrated = [s for s in standings if s.adjusted is None]
-        records = [self._standing("name", s, usage[s.node], flat) | {"why": s.reason} for s in unrated]
+        unrated = [(s, usage[s.node]) for s in standings if s.adjusted is None]
+        records = [
+            self._standing("name", s, use, flat) | {LIKE_FOR_LIKE: use.edge and use.edge.size, "why": s.reason}
+            for s, use in sorted(unrated, key=lambda pair: _by_edge(*pair))
+        ]
         yield from self._table("Not ranked", records, [] if any(s.tool for s in rated) else notes, name="not ranked")
         if not flat:
             yield from self._weights(standings)
@@ -92,7 +98,7 @@ class LogTables:
             records = [
                 {
                     kind: self._label(use),
-                    LIKE_FOR_LIKE: Points(edge.points, edge.interval),
+                    LIKE_FOR_LIKE: edge.size,
                     WITH: Rate(use.pass_rate),
                     WITHOUT: Rate(use.pass_rate_without),
                     "passed with it": Count(use.passes, of=use.graded),

@@ -128,7 +128,7 @@ def associations(usage: Sequence[Usage], within: str) -> Iterator[Finding]:
     for edge, use in harmful[:_MOST_NAMED] + helpful[:1]:
         bad = edge.points < 0
         sentence = f"{use.name} goes with {'failure' if bad else 'success'}: {_edge(edge, within)}."
-        yield Finding(sentence, "bad" if bad else "good", kind="association", size=Points(edge.points, edge.interval))
+        yield Finding(sentence, "bad" if bad else "good", kind="association", size=edge.size)
     if edges and not harmful:
         edge, use = min(edges, key=lambda pair: ratio(np.array(pair[0].points), np.ptp(pair[0].interval), 0).item())
         nearest = f" The nearest is {use.name}: {_edge(edge, within)}." if edge.points < 0 else ""
@@ -136,7 +136,7 @@ def associations(usage: Sequence[Usage], within: str) -> Iterator[Finding]:
 
 
 def _edge(edge: Edge, within: str) -> str:
-    return f"routes that use it pass {Points(edge.points, edge.interval)} points against {within} that do not"
+    return f"routes that use it pass {edge.size} points against {within} that do not"
 
 
 def errors(usage: Sequence[Usage]) -> Iterator[Finding]:
@@ -165,6 +165,13 @@ def changes(found: Sequence[Change]) -> Iterator[Finding]:
             sentence += f" To judge by that time alone, give `--since {_moment(change.start, 'T')}`."
         size = Points(100 * (change.during - change.before))
         yield Finding(sentence, "bad" if fell else "plain", kind="change", size=size)
+
+
+def error_changes(found: Sequence[Change]) -> Iterator[Finding]:
+    for change in found[:_MOST_NAMED]:
+        rose = change.during < change.before
+        moved = f"{'rose' if rose else 'fell'} from {Rate(1 - change.before)} to {Rate(1 - change.during)} of its calls"
+        yield Finding(f"The errors of {change.tool} {moved} {when(change)}.", "bad" if rose else "plain", kind="errors")
 
 
 def when(change: Change) -> str:
