@@ -46,4 +46,4 @@ class LogFindings(Result):
         return [Table("What the log shows", findings=self.findings), *tables]
 
     def to_json(self) -> object:
-        return orjson.loads(orjson.dumps(self))
+        return orjson.loads(orjson.dumps(self, option=orjson.OPT_SERIALIZE_NUMPY))
