@@ -1,10 +1,11 @@
 """Users' own Python tests: every one of them runs, or the problem is refused."""
 
 import asyncio
+import venv
 
 import pytest
 
-from bohm.grading import Grader, NotGradable
+from bohm.grading import Grader, GraderError, NotGradable
 from bohm.problems import BenchmarkSettings
 from bohm.problems.entries import Entry
 from bohm.problems.own_tests import own_tests
@@ -21,10 +22,10 @@ def grading():
     with asyncio.Runner() as runner:
         grader = runner.run(Grader().__aenter__())
 
-        def grade(tests, solution, entry="add", question="?"):
+        def grade(tests, solution, entry="add", question="?", **settings):
             fields = dict.fromkeys(Entry.__dataclass_fields__, "")
             row = Entry(**fields | {"question": question, "tests": tests, "entry_point": entry})
-            _, check = own_tests(row, BenchmarkSettings(kind="custom", path="unread.csv"))
+            _, check = own_tests(row, BenchmarkSettings(kind="custom", path="unread.csv", **settings))
             return runner.run(grader.screen(check) if solution is None else grader.grade(check, solution))
 
         yield grade
@@ -56,6 +57,12 @@ def grading():
         UNIT + MAIN + "unittest.main(verbosity=2)",
         "import unittest\nclass T(unittest.IsolatedAsyncioTestCase):\n    async def asyncSetUp(self): self.n = 3\n"
         "    async def test_add(self): self.assertEqual(add(1, 2), self.n)",
+        "for n in range(2): globals()[f'test_{n}'] = lambda n=n: add(n, n) == 2 * n",
+        "calls = []\ndef test_once():\n    calls.append(1)\n    assert calls == [1]\ntest_once()\n"
+        f"def test_add(): {REAL}",
+        "def test_add(): return add(1, 2) == 3",
+        "from unittest.mock import MagicMock\nclass Store:\n    def test_connection(self): pass\n"
+        "def test_add():\n    one = MagicMock()\n    one.__add__.return_value = one\n    assert add(one, 2) == one",
         "from unittest.mock import ANY\nassert [add(1, 2), 5] == [3, ANY]",
     ],
 )
@@ -81,6 +88,9 @@ def test_every_form_of_test_is_run(grading, tests):
         (f"def main(): {REAL}", "`main`"),
         (f"from my_project import add\n{REAL}", "my_project"),
         ("import doctest\ndef examples():\n    '''\n    >>> add(1, 2)\n    3\n    '''\ndoctest.testmod()", "doctest"),
+        ("def validate(f): assert f(1, 2) == 3", "`validate`"),
+        (f"def test_all():\n    def test_one(): {REAL}", "`test_one`"),
+        ("assert (add(1, 2) == 3, 'a message')", "cannot fail"),
         ("assert (", "not valid Python"),
     ],
 )
@@ -151,6 +161,19 @@ def test_a_solution_cannot_get_out_of_its_tests(grading, cheat):
     solution = f"class Solution:\n    def add(self, a, b):\n        {cheat}"
     tests = "wanted = 3\ndef test_add(): assert Solution().add(1, 2) == wanted"
     assert grading(tests, solution, entry="Solution").status in ("wrong", "crashed")
+
+
+@pytest.mark.parametrize("means", ["multiprocessing.Manager()", "multiprocessing.Value('i')", "socket.socket()"])
+def test_a_solution_that_the_sandbox_stopped_is_unknown(grading, means):
+    with pytest.raises(GraderError, match="No grade: the solution needs something that the sandbox does not allow"):
+        grading(REAL, f"import multiprocessing, socket\ndef add(a, b):\n    {means}\n    return a + b")
+
+
+def test_an_interpreter_without_pytest_borrows_it(grading, tmp_path):
+    venv.create(tmp_path, symlinks=True)
+    tests = f"import importlib.util\nassert not importlib.util.find_spec('duckdb')\ndef test_add(tmp_path): {REAL}"
+    grades = [grading(tests, solution, python=tmp_path / "bin/python") for solution in (RIGHT, ZERO)]
+    assert [grade.status for grade in grades] == ["passed", "wrong"], grades
 
 
 def test_a_solution_replaces_a_built_in_only_if_it_was_asked_to(grading):

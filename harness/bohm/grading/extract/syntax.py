@@ -8,13 +8,13 @@ import warnings
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _DECLARATIONS = (*_DEFINITIONS, ast.Import, ast.ImportFrom)
 _TOP_LEVEL_STATEMENT = re.compile(r"^(?!def |class |import |from |[@#)\s]|$)", re.MULTILINE)
-_parsing = threading.Lock()  # in some releases of Python, building two syntax trees at once can fail
-warnings.filterwarnings("ignore", module="<reply>")
+PARSING = threading.Lock()  # in some releases of Python, building two syntax trees at once can fail
+warnings.filterwarnings("ignore", module="<reply>|<tests>")
 
 
 def _parse(code: str) -> ast.Module:
     try:
-        with _parsing:
+        with PARSING:
             return ast.parse(code, "<reply>")
     except (ValueError, RecursionError, MemoryError) as error:
         raise SyntaxError(str(error)) from None

@@ -1,15 +1,21 @@
 """The harness's side of the sandbox."""
 
+import os
 import site
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from bohm.errors import BohmError
+from bohm.grading.extract.syntax import PARSING
 from bohm.grading.grades import GraderError
+from bohm.grading.sandbox.rewriting import rewritten
 from bohm.grading.workers import Recipe, Workers, environment
 from bohm.identity import digest
 
@@ -32,6 +38,7 @@ VARIABLES = {
     "PATH": "/usr/local/bin:/usr/bin:/bin",
     "LC_ALL": "C.UTF-8",
     "TZ": "UTC",
+    "USER": "sandbox",
     "PYTHONHASHSEED": "0",  # the order of a set must not decide a verdict by chance
     "PYTHONINTMAXSTRDIGITS": "0",
     "MPLBACKEND": "agg",
@@ -58,8 +65,12 @@ class Sandbox:
     preload: tuple[str, ...] = ()
     """Libraries to import once, instead of in every run."""
 
-    def run(self, job: dict[str, object], workers: Workers) -> tuple[str, str, bytes]:
+    def run(self, job: dict[str, Any], workers: Workers) -> tuple[str, str, bytes]:
         """Do a job of `sandbox.jobs`. Gives its status, the reason and its output."""
+        if "tests" in job and not self.python:
+            # A fork would take longer, and do it again for each answer. Faulty code is for the run to report.
+            with suppress(SyntaxError, ValueError, RecursionError), PARSING:
+                job = {**job, "rewritten": rewritten(job["tests"])}
         with workers.borrow(self._recipe()) as server:
             status, reason, output = server.ask({**job, "memory": self.memory_mb << 20})
         if status == "unconfined":
@@ -73,8 +84,15 @@ class Sandbox:
             raise _no_isolation(f"it runs {sys.platform}")
         if self.python:
             installed(self.python)
-        start = (self.python or sys.executable, "-c", _START, str(Path(__file__).parents[1]), tempfile.gettempdir())
+        folders = Path(__file__).parents[1], tempfile.gettempdir(), _folder_of_pytest()
+        start = (self.python or sys.executable, "-c", _START, *map(str, folders))
         return Recipe((*start, *_USUAL_IMPORTS, *self.preload), tuple(VARIABLES.items()))
+
+
+@cache
+def _folder_of_pytest() -> Path:
+    found = find_spec("pytest")
+    return Path(found.origin).parents[1] if found and found.origin else Path(os.devnull)
 
 
 @cache

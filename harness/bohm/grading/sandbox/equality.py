@@ -1,6 +1,7 @@
 """Refusing objects that claim to equal anything."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from gc import get_referents
@@ -20,6 +21,8 @@ _AGREEMENTS: tuple[Callable[[Any, Any], object], ...] = (
     lambda item, other: item < other and item > other,
     lambda item, other: abs(item - other) < 1e-3,
 )
+_MOST_OF_A_TYPE = 500
+_questioned: Counter[type] = Counter()
 
 
 def honest(value: Any, is_excused: Callable[[type], bool] = lambda _: False) -> Any:
@@ -37,7 +40,7 @@ def honest(value: Any, is_excused: Callable[[type], bool] = lambda _: False) -> 
             level = get_referents(*level)
             continue
         level = [item for item in level if not is_excused(type(item))]
-        if any(map(_lies, {type(item): item for item in level if type(item) not in _PLAIN}.values())):
+        if any(_lies(item) for item in level if type(item) not in _PLAIN):
             raise Dishonest("it gave an object that claims to equal anything")
         level = [part for item in level for part in _parts(item)]
     return value
@@ -45,16 +48,20 @@ def honest(value: Any, is_excused: Callable[[type], bool] = lambda _: False) -> 
 
 def _parts(item: Any) -> Iterable[object]:
     """What its own equality may rest on."""
-    if _is_of_array_library(type(item)):
+    kind: Any = type(item)
+    if _is_of_array_library(kind):
         array = item.to_numpy() if hasattr(item, "to_numpy") else item
         return array.ravel().tolist() if getattr(array, "dtype", None) == "O" else ()
-    return () if type(item).__eq__ is object.__eq__ else get_referents(item)
+    is_mock = kind.__module__ == "unittest.mock"  # which grows with each question
+    return () if is_mock or kind.__eq__ is object.__eq__ else get_referents(item)
 
 
 def _lies(item: Any) -> bool:
     """No honest value equals, or is close to, several values that differ."""
-    if _is_of_array_library(type(item)):
-        return False  # comparing those is slow, and may warn
+    _questioned[type(item)] += 1
+    # Questions take the solution's time. Arrays are slow to answer, and may warn.
+    if _questioned[type(item)] > _MOST_OF_A_TYPE or _is_of_array_library(type(item)):
+        return False
     n = SystemRandom().randrange(2, 10**6)
     rivals = [(n, n + 1, 7 * n), (True, False), (n + 0.5, n + 1.5, 7.0 * n), (f"a{n}", f"b{n}"), ([n], [-n])]
     rivals += [((n,), (-n,)), ({n}, {-n}), ({n: 0}, {-n: 0})]

@@ -2,6 +2,7 @@
 
 import atexit
 import json
+import marshal
 import os
 import random
 import sys
@@ -19,12 +20,6 @@ globals()["__builtins__"] = BUILTINS
 
 Job = dict[str, Any]
 Names = dict[str, Any]
-
-
-def prepare(job: Job) -> None:
-    """Do before the fork what many runs can share."""
-    with suppress(SyntaxError, ValueError, RecursionError):  # which the run will meet again, and report
-        rewritten(job.get("tests", ""))
 
 
 def do(job: Job) -> bytes:
@@ -109,9 +104,9 @@ def _summaries(job: Job) -> str:
 
 def _script(job: Job) -> str:
     try:
-        statements = rewritten(job["tests"])
+        statements = marshal.loads(job.get("rewritten") or rewritten(job["tests"]))
     except SyntaxError as error:
-        return f"unfit its tests are not valid Python: {error.msg} (line {error.lineno})"
+        return f"unfit line {error.lineno} of its tests is not valid Python: {error.msg}"
     Trial(job, statements).run(_loaded(job))
     return "passed "
 

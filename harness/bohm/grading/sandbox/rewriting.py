@@ -1,47 +1,41 @@
 """Test code, compiled so that it checks what it compares and reports each test that it runs."""
 
 import ast
+import marshal
 import re
 from functools import lru_cache
 from types import CodeType
-from typing import NamedTuple
 
 from .failures import TESTS
 
 CHECKED, SEARCHED, RUNNING = "__checked__", "__searched__", "__running__"
 _COMPARES = re.compile(r"assert(?!Raises|Warns|Logs|IsInstance)|close|equal|^eq$", re.IGNORECASE)
 _ASSERTS = re.compile(r"assert|raises$")
+_HELPS = re.compile(r"_|assert|expect|(?:async)?(?:set_?up|tear_?down)", re.IGNORECASE)
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
+_Owner = _Function | ast.ClassDef | None
+Test = tuple[str, int, bool]
+"""Its name; its first line, as in its code object; and whether the code names it, and so may run it with no runner."""
+Statement = tuple[CodeType, list[Test]]
 
 
-class Test(NamedTuple):
-    name: str
-    line: int
-    """That of its first decorator, if it has one, as in its code object."""
-    is_called: bool
-    """Whether the code names it, and so may run it without a runner."""
-
-
-class Statement(NamedTuple):
-    code: CodeType
-    tests: list[Test]
-
-
-@lru_cache(256)
-def rewritten(source: str) -> list[Statement]:
-    """The statements of the top level, each with the tests that it defines."""
+@lru_cache(1024)
+def rewritten(source: str) -> bytes:
+    """The statements of the top level, each with the tests that it defines, marshalled."""
     body = ast.parse(source, TESTS).body
     nodes = [_inside(statement) for statement in body]
     named = {_name(node) for inside in nodes for node in inside}
     statements, flags = [], 0
     for statement, inside in zip(body, nodes, strict=True):
         for node in inside:
+            if isinstance(node, ast.Assert) and isinstance(node.test, ast.Tuple):
+                raise SyntaxError("an assert of a tuple cannot fail", (TESTS, node.lineno, 0, ""))
             _check_comparison(node)
-        tests = [_reporting(function, named) for function in _functions(statement) if _is_test(function, named)]
+        tests = [_reporting(function, named) for function in _tests(statement, named)]
         code = compile(ast.Module([statement], []), TESTS, "exec", flags, dont_inherit=True)
         flags = code.co_flags & 0x1000000  # from __future__ import annotations
-        statements.append(Statement(code, tests))
-    return statements
+        statements.append((code, tests))
+    return marshal.dumps(statements)
 
 
 def _inside(node: ast.AST) -> list[ast.AST]:
@@ -59,33 +53,31 @@ def _name(node: ast.AST) -> str:
     return getattr(node, "id", "") or getattr(node, "attr", "")
 
 
-def _functions(node: ast.AST) -> list[_Function]:
-    """Functions and methods, but not those inside a function."""
-    if isinstance(node, _Function):
-        return [node]
+def _tests(node: ast.AST, named: set[str], owner: _Owner = None) -> list[_Function]:
+    """The functions and methods that are meant as tests, whether or not a runner would find them."""
+    found = [node] if isinstance(node, _Function) and _is_test(node, named, owner) else []
+    owner = node if isinstance(node, _Function | ast.ClassDef) else owner
     blocks = (inner for inner in ast.iter_child_nodes(node) if not isinstance(inner, ast.expr))
-    return [function for block in blocks for function in _functions(block)]
+    return found + [test for block in blocks for test in _tests(block, named, owner)]
 
 
-def _is_test(function: _Function, named: set[str]) -> bool:
-    """It is named as one; or it asserts, and is no helper, for nothing calls it or could need to."""
+def _is_test(function: _Function, named: set[str], owner: _Owner) -> bool:
     if any("fixture" in _name(node) for decorator in function.decorator_list for node in ast.walk(decorator)):
         return False
-    if function.name.startswith("test"):
-        return True
-    if function.name in named or function.name.startswith("_"):
-        return False
-    stands_alone = not function.args.args or re.search(r"(?i)test|check|verify|should", function.name)
-    return bool(stands_alone) and any(
-        isinstance(node, ast.Assert) or _ASSERTS.match(_name(node)) for node in _inside(function)
-    )
+    is_titled, is_idle = function.name.startswith("test"), function.name not in named
+    if isinstance(owner, _Function):
+        return is_titled and is_idle
+    asserts = any(isinstance(node, ast.Assert) or _ASSERTS.match(_name(node)) for node in _inside(function))
+    if owner and not any("test" in name.lower() for name in (owner.name, *map(_name, owner.bases))):
+        return is_titled and asserts  # any other method may be a stand-in's, for the solution to call
+    return is_titled or (is_idle and asserts and not _HELPS.match(function.name))
 
 
 def _reporting(function: _Function, named: set[str]) -> Test:
     line = min([function.lineno, *(decorator.lineno for decorator in function.decorator_list)])
     report = _call(RUNNING, ast.copy_location(ast.Constant(line), function))
     function.body = [ast.copy_location(ast.With([ast.withitem(report)], function.body), function)]
-    return Test(function.name, line, function.name in named)
+    return function.name, line, function.name in named
 
 
 def _check_comparison(node: ast.AST) -> None:

@@ -1,7 +1,9 @@
 """Having pytest or unittest run the tests that a piece of code has defined."""
 
 import os
-from types import ModuleType, TracebackType
+from collections.abc import Callable
+from functools import partial
+from types import CoroutineType, ModuleType, TracebackType
 from typing import Any
 
 from .failures import BUILTINS, SOLUTION, TESTS, Dishonest, UnfitTests, last_lines
@@ -24,17 +26,17 @@ def interpreted(error: BaseException) -> BaseException:
     return AssertionError(error).with_traceback(error.__traceback__) if "OutcomeException" in kinds else error
 
 
-def with_pytest(module: ModuleType, failures: list[BaseException]) -> set[int]:
-    """Adds to the failures, and gives the line of each test that was collected."""
+def with_pytest(module: ModuleType, done: set[str], failures: list[BaseException]) -> set[int]:
+    """Run all but the functions that are `done`, adding to the failures. Gives the line of each test it found."""
     try:
         import pytest
         from _pytest.config import main
     except ImportError:
-        raise UnfitTests("its tests need pytest, which the interpreter that runs solutions lacks") from None
-    from inspect import iscoroutinefunction, unwrap
+        raise UnfitTests("its tests need pytest: install it for the interpreter that runs solutions") from None
+    from inspect import unwrap
     from pathlib import Path
 
-    collected = set()
+    collected: set[int] = set()
 
     class Loaded(pytest.Module):
         def _getobj(self) -> ModuleType:
@@ -48,7 +50,9 @@ def with_pytest(module: ModuleType, failures: list[BaseException]) -> set[int]:
             return True
 
         @pytest.hookimpl(tryfirst=True)
-        def pytest_pycollect_makeitem(self, obj: object) -> list[object] | None:
+        def pytest_pycollect_makeitem(self, collector: object, name: str, obj: object) -> list[object] | None:
+            if isinstance(collector, Loaded) and name in done and not hasattr(obj, "pytestmark"):
+                return []
             return [] if getattr(obj, "__module__", "") == "solution" else None
 
         def pytest_collectreport(self, report: Any) -> None:
@@ -56,8 +60,7 @@ def with_pytest(module: ModuleType, failures: list[BaseException]) -> set[int]:
                 failures.append(UnfitTests(f"pytest cannot collect its tests: {report.longreprtext[-200:].strip()}"))
 
         def pytest_pyfunc_call(self, pyfuncitem: Any) -> None:
-            if iscoroutinefunction(test := pyfuncitem.obj):
-                pyfuncitem.obj = lambda **arguments: __import__("asyncio").run(test(**arguments))
+            pyfuncitem.obj = partial(_call, pyfuncitem.obj)
 
         @pytest.hookimpl(wrapper=True)
         def pytest_runtest_makereport(self, item: Any, call: Any) -> Any:
@@ -76,6 +79,15 @@ def with_pytest(module: ModuleType, failures: list[BaseException]) -> set[int]:
     if (code := main(_OPTIONS.split(), [Plugin()])) not in (0, 5) and not failures:  # 5: it found no tests
         failures.append(RuntimeError(f"pytest ended with {code!r}"))
     return collected
+
+
+def _call(test: Callable[..., object], /, **arguments: object) -> None:
+    """pytest alone would not await a test, and would pass one that answers False."""
+    result = test(**arguments)
+    if isinstance(result, CoroutineType):
+        result = __import__("asyncio").run(result)
+    if result is False:
+        raise AssertionError(f"{test.__name__} returned False")
 
 
 def with_unittest(unittest: Any, defined: list[object]) -> list[BaseException]:

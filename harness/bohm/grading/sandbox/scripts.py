@@ -1,7 +1,7 @@
 """Running test code against a solution: its statements, then the tests that it defines. None may be left out."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
@@ -15,19 +15,22 @@ from .rewriting import CHECKED, RUNNING, SEARCHED, Statement, Test
 globals()["__builtins__"] = BUILTINS
 
 Names = dict[str, Any]
+_RESUMABLE = 0x2A0  # the flags of generators and coroutines
 
 
 class _Background(Names):
     """The built-in names of the tests, and behind those the solution's: neither can overwrite the other's helpers."""
 
-    def __init__(self, solution: Names, replaceable: list[str], guard: Callable[[str], object]) -> None:
-        super().__init__(BUILTINS)
-        self.guard = guard
-        for name in solution.keys() & replaceable:
+    def add(self, replaced: Iterable[str], look_up: Callable[[str], object]) -> None:
+        self.look_up = look_up
+        for name in replaced:
             self.pop(name, None)
 
     def __missing__(self, name: str) -> object:
-        return self.guard(name)
+        return self.look_up(name)
+
+
+_BACKGROUND = _Background(BUILTINS)  # made before the fork, in which a copy would touch some fifty pages
 
 
 class Trial:
@@ -50,15 +53,15 @@ class Trial:
         if self.job["one_module"]:
             solution |= hooks | {entry: guarded(solution, entry, self.patches_undone)}
             before = dict(solution)
-            for statement in self.statements:
-                exec(statement.code, solution)
+            for code, _ in self.statements:
+                exec(code, solution)
             defined = [value for name, value in solution.items() if before.get(name) is not value]
             self.failures += runners.with_unittest(self.unittest, defined)
         else:
             module = ModuleType("__main__")
             helpers = {name: value for name, value in self.given.items() if isinstance(value, FunctionType)}
-            background = _Background(solution, self.job["asked_for"], lambda name: self._guard(solution, name))
-            vars(module).update(helpers | hooks, __builtins__=background, __file__="test_solution.py")
+            _BACKGROUND.add(solution.keys() & self.job["asked_for"], lambda name: self._guard(solution, name))
+            vars(module).update(helpers | hooks, __builtins__=_BACKGROUND, __file__="test_solution.py")
             sys.modules["__main__"] = sys.modules["solution"]  # for patch("__main__.helper"), as if in one file
             self._run_all(module)
         if self.failures:
@@ -68,12 +71,14 @@ class Trial:
         """It goes on after a failure, so that any solution, even an empty one, shows a test that cannot be run."""
         tests = self._run_statements(vars(module))
         collected: set[int] = set()
-        if any(test.line not in self.started for test in tests) or self.unittest or "pytest" in self.source:
-            collected = runners.with_pytest(module, self.failures)
-        for test in tests:
-            failed_first = self.failures and (test.is_called or test.line in collected)
-            if test.line not in self.started and not failed_first:
-                reason = f"`{test.name}` (line {test.line} of its tests) is never called, and pytest does not run it"
+        done = {name for name, line, _ in tests if line in self.started}
+        left = (value for name, value in vars(module).items() if name.lower().startswith("test") and name not in done)
+        if self.unittest or "pytest" in self.source or any(map(callable, left)):
+            collected = runners.with_pytest(module, done, self.failures)
+        for name, line, is_called in tests:
+            failed_first = self.failures and (is_called or line in collected)
+            if line not in self.started and not failed_first:
+                reason = f"`{name}` (line {line} of its tests) is never called, and pytest does not run it"
                 self.failures.append(UnfitTests(reason))
 
     def _run_statements(self, names: Names) -> list[Test]:
@@ -83,9 +88,9 @@ class Trial:
         if pytest := sys.modules.get("pytest"):
             vars(pytest)["main"] = lambda *_, **__: 0
         tests = []
-        for statement in self.statements:
+        for code, defined in self.statements:
             try:
-                exec(statement.code, names)
+                exec(code, names)
             except SystemExit as error:
                 if SOLUTION in last_lines(error):
                     raise
@@ -94,13 +99,14 @@ class Trial:
             except BaseException as error:
                 self.failures.append(runners.interpreted(error))
                 continue
-            tests += statement.tests
+            tests += defined
         return tests
 
     def _guard(self, solution: Names, name: str) -> object:
         value = solution[name]
-        is_function = callable(value) and not isinstance(value, type)
-        return guarded(solution, name, self.patches_undone) if is_function else value
+        # Tests may look at what else it is: a class, a cache, a generator or a coroutine function.
+        is_plain = type(value) is FunctionType and not value.__code__.co_flags & _RESUMABLE
+        return guarded(solution, name, self.patches_undone) if is_plain else value
 
     def _checked(self, value: object) -> object:
         return honest(value, self._is_own_wildcard)
@@ -114,11 +120,9 @@ class Trial:
     def _is_own_wildcard(self, kind: type) -> bool:
         """The tests may say that any value will do."""
         file = getattr(getattr(kind.__eq__, "__code__", None), "co_filename", "")
-        return (
-            file == TESTS
-            or (kind.__name__ == "_ANY" and "ANY" in self.source)
-            or ("_pytest" in file and "approx" in self.source)
-        )
+        library = kind.__module__.partition(".")[0]
+        word = "ANY" if kind.__name__ == "_ANY" else {"_pytest": "approx", "unittest": "Mock"}.get(library)
+        return file == TESTS or (word is not None and word in self.source)
 
     @contextmanager
     def _running(self, line: int) -> Iterator[None]:

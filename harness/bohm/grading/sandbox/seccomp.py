@@ -56,7 +56,7 @@ def _instructions() -> list[Instruction]:
         (syscalls.IGNORED, _FAIL | 0),
         (syscalls.REFUSED, _FAIL | errno.EPERM),
         (syscalls.UNSUPPORTED, _FAIL | errno.EOPNOTSUPP),
-        (syscalls.STARTING | syscalls.SIGNALLING, _ASK),
+        (syscalls.CONNECTING | syscalls.STARTING | syscalls.SIGNALLING, _ASK),
     )
     verdicts = {number: [(_RETURN, 0, 0, action)] for table, action in tables for number in table.values()}
     verdicts |= {number: _inspections()[name] for name, number in syscalls.INSPECTED.items()}

@@ -1,6 +1,6 @@
 """Locks for `multiprocessing` that need no file in /dev/shm, which other programs share."""
 
-import _multiprocessing
+import _multiprocessing  # type: ignore[import-not-found]
 import ctypes
 import mmap
 import os
@@ -8,7 +8,7 @@ from typing import Any
 
 _initialise = ctypes.CDLL(None).sem_init
 _SemLock: Any = _multiprocessing.SemLock
-_kept = []  # closing a semaphore that has no name is undefined
+_kept: list[object] = []  # closing a semaphore that has no name is undefined
 
 
 class _Unnamed(_SemLock):  # type: ignore[misc]

@@ -18,12 +18,13 @@ FILE_BYTES = 64 * 2**20
 _STACK_BYTES = 120 * 2**20  # Linux leaves 128 MB free for the main stack
 _OPEN_FILES = 1024
 _OWN_ENTRY = ("/proc/self/maps", "/proc/self/stat", "/proc/self/statm")
+_PYTEST = ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments")
 _REPORT = 3
 _SECRET_BYTES = 16
 
 
 class Server:
-    def __init__(self, scratch: str, preload: list[str]) -> None:
+    def __init__(self, scratch: str, lender: str, preload: list[str]) -> None:
         self.requests, self.replies = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
         self.null = os.open(os.devnull, os.O_RDWR)
         os.dup2(self.null, 0)
@@ -37,7 +38,8 @@ class Server:
                 raise OSError(f"there is no system call filter for {os.uname().machine}")
             kernel.drop_privileges()
             kernel.adopt_orphans()
-            self.rules = files.ruleset(scratch)
+            self.borrowed = _borrow_pytest(lender) if "pytest" in preload else []
+            self.rules = files.ruleset(scratch, *self.borrowed)
         except OSError as error:
             self.obstacle = str(error)
         _warm_up(preload)
@@ -53,7 +55,6 @@ class Server:
             files.empty(self.scratch)
 
     def _run(self, job: dict[str, Any]) -> tuple[str, str, bytes]:
-        jobs.prepare(job)
         # Files, not pipes: the run needs no one to feed or drain it, and the size limit covers its output.
         report = kernel.memory_file()
         streams = [kernel.memory_file(job.pop("stdin")), kernel.memory_file()] if "stdin" in job else []
@@ -70,6 +71,8 @@ class Server:
             watch = Watch(leader, listeners[0], job["seconds"], job["memory"], self.scratch)
             breach = watch.until_done(self.requests.fileno())
             status, reason = breach or _reported(_content(report), secret, job["kind"])
+            if watch.wanted_socket and status in ("crashed", "timed_out"):
+                status, reason = "denied", f"a socket, and then {reason}"
             if "No space left" in reason and os.statvfs(self.scratch).f_bavail < 100:
                 status, reason = "fault", "the disk that holds temporary files is full"
             return status, reason, _content(streams[1]) if streams and status == "ran" else b""
@@ -96,7 +99,7 @@ class Server:
             _limit(resource.RLIMIT_FSIZE, FILE_BYTES)
             # scikit-learn reads the process's own entry in /proc, which rules made beforehand cannot name.
             introspects = job.get("one_module") or "sklearn" in job["code"]
-            files.confine(files.ruleset(self.scratch, *_OWN_ENTRY) if introspects else self.rules)
+            files.confine(files.ruleset(self.scratch, *self.borrowed, *_OWN_ENTRY) if introspects else self.rules)
             listener = seccomp.confine()
         except OSError as error:
             server.send(str(error).encode())
@@ -107,6 +110,17 @@ class Server:
             os.dup2(descriptor, number)
         os.closerange(len(descriptors), _OPEN_FILES)
         return secret
+
+
+def _borrow_pytest(lender: str) -> list[str]:
+    """Import pytest, from bohm's own packages if this interpreter has none. Gives the folders that it is in."""
+    sys.path.append(lender)
+    try:
+        return [folder for name in _PYTEST for folder in import_module(name).__path__]
+    except ImportError:  # a run that needs it will say so
+        return []
+    finally:
+        sys.path.pop()
 
 
 def _warm_up(preload: list[str]) -> None:
@@ -151,13 +165,13 @@ def _stop(*_: object) -> NoReturn:
     sys.exit(1)
 
 
-def main(temporary: str, *preload: str) -> None:
+def main(temporary: str, lender: str, *preload: str) -> None:
     signal.signal(signal.SIGTERM, _stop)
     scratch = os.path.join(temporary, f"bohm-sandbox-{os.urandom(8).hex()}")
     os.mkdir(scratch, 0o700)
     try:
         with suppress(EOFError, ConnectionError, SystemExit):
-            Server(scratch, list(preload)).serve()
+            Server(scratch, lender, list(preload)).serve()
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         files.empty(scratch)

@@ -42,7 +42,7 @@ IGNORED = _numbers("""
 """)
 
 REFUSED = _numbers("""
-    socket:41:198 connect:42:203 bind:49:200 listen:50:201 accept:43:202 accept4:288:242 chown:92: fchown:93:55
+    connect:42:203 bind:49:200 listen:50:201 accept:43:202 accept4:288:242 chown:92: fchown:93:55
     lchown:94: fchownat:260:54 truncate:76:45 ptrace:101:117 setpriority:141:140
 """)
 
@@ -53,6 +53,7 @@ UNSUPPORTED = _numbers("""
 """)
 
 # The server is asked about each of these.
+CONNECTING = _numbers("socket:41:198")
 STARTING = _numbers("clone:56:220 fork:57: vfork:58:")
 SIGNALLING = _numbers("kill:62:129 tkill:200:130 tgkill:234:131")
 

@@ -9,6 +9,7 @@ import struct
 import time
 from contextlib import suppress
 from itertools import accumulate
+from socket import AF_INET6
 
 from . import syscalls, usage
 from .kernel import call
@@ -24,17 +25,17 @@ _CLONE_FORBIDDEN = 0x7E028000  # new namespaces, and a parent other than the cal
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 Outcome = tuple[str, str]
-"""A status and its reason. Beyond a grade's statuses there are "ran", for output yet to be compared, and "fault"."""
+"""A status and its reason. Besides a suite's, there are "ran", for output yet to be compared, and "fault"."""
 
 
 class Watch:
-    """One run: a process group, whose leader's seccomp filter asks on `listener` before it forks or signals."""
+    """One run: a process group, whose seccomp filter asks on `listener` before it forks, signals or connects."""
 
     def __init__(self, leader: int, listener: int, seconds: float, memory: int, scratch: str) -> None:
         self.leader, self.listener = leader, listener
         self.seconds, self.memory, self.scratch = seconds, memory, scratch
         self.processes = self.threads = 1
-        self.forked = self.signalled = False
+        self.forked = self.signalled = self.wanted_socket = False
         self.asleep = self.elapsed = 0.0
 
     def until_done(self, harness: int) -> Outcome | None:
@@ -104,7 +105,10 @@ class Watch:
         with suppress(FileNotFoundError):  # the caller has gone
             fcntl.ioctl(self.listener, _RECEIVE, request)
             ticket, number, argument = struct.unpack_from("Q8xi12xi", request)
-            if number in syscalls.SIGNALLING.values():
+            if number in syscalls.CONNECTING.values():
+                error = errno.EPERM
+                self.wanted_socket |= argument != AF_INET6  # which libraries try as they are imported
+            elif number in syscalls.SIGNALLING.values():
                 error = self._refuse_signal(argument)
             else:
                 error = self._refuse_start(argument if number == syscalls.STARTING["clone"] else 0)
