@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bohm.grading import Status
 from bohm.grading.checks.outputs import Comparison, unfair
+from bohm.grading.extract.programs import extract_program
 from bohm.grading.sandbox.cases import literal
 
 DOUBLE = "def f(x):\n    return 2 * x"
@@ -163,3 +166,33 @@ VALUES = st.recursive(
 @given(st.lists(VALUES, min_size=10, max_size=10))
 def test_the_quick_reading_of_a_literal_gives_what_python_would(values):
     assert [repr(literal(repr(value))) for value in values] == list(map(repr, values))
+
+
+PIECES = [
+    "```",
+    "```python",
+    "~~~",
+    "\n",
+    "    ",
+    "def f(x):",
+    "return x",
+    "> ",
+    '{"a": "',
+    '"}',
+    "<code>",
+    "\0",
+    "(",
+    "é",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=30), st.sampled_from(["", "f"]), st.booleans())
+def test_no_reply_breaks_the_search_for_its_code(pieces, entry, reads_input):
+    assert isinstance(extract_program("".join(pieces), entry, OPENING, reads_input), str | None)
+
+
+def test_a_fingerprint_follows_the_tests_and_the_kind_and_not_where_the_code_lives(script):
+    check = replace(script(), kind="custom")
+    assert check.identity() == replace(check, build=lambda fields: None).identity()
+    assert check.identity() != replace(check, kind="mbpp").identity()
+    assert check.identity() != replace(script("assert f(1)"), kind="custom").identity()

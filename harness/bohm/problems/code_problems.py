@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from bohm.grading.checks.execution import Execution, Fields, Tests
+from bohm.grading.checks.execution import Execution, SuiteData, Tests
 from bohm.grading.checks.suites import Suite
 from bohm.grading.sandbox.client import Sandbox
 from bohm.problems.settings import BenchmarkSettings
 
 
 def execution(
-    tests: Tests, build: Callable[[Fields], Suite], settings: BenchmarkSettings, preload: tuple[str, ...] = ()
+    tests: Tests, build: Callable[[SuiteData], Suite], settings: BenchmarkSettings, preload: tuple[str, ...] = ()
 ) -> Execution:
     python = str(settings.python.absolute()) if settings.python else ""
     return Execution(tests, build, Sandbox(python, settings.memory_mb, preload), settings.seconds, settings.kind)

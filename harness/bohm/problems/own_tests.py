@@ -4,7 +4,7 @@ import ast
 import re
 
 from bohm.grading.check import Check, Ungradable
-from bohm.grading.checks.execution import INSTRUCTION, Fields, HeldTests
+from bohm.grading.checks.execution import INSTRUCTION, HeldTests, SuiteData
 from bohm.grading.checks.suites import Script
 from bohm.grading.extract.syntax import defined_names, is_valid, read_names
 from bohm.grading.grades import NotGradable
@@ -24,7 +24,7 @@ def own_tests(entry: Entry, settings: BenchmarkSettings) -> tuple[str, Check]:
     return instruction, execution(HeldTests(tests), suite, settings, preload)
 
 
-def suite(row: Fields) -> Script:
+def suite(row: SuiteData) -> Script:
     tests, entry, reference = row["tests"], row["entry"], row["reference"]
     if re.match(r"""\[\s*["']""", tests) and is_valid(tests):
         tests = "\n".join(ast.literal_eval(tests))

@@ -18,7 +18,7 @@ PROGRAM_INSTRUCTION = (
     "Reply with a complete Python 3 program in one ```python code block. "
     "It must read from standard input and write to standard output."
 )
-Fields = dict[str, Any]
+SuiteData = dict[str, Any]
 _INTROSPECTION = re.compile(r"\.f_(?:locals|globals)\b|\bgetargvalues\(|\bgc\.get_(?:objects|referrers)")
 
 
@@ -28,25 +28,25 @@ class Tests(Protocol):
     @property
     def digest(self) -> str: ...
 
-    def __call__(self) -> Fields: ...
+    def __call__(self) -> SuiteData: ...
 
 
 @dataclass(frozen=True)
 class HeldTests:
-    fields: Fields
+    fields: SuiteData
 
     @property
     def digest(self) -> str:
         return digest(self.fields)
 
-    def __call__(self) -> Fields:
+    def __call__(self) -> SuiteData:
         return self.fields
 
 
 @dataclass(frozen=True)
 class Execution(WorkerCheck):
     tests: Tests
-    build: Callable[[Fields], Suite]
+    build: Callable[[SuiteData], Suite]
     """A module's function, so that it can be named to another machine. It raises NotGradable on unusable data."""
     sandbox: Sandbox
     seconds: float | None = None

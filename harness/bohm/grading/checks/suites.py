@@ -9,7 +9,7 @@ from bohm.grading.check import VERSION
 from bohm.grading.grades import NotGradable, shortened
 from bohm.identity import digest
 
-Run = Callable[[dict[str, object]], tuple[str, str, bytes]]
+RunJob = Callable[[dict[str, object]], tuple[str, str, bytes]]
 """Does a job in the sandbox with the solution at hand."""
 Ending = tuple[str, str]
 """A grade's status, or "denied" by the sandbox, or "unfit" for tests that cannot all be run; and the reason."""
@@ -31,7 +31,7 @@ class Suite(ABC):
     """Why a right answer might fail these tests."""
 
     @abstractmethod
-    def run(self, run: Run) -> Ending: ...
+    def run(self, run: RunJob) -> Ending: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +44,7 @@ class Script(Suite):
     asked_for: Sequence[str] = ()
     """Names besides `entry` that are the solution's in the tests, even if Python has them built in."""
 
-    def run(self, run: Run) -> Ending:
+    def run(self, run: RunJob) -> Ending:
         job = {"tests": self.tests, "one_module": self.one_module, "asked_for": [self.entry, *self.asked_for]}
         return run({"kind": "script", **job})[:2]
 
@@ -60,11 +60,11 @@ class Cases(Suite):
     support: str
     """Code that may define `ref_func`, in place of results, and `accepts(result, expected, *arguments)`."""
 
-    def run(self, run: Run) -> Ending:
+    def run(self, run: RunJob) -> Ending:
         job = {name: getattr(self, name) for name in ("inputs", "tolerance", "call_seconds", "support")}
         return run(job | {"kind": "cases", "results": self.results or self._summaries(job, run)})[:2]
 
-    def _summaries(self, job: dict[str, object], run: Run) -> str:
+    def _summaries(self, job: dict[str, object], run: RunJob) -> str:
         """Stand-ins for the results of `ref_func`, kept on disk: running it again would double every grading."""
         file = cache_folder("results") / f"{digest(VERSION, self.inputs, self.support)}.json"
         if not file.exists():
@@ -86,7 +86,7 @@ class Exchanges(Suite):
     pairs: Sequence[tuple[str, str]]
     same: Callable[[str, str], bool]
 
-    def run(self, run: Run) -> Ending:
+    def run(self, run: RunJob) -> Ending:
         for number, (given, expected) in enumerate(self.pairs, 1):
             status, reason, output = run({"kind": "call" if self.entry else "program", "stdin": given.encode()})
             if status != "ran":

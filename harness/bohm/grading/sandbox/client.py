@@ -39,7 +39,7 @@ VARIABLES = {
     "LC_ALL": "C.UTF-8",
     "TZ": "UTC",
     "USER": "sandbox",
-    "PYTHONHASHSEED": "0",  # the order of a set must not decide a verdict by chance
+    "PYTHONHASHSEED": "0",  # the order of a set must not decide a grade by chance
     "PYTHONINTMAXSTRDIGITS": "0",
     "MPLBACKEND": "agg",
     "OMP_NUM_THREADS": "1",

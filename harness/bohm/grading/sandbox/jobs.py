@@ -14,15 +14,14 @@ from . import cases, frames
 from .failures import BUILTINS, SOLUTION, described
 from .patches import PatchesUndone
 from .rewriting import rewritten
-from .scripts import Trial
+from .scripts import Namespace, Trial
 
 globals()["__builtins__"] = BUILTINS
 
-Job = dict[str, Any]
-Names = dict[str, Any]
+SandboxJob = dict[str, Any]
 
 
-def do(job: Job) -> bytes:
+def do(job: SandboxJob) -> bytes:
     """The status, a space and the reason."""
     random.seed(0)
     try:
@@ -32,7 +31,7 @@ def do(job: Job) -> bytes:
     return outcome.encode(errors="replace")
 
 
-def _module(name: str, job: Job) -> Names:
+def _module(name: str, job: SandboxJob) -> Namespace:
     module = sys.modules[name] = ModuleType(name)
     names = vars(module)
     names.update(__file__="solution.py", __builtins__=sys.modules["builtins"])
@@ -40,7 +39,7 @@ def _module(name: str, job: Job) -> Names:
     return names
 
 
-def _loaded(job: Job) -> Names:
+def _loaded(job: SandboxJob) -> Namespace:
     """The solution's names. It is imported, not run, so a demonstration under `__main__` stays out of it."""
     names = _module("solution", job)
     if job["hide_frames"]:
@@ -57,7 +56,7 @@ def _open_streams() -> None:
     sys.stdout = sys.__stdout__ = open(1, "w", encoding="utf-8", closefd=False)  # type: ignore[misc]  # noqa: SIM115
 
 
-def _program(job: Job) -> str:
+def _program(job: SandboxJob) -> str:
     """Run it as `python solution.py < input` would."""
     _open_streams()
     names = _module("__main__", job)
@@ -74,7 +73,7 @@ def _program(job: Job) -> str:
     return "ran "
 
 
-def _call(job: Job) -> str:
+def _call(job: SandboxJob) -> str:
     """Call it on the JSON arguments of standard input, and write the result. The expected one is never here."""
     with open(0, "rb", closefd=False) as given:
         arguments = [json.loads(line) for line in given if line.strip()]
@@ -90,19 +89,19 @@ def _call(job: Job) -> str:
     return "ran "
 
 
-def _cases(job: Job) -> str:
+def _cases(job: SandboxJob) -> str:
     run = cases.prepared(job)
     run(_loaded(job)[job["entry"]])
     return "passed "
 
 
-def _summaries(job: Job) -> str:
+def _summaries(job: SandboxJob) -> str:
     with open(1, "w") as output:
         json.dump(cases.summaries(job), output)
     return "ran "
 
 
-def _script(job: Job) -> str:
+def _script(job: SandboxJob) -> str:
     try:
         statements = marshal.loads(job.get("rewritten") or rewritten(job["tests"]))
     except SyntaxError as error:

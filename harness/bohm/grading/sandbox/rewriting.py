@@ -16,7 +16,7 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Owner = _Function | ast.ClassDef | None
 Test = tuple[str, int, bool]
 """Its name; its first line, as in its code object; and whether the code names it, and so may run it with no runner."""
-Statement = tuple[CodeType, list[Test]]
+CompiledStatement = tuple[CodeType, list[Test]]
 
 
 @lru_cache(1024)

@@ -10,15 +10,15 @@ from . import runners
 from .equality import honest
 from .failures import BUILTINS, SOLUTION, TESTS, Dishonest, UnfitTests, last_lines
 from .patches import PatchesUndone, guarded
-from .rewriting import CHECKED, RUNNING, SEARCHED, Statement, Test
+from .rewriting import CHECKED, RUNNING, SEARCHED, CompiledStatement, Test
 
 globals()["__builtins__"] = BUILTINS
 
-Names = dict[str, Any]
+Namespace = dict[str, Any]
 _RESUMABLE = 0x2A0  # the flags of generators and coroutines
 
 
-class _Background(Names):
+class _Background(Namespace):
     """The built-in names of the tests, and behind those the solution's: neither can overwrite the other's helpers."""
 
     def add(self, replaced: Iterable[str], look_up: Callable[[str], object]) -> None:
@@ -36,18 +36,18 @@ _BACKGROUND = _Background(BUILTINS)  # made before the fork, in which a copy wou
 class Trial:
     """It is built before the solution is loaded, from nothing that the solution can patch."""
 
-    def __init__(self, job: dict[str, Any], statements: list[Statement]) -> None:
+    def __init__(self, job: dict[str, Any], statements: list[CompiledStatement]) -> None:
         self.job, self.statements, self.source = job, statements, job["tests"]
         self.failures: list[BaseException] = []
         self.started: set[int] = set()
         self.patches_undone = PatchesUndone(self.source)
         self.unittest = __import__("unittest") if "unittest" in self.source else None
         # The tests check with the problem's own helpers, whatever the solution makes of them.
-        self.given: Names = {}
+        self.given: Namespace = {}
         if "def " in job["preamble"]:
             exec(job["preamble"], self.given)
 
-    def run(self, solution: Names) -> None:
+    def run(self, solution: Namespace) -> None:
         """Raises unless every test ran and passed."""
         entry, hooks = self.job["entry"], {CHECKED: self._checked, SEARCHED: self._searched, RUNNING: self._running}
         if self.job["one_module"]:
@@ -81,7 +81,7 @@ class Trial:
                 reason = f"`{name}` (line {line} of its tests) is never called, and pytest does not run it"
                 self.failures.append(UnfitTests(reason))
 
-    def _run_statements(self, names: Names) -> list[Test]:
+    def _run_statements(self, names: Namespace) -> list[Test]:
         # A runner that the tests start for themselves would find none of them, and ours follows.
         if unittest := self.unittest:
             vars(unittest)["main"] = lambda *_, **__: SimpleNamespace(result=unittest.TestResult())
@@ -102,7 +102,7 @@ class Trial:
             tests += defined
         return tests
 
-    def _guard(self, solution: Names, name: str) -> object:
+    def _guard(self, solution: Namespace, name: str) -> object:
         value = solution[name]
         # Tests may look at what else it is: a class, a cache, a generator or a coroutine function.
         is_plain = type(value) is FunctionType and not value.__code__.co_flags & _RESUMABLE

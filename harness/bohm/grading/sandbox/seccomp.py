@@ -42,7 +42,7 @@ def _inspections() -> dict[str, list[Instruction]]:
 
 
 def _search(ranges: list[tuple[int, list[Instruction]]]) -> list[Instruction]:
-    """A binary search among (last number, verdict). Installing a filter runs it on every number, so depth costs."""
+    """A binary search among (last number, action). Installing a filter runs it on every number, so depth costs."""
     if len(ranges) == 1:
         return ranges[0][1]
     middle = len(ranges) // 2
@@ -58,12 +58,12 @@ def _instructions() -> list[Instruction]:
         (syscalls.UNSUPPORTED, _FAIL | errno.EOPNOTSUPP),
         (syscalls.CONNECTING | syscalls.STARTING | syscalls.SIGNALLING, _ASK),
     )
-    verdicts = {number: [(_RETURN, 0, 0, action)] for table, action in tables for number in table.values()}
-    verdicts |= {number: _inspections()[name] for name, number in syscalls.INSPECTED.items()}
+    actions = {number: [(_RETURN, 0, 0, action)] for table, action in tables for number in table.values()}
+    actions |= {number: _inspections()[name] for name, number in syscalls.INSPECTED.items()}
     missing = [(_RETURN, 0, 0, _FAIL | errno.ENOSYS)]
-    runs = groupby(range(max(verdicts) + 2), key=lambda number: verdicts.get(number, missing))
+    runs = groupby(range(max(actions) + 2), key=lambda number: actions.get(number, missing))
     native = [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, syscalls.ARCHITECTURE), (_RETURN, 0, 0, _KILL)]
-    return [*native, (_LOAD, 0, 0, 0), *_search([(max(numbers), verdict) for verdict, numbers in runs])]
+    return [*native, (_LOAD, 0, 0, 0), *_search([(max(numbers), action) for action, numbers in runs])]
 
 
 _CODE = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in _instructions()))

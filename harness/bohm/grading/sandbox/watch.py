@@ -1,4 +1,4 @@
-"""Keeping a run within its limits. Time spent waiting for a core counts for nothing, so load changes no verdict."""
+"""Keeping a run within its limits. Time spent waiting for a core counts for nothing, so load changes no grade."""
 
 import errno
 import fcntl

@@ -1,6 +1,6 @@
 """BigCodeBench: write a function that uses several libraries, from an instruction."""
 
-from bohm.grading.checks.execution import INSTRUCTION, Fields
+from bohm.grading.checks.execution import INSTRUCTION, SuiteData
 from bohm.grading.checks.suites import Script
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.code_problems import execution, given_code
@@ -11,7 +11,7 @@ from bohm.problems.sources import Hub
 _SLOW_IMPORTS = ("unittest.mock", "pandas", "matplotlib.pyplot", "scipy.stats", "sklearn.linear_model", "seaborn")
 
 
-def suite(row: Fields) -> Script:
+def suite(row: SuiteData) -> Script:
     return Script(
         tests=row["test"],
         one_module=True,

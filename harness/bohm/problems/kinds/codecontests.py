@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from bohm.grading.checks.execution import PROGRAM_INSTRUCTION, Fields
+from bohm.grading.checks.execution import PROGRAM_INSTRUCTION, SuiteData
 from bohm.grading.checks.outputs import Comparison, unfair
 from bohm.grading.checks.suites import Exchanges
 from bohm.problems import BenchmarkSettings, Problem
@@ -14,7 +14,7 @@ _PYTHON_3 = 3
 _GROUPS = ("public_tests", "private_tests", "generated_tests", "tests")
 
 
-def suite(row: Fields) -> Exchanges:
+def suite(row: SuiteData) -> Exchanges:
     groups = [row[name] for name in _GROUPS if row[name]]
     solutions = row["solutions"] or {"language": [], "solution": []}
     accepted = zip(solutions["language"], solutions["solution"], strict=True)

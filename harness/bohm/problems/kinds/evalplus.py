@@ -1,6 +1,6 @@
 """HumanEval+: HumanEval's functions under some eighty times the tests."""
 
-from bohm.grading.checks.execution import INSTRUCTION, Fields
+from bohm.grading.checks.execution import INSTRUCTION, SuiteData
 from bohm.grading.checks.suites import Cases
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.code_problems import completion_task, execution, given_code
@@ -9,7 +9,7 @@ from bohm.problems.published import Published, Row
 from bohm.problems.sources import Hub
 
 
-def suite(row: Fields) -> Cases:
+def suite(row: SuiteData) -> Cases:
     reference = row["prompt"] + row["canonical_solution"]
     return plus_cases(row["test"], row["entry_point"], reference, row["prompt"], given_code(row["prompt"]))
 

@@ -1,6 +1,6 @@
 """HumanEval: complete a Python function from its docstring."""
 
-from bohm.grading.checks.execution import INSTRUCTION, Fields
+from bohm.grading.checks.execution import INSTRUCTION, SuiteData
 from bohm.grading.checks.suites import Script
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.code_problems import completion_task, execution, given_code
@@ -8,7 +8,7 @@ from bohm.problems.published import Published, Row
 from bohm.problems.sources import Hub
 
 
-def suite(row: Fields) -> Script:
+def suite(row: SuiteData) -> Script:
     return Script(
         tests=f"{row['test']}\ncheck({row['entry_point']})\n",
         entry=row["entry_point"],

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import orjson
 
-from bohm.grading.checks.execution import INSTRUCTION, PROGRAM_INSTRUCTION, Fields
+from bohm.grading.checks.execution import INSTRUCTION, PROGRAM_INSTRUCTION, SuiteData
 from bohm.grading.checks.outputs import Comparison, unfair
 from bohm.grading.checks.suites import Exchanges
 from bohm.grading.grades import NotGradable
@@ -36,7 +36,7 @@ class _TextOnly(pickle.Unpickler):
         raise pickle.UnpicklingError(f"they name {module}.{name}, and should hold only text")
 
 
-def _decoded(tests: str | list[Fields] | None) -> Any:
+def _decoded(tests: str | list[SuiteData] | None) -> Any:
     """Tests are JSON, or base64 of zlib of a pickle of JSON."""
     if not isinstance(tests, str) or not tests:
         return tests or []
@@ -50,7 +50,7 @@ def _decoded(tests: str | list[Fields] | None) -> Any:
         raise NotGradable(f"its private tests cannot be read: {error}") from None
 
 
-def suite(row: Fields) -> Exchanges:
+def suite(row: SuiteData) -> Exchanges:
     starter = row["starter_code"] or ""
     metadata = orjson.loads(row["metadata"] or "{}")
     entry = metadata.get("func_name") or next(iter(re.findall(r"^ *def (\w+)", starter, re.MULTILINE)), "")

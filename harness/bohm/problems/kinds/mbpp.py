@@ -2,7 +2,7 @@
 
 import re
 
-from bohm.grading.checks.execution import INSTRUCTION, Fields
+from bohm.grading.checks.execution import INSTRUCTION, SuiteData
 from bohm.grading.checks.suites import Script
 from bohm.grading.grades import NotGradable
 from bohm.problems import BenchmarkSettings, Problem
@@ -16,7 +16,7 @@ def statement(row: Row) -> str:
     return f"{row['prompt'].strip()}\n\nIt must pass this test:\n\n```python\n{row['test_list'][0].strip()}\n```"
 
 
-def entry_point(row: Fields) -> str:
+def entry_point(row: SuiteData) -> str:
     """The function that the first assert calls and the reference defines; the outermost call may be just `set`."""
     defined = re.findall(r"^def +(\w+)", row["code"], re.MULTILINE)
     for name in re.findall(r"(\w+) *\(", row["test_list"][0]):
@@ -25,7 +25,7 @@ def entry_point(row: Fields) -> str:
     raise NotGradable("its tests call no function of its reference solution")
 
 
-def suite(row: Fields) -> Script:
+def suite(row: SuiteData) -> Script:
     imports = "\n".join(row["test_imports"] or ())
     tests = "\n".join([imports, *row["test_list"]])
     return Script(tests=tests, entry=entry_point(row), preamble=imports, references=[row["code"]], seconds=30)

@@ -1,6 +1,6 @@
 """MBPP+: MBPP's sound tasks under some thirty-five times the tests."""
 
-from bohm.grading.checks.execution import INSTRUCTION, Fields
+from bohm.grading.checks.execution import INSTRUCTION, SuiteData
 from bohm.grading.checks.suites import Cases
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.code_problems import execution
@@ -10,7 +10,7 @@ from bohm.problems.published import Published, Row
 from bohm.problems.sources import Hub
 
 
-def suite(row: Fields) -> Cases:
+def suite(row: SuiteData) -> Cases:
     return plus_cases(row["test"], entry_point(row), row["code"])
 
 
