@@ -5,20 +5,12 @@ import pytest
 
 from bohm.attribution.agent_sampling import choose_menus, default_routes, regions
 from bohm.errors import BohmError
+from made_up_agents import searched
 
 
 def run(players, routes, seed, uses):
-    search, needed = choose_menus(players, routes, seed), {}
-    try:
-        batch = next(search)
-        while True:
-            assert batch
-            assert not needed.keys() & batch
-            assert len(set(batch)) == len(batch)
-            needed |= {menu: uses(menu) for menu in batch}
-            batch = search.send([needed[menu] for menu in batch])
-    except StopIteration as stop:
-        return needed, stop.value
+    results, draws = searched(players, routes, seed, lambda menu: [uses(menu)])
+    return {menu: needed for menu, [needed] in results.items()}, draws
 
 
 @pytest.mark.parametrize("players", [1, 2, 3, 4, 5, 10, 64])
