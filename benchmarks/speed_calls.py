@@ -109,17 +109,20 @@ def peer_ms(args, script, requests, *options):
     return json.loads(done.stdout.splitlines()[-1])["cpu_ms"]
 
 
-def cpu(args):
+def beside(args, name, *peer):
     with mock(args.peers) as url:
         run_study(url, drivers=1, benchmarks=1, problems=2)  # fills the compiler's cache
         few, many = (run_study(url, drivers=2, benchmarks=2, problems=problems) for problems in (2, 200))
-    ours = 1000 * (many.cpu - few.cpu) / (many.calls - few.calls)
-    print(f"CPU per call: bohm {ours:.3f} ms")
-    for name, theirs in {
-        "plain openai loop": peer_ms(args, "drive_openai.py", 20_000),
-        "Inspect AI": peer_ms(args, "drive_inspect.py", 2000, "--tuned"),
-    }.items():
-        print(f"  {name} {theirs:.3f} ms; bohm takes {ours / theirs:.3f} of that")
+    ours, theirs = 1000 * (many.cpu - few.cpu) / (many.calls - few.calls), peer_ms(args, *peer)
+    print(f"CPU per call: bohm {ours:.3f} ms, {name} {theirs:.3f} ms; bohm takes {ours / theirs:.3f} of that")
+
+
+def cpu(args):
+    beside(args, "a plain openai loop", "drive_openai.py", 20_000)
+
+
+def inspect(args):
+    beside(args, "Inspect AI", "drive_inspect.py", 2000, "--tuned")
 
 
 def decisive(args):
@@ -163,7 +166,7 @@ def real_problems(args):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cpu, decisive, latency, real_problems)}
+    parts = {part.__name__: part for part in (cpu, inspect, decisive, latency, real_problems)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("peers", type=lambda text: Path(text).resolve())
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")

@@ -12,6 +12,9 @@ from bohm.endpoints.replies import Reply
 from bohm.endpoints.responses import read_response
 from bohm.endpoints.secrets import Secrets
 
+# Given, since the client would otherwise copy or make its default for each call.
+_OPTIONS: openai.RequestOptions = {"params": {}, "security": {"bearer_auth": True}, "idempotency_key": "unsent"}
+
 
 class Transport:
     def __init__(self, address: Address, secrets: Secrets, timeout: float) -> None:
@@ -33,7 +36,7 @@ class Transport:
             # One deadline for the whole call: a server that drips whitespace would never trip a read timeout.
             async with asyncio.timeout(self._timeout):
                 # The bytes that are stored are the bytes that are sent, which `chat.completions.create` would rewrite.
-                return await self.client.post(self._url, cast_to=httpx2.Response, content=body)
+                return await self.client.post(self._url, cast_to=httpx2.Response, content=body, options=_OPTIONS)
         except openai.APIStatusError as error:
             return error.response
         except TimeoutError:
