@@ -1,10 +1,13 @@
-"""Attribution and diagnostics for each cell, from the stored routes alone.
+"""Every result, from the stored routes alone.
 
-loading → evidence → credit, baselines, habits → cells → summary → results, which wording and views put into words.
+loading → evidence → credit, baselines, habits, reliability, spending → cells → summary, deciding → results.
+`measures` has the numbers as data, and `showing` puts them in words and tables. `paired` and `gaps` judge differences.
 """
 
-from bohm.analysis.replay_result import Replay
+from bohm.analysis.gaps import Gap
+from bohm.analysis.measures import Decision, DriverRecord, Rating, Summary
 from bohm.analysis.replaying import replay
-from bohm.analysis.results import Cell, Driver, Gap, Summary, Verdict
+from bohm.analysis.results import Cell, Comparison, Replay
+from bohm.analysis.comparing import compare
 
-__all__ = ["Cell", "Driver", "Gap", "Replay", "Summary", "Verdict", "replay"]
+__all__ = ["Cell", "Comparison", "Decision", "DriverRecord", "Gap", "Rating", "Replay", "Summary", "compare", "replay"]

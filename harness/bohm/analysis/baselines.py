@@ -1,15 +1,15 @@
 """The driver against other ways to pick a tool, and against itself with a shorter menu."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bohm.analysis.evidence import Evidence
 from bohm.analysis.gaps import Contrast, Gap, best_of, contrast, each_gap, pooled
-from bohm.analysis.grouping import grouped
+from bohm.analysis.measures import LARGE_LOSS, SMALL_LOSS, Menus, Rating, Routing
 from bohm.analysis.resampling import Resamples
-from bohm.analysis.results import Menus, Routing, Verdict
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,20 @@ class Baselines:
     rates: tuple[float, ...]  # driver, best tool, uniform, oracle
     lost: Contrast
     over_uniform: Contrast
+
+
+@dataclass(frozen=True)
+class ShorterMenus:
+    judged: Menus
+    gain: Contrast
+
+
+def shares_of(benchmarks: Sequence[str], problems: Sequence[int]) -> list[float]:
+    """Each cell's share of a driver's mean: every benchmark counts the same, and its contexts by their size."""
+    sizes: Counter[str] = Counter()
+    for benchmark, count in zip(benchmarks, problems, strict=True):
+        sizes[benchmark] += count
+    return [count / sizes[benchmark] / len(sizes) for benchmark, count in zip(benchmarks, problems, strict=True)]
 
 
 def baselines(evidence: Evidence, resamples: Resamples) -> Baselines | None:
@@ -35,41 +49,41 @@ def baselines(evidence: Evidence, resamples: Resamples) -> Baselines | None:
 
 
 def routing(cells: Sequence[Baselines]) -> Routing | None:
-    """Judge one cell, or the mean of several. Each benchmark counts the same, and its contexts by their size."""
+    """Judge one cell, or the mean of several."""
     if not cells:
         return None
-    sizes = {name: sum(c.problems for c in parts) for name, parts in grouped(cells, lambda c: c.benchmark).items()}
-    shares = [cell.problems / sizes[cell.benchmark] / len(sizes) for cell in cells]
+    shares = shares_of([cell.benchmark for cell in cells], [cell.problems for cell in cells])
     driver, best_tool, uniform, oracle = (np.array(shares) @ np.array([cell.rates for cell in cells])).tolist()
     lost = pooled([cell.lost for cell in cells], shares).judged()
     over_uniform = pooled([cell.over_uniform for cell in cells], shares).judged()
-    return Routing(driver, best_tool, uniform, oracle, lost, over_uniform, _verdict(lost, over_uniform))
+    return Routing(driver, best_tool, uniform, oracle, lost, over_uniform, _rating(lost, over_uniform))
 
 
-def _verdict(lost: Gap, over_uniform: Gap) -> Verdict:
-    if lost.real and lost.points < 0:
-        return Verdict.BEATS_BEST
-    if not over_uniform.real:
-        return Verdict.BEHIND_BEST if lost.real else Verdict.UNDECIDED
-    if over_uniform.points < 0:
-        return Verdict.HARMFUL
-    # By size, since with enough problems any loss is real, and with few none is.
-    return Verdict.GOOD if 3 * lost.held_out <= over_uniform.points else Verdict.BEATS_UNIFORM
+def _rating(lost: Gap, over_uniform: Gap) -> Rating:
+    if over_uniform.real and over_uniform.points < 0:
+        return Rating.HARMFUL
+    if lost.real:
+        limits = {0: Rating.BEATS_BEST, SMALL_LOSS: Rating.JUST_BEHIND, LARGE_LOSS: Rating.BEHIND_BEST}
+        return next((rating for limit, rating in limits.items() if round(lost.points, 9) < limit), Rating.FAR_BEHIND)
+    if over_uniform.real:
+        return Rating.GOOD if lost.points < SMALL_LOSS else Rating.BEATS_UNIFORM
+    return Rating.GOOD if lost.interval[1] < SMALL_LOSS else Rating.UNDECIDED
 
 
-def menus(evidence: Evidence, resamples: Resamples) -> Menus | None:
+def shorter_menus(evidence: Evidence, resamples: Resamples) -> ShorterMenus | None:
     lattice, tools = evidence.lattice, evidence.tools
-    if lattice is None or len(tools) < 2:
+    if lattice is None or len(tools) < 2 or evidence.trace.is_agent:
         return None
     full = lattice.shape[1] - 1
     gains = lattice - lattice[:, full:]
     # Smaller menus come first, to win ties. The full menu is a candidate too: it may be the best.
     candidates = np.argsort(np.bitwise_count(np.arange(full + 1)), kind="stable")[1:]
     best, gain = best_of(gains[:, candidates], resamples)
-    without = dict(zip(tools, each_gap(gains[:, full ^ 1 << np.arange(len(tools))]), strict=True))
-    return Menus(
+    gap = gain.judged()
+    menus = Menus(
         full=float(lattice[:, full].mean()),
         best=tuple(name for tool, name in enumerate(tools) if candidates[best] >> tool & 1),
-        gain=gain.judged(),
-        without=without,
+        gain=replace(gap, interval=(max(gap.interval[0], 0), gap.interval[1])),
+        without=dict(zip(tools, each_gap(gains[:, full ^ 1 << np.arange(len(tools))]), strict=True)),
     )
+    return ShorterMenus(menus, gain)

@@ -2,18 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from bohm.analysis import wording
-from bohm.analysis.baselines import Baselines, baselines, menus, routing
+from bohm.analysis.baselines import Baselines, ShorterMenus, baselines, routing, shorter_menus
 from bohm.analysis.credit import Fields, Replayer, credit, named
 from bohm.analysis.evidence import Evidence, distinct, gather
 from bohm.analysis.habits import habits
+from bohm.analysis.logs.findings import LogFindings
+from bohm.analysis.logs.reading import read_log
+from bohm.analysis.measures import CellMeasures
+from bohm.analysis.paired import rate_interval
+from bohm.analysis.pairing import Performance
+from bohm.analysis.reliability import judge_agreement, repeats
 from bohm.analysis.resampling import Resamples
 from bohm.analysis.results import Cell
-from bohm.analysis.spending import route_spending, tool_records
+from bohm.analysis.showing.sentences import cell_notes, cell_sentence
+from bohm.analysis.spending import logged_records, outlay, route_spending, tool_records
 from bohm.analysis.traces import Flags, Floats, Ints, Trace
 from bohm.analysis.trees import Tree
 from bohm.attribution.ranking import dense_ranks
@@ -21,12 +27,14 @@ from bohm.attribution.ranking import dense_ranks
 
 @dataclass(frozen=True)
 class Analysed:
-    """A cell, with what the summaries need of its resamples."""
+    """A cell, with what the summaries need beside it."""
 
     cell: Cell
+    performance: Performance
     baselines: Baselines | None
-    taus: Floats | None
-    top_is_best: Floats | None  # 1, 0 or NaN
+    menus: ShorterMenus | None
+    taus: Floats | None  # in each resample
+    top_is_best: Floats | None  # likewise: 1, 0 or NaN
 
 
 def analyse(traces: Sequence[Trace], wanted: Sequence[bool], replayer: Replayer) -> Iterator[Analysed]:
@@ -42,32 +50,60 @@ def analyse(traces: Sequence[Trace], wanted: Sequence[bool], replayer: Replayer)
 def _analysed(
     evidence: Evidence, resamples: Resamples, replayer: Replayer, pooled_rates: Mapping[str, float]
 ) -> Analysed:
-    trace, tree = evidence.trace, evidence.trace.tree
-    credited, taus = credit(evidence, resamples, replayer)
-    compared = evidence.compared()
-    against = baselines(compared, resamples.only(compared.problems))
+    trace, tree, compared, log = evidence.trace, evidence.trace.tree, evidence.compared(), read_log(evidence)
+    picks = _picks(evidence, compared.outcomes, pooled_rates)
+    credited, taus = credit(evidence, resamples, replayer, np.isin(tree.tools, picks.get("best_tools", ())))
+    against, menus = baselines(compared, resamples.only(compared.problems)), shorter_menus(evidence, resamples)
     spending, driver_spending = route_spending(evidence)
-    cell = Cell(
+    measures = CellMeasures(
         **{name: getattr(trace, name) for name in _COPIED},
         **_coverage(evidence),
-        **_picks(evidence, compared.outcomes, pooled_rates),
+        **picks,
         **credited,
+        **(_from_log(log) if log else _standing(compared, credited.get("shapley"))),
         hierarchy=tree.hierarchy.to_nested() if tree.tools else None,
         leaves={tool: "/".join(path) for tool, path in tree.paths.items()},
-        tools=tool_records(compared),
+        tools=logged_records(tool_records(compared), log) if log else tool_records(compared),
         compared=0 if compared.outcomes is None else len(compared.problems),
         routing=routing([against]) if against else None,
-        menus=menus(evidence, resamples),
+        menus=menus.judged if menus else None,
         habits=habits(evidence),
+        repeats=repeats(evidence.deployed),
+        judge=judge_agreement(evidence.answers),
         spending=spending,
         driver_spending=driver_spending,
+        outlay=outlay(evidence),
     )
-    notes = (*tree.notes, *wording.notes(cell, replayer.settings, not trace.routes.deployed.all()))
-    cell = replace(cell, sentence=wording.cell_sentence(cell), notes=notes)
-    return Analysed(cell, against, taus, None if taus is None else _resampled_top_is_best(evidence, resamples))
+    notes = (*tree.notes, *cell_notes(measures, replayer.settings, not trace.routes.deployed.all()))
+    cell = Cell(**vars(measures), sentence=cell_sentence(measures), notes=notes)
+    top_is_best = None if taus is None else _resampled_top_is_best(evidence, resamples)
+    return Analysed(cell, Performance.of(evidence, evidence.problems, cell.marks), against, menus, taus, top_is_best)
 
 
-_COPIED = ("study", "driver", "benchmark", "context", "config_id", "simulated", "coalitions", "left_out")
+_COPIED = (
+    *("study", "driver", "benchmark", "context", "config_id", "origin", "is_agent", "simulated", "coalitions"),
+    *("copies", "left_out", "model_doubts"),
+)
+
+
+def _from_log(log: LogFindings) -> Fields:
+    return {"log": log} | {name: getattr(log, name) for name in ("ranking", "adjusted", "adjusted_interval", "changes")}
+
+
+def _standing(compared: Evidence, shapley: Mapping[str, float] | None) -> Fields:
+    """The tools by their pass rates on the same problems, or else by their Shapley values."""
+    if compared.outcomes is None:
+        return {"ranking": _ranked(shapley or {})}
+    scores = dict(zip(compared.tools, compared.outcomes.T, strict=True))
+    rates = {tool: float(own.mean()) for tool, own in scores.items()}
+    if compared.trace.origin == "study":
+        return {"ranking": _ranked(rates)}
+    spans = {tool: rate_interval([own]) for tool, own in scores.items()}
+    return {"ranking": _ranked(rates), "adjusted": rates, "adjusted_interval": spans}
+
+
+def _ranked(values: Mapping[str, float]) -> tuple[str, ...]:
+    return tuple(sorted(values, key=lambda tool: (-round(values[tool], 12), tool)))
 
 
 def _coverage(evidence: Evidence) -> Fields:
@@ -75,10 +111,13 @@ def _coverage(evidence: Evidence) -> Fields:
     return {
         "problems": len(evidence.problems),
         "planned": len(distinct(stored.problem)) if sample is None else sum(sample.values()),
+        "planned_repeats": evidence.trace.repeats,
+        "lacks_repeats": evidence.lacks_repeats,
         "unknown_routes": int(np.isnan(stored.score).sum()),
         "routes": len(deployed),
         "logged_routes": int(stored.deployed.sum()),
         "pass_rate": float(evidence.scores.mean()) if len(deployed) else None,
+        "pass_rate_interval": rate_interval([evidence.scores]) if len(deployed) else None,
     }
 
 

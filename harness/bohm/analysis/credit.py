@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 
 from bohm.analysis.evidence import Evidence
+from bohm.analysis.measures import BohmPath, ReplaySettings
 from bohm.analysis.resampled_bohm import moved
 from bohm.analysis.resampling import RESAMPLES, Resamples, Values, interval, intervals
-from bohm.analysis.results import Settings, Trajectory
-from bohm.analysis.traces import Floats, Ints, Routes
+from bohm.analysis.traces import Flags, Floats, Ints, Routes
 from bohm.analysis.trees import Tree
 from bohm.analysis.unearned_weight import unearned
 from bohm.attribution.ranking import kendall_tau, kendall_taus
@@ -43,7 +43,7 @@ class _Tally(NamedTuple):
 class Replayer:
     """Replays routes as the settings say. Results are per tool, and remembered, as many cells ask for the same."""
 
-    settings: Settings
+    settings: ReplaySettings
     _known: dict[tuple[object, ...], Replayed] = field(default_factory=dict)
 
     def routes(self, tree: Tree, routes: Routes, score: Floats, in_order: bool, *, traced: bool = False) -> Replayed:
@@ -75,8 +75,8 @@ def _evened(tree: Tree, tally: _Tally, replayed: Replayed) -> Replayed:
     return Replayed(replayed.seeds, replayed.marks, evened(replayed.path, kinds), evened(replayed.batches, kinds))
 
 
-def credit(evidence: Evidence, resamples: Resamples, replayer: Replayer) -> tuple[Fields, Floats | None]:
-    """The cell's fields about attribution, and its τ in each resample."""
+def credit(evidence: Evidence, resamples: Resamples, replayer: Replayer, best: Flags) -> tuple[Fields, Floats | None]:
+    """The cell's fields about attribution, and its τ in each resample. `best` marks the best tools."""
     tree, in_order = evidence.trace.tree, evidence.trace.in_order or replayer.settings.in_order
     fields, shapley = _shapley(evidence, resamples)
     judged = evidence.uses.where(~np.isnan(evidence.uses.verdict))
@@ -94,7 +94,7 @@ def credit(evidence: Evidence, resamples: Resamples, replayer: Replayer) -> tupl
         )
         resampled = moved(tree.hierarchy, replayed.final[tree.tool], passes, fails, replayer.settings.eta)
         resampled = resampled[:, tree.leaf]
-    fields |= _bohm(tree, replayed, resampled, resamples.units) | _record(evidence, routes, score, replayed.final)
+    fields |= _bohm(tree, replayed, resampled, resamples.units) | _record(evidence, routes, score, replayed.final, best)
     others = {}
     if len(judged):
         others["by_verdict"] = replayer.routes(tree, judged, judged.verdict, in_order).final
@@ -132,18 +132,18 @@ def _bohm(tree: Tree, replayed: Replayed, resampled: Floats, units: int) -> Fiel
         "node_interval": _keyed(hierarchy.keys, spans),
         "seeds": replayed.seeds,
         "rounds": int(replayed.marks[-1]),
-        "trajectory": Trajectory(
+        "trajectory": BohmPath(
             tuple(replayed.marks.tolist()), dict(zip(hierarchy.keys, map(tuple, path.T.tolist()), strict=True))
         ),
     }
 
 
-def _record(evidence: Evidence, routes: Routes, score: Floats, bohm: Floats) -> Fields:
+def _record(evidence: Evidence, routes: Routes, score: Floats, bohm: Floats, best: Flags) -> Fields:
     tree = evidence.trace.tree
     passes = np.bincount(routes.tool, score, len(bohm)).astype(np.float64)
     picks = np.bincount(routes.tool, minlength=len(bohm))
     whole = [int(total) if total.is_integer() else total for total in passes.tolist()]
-    doubtful = unearned(bohm, passes, picks, evidence.picks > 0)
+    doubtful = unearned(bohm, passes, picks, evidence.picks > 0, best)
     return {
         "learnt_from": named(tree, list(zip(whole, picks.tolist(), strict=True))),
         "unearned": tuple(tree.tools[tool] for tool in tree.tool if doubtful[tool]),

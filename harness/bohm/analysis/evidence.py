@@ -70,6 +70,10 @@ class Evidence:
         """The deployed routes' score on each problem."""
         return self.per_problem(self.deployed, self.deployed.score)
 
+    @property
+    def lacks_repeats(self) -> bool:
+        return self.trace.origin == "study" and len(self.deployed) < len(self.problems) * self.trace.repeats
+
     @cached_property
     def has_shapley(self) -> bool:
         return bool(self.routes.has_shapley.any())

@@ -6,11 +6,11 @@ A gap allows for the choice among its own candidates, and for nothing else, so i
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from math import ceil, floor, log10, sqrt
+from math import sqrt
 
 import numpy as np
 
-from bohm.analysis.paired import ALPHA, PairedMean, critical, normal_tail, problems_needed
+from bohm.analysis.paired import ALPHA, PairedMean, critical, normal_tail, problems_needed, rounded_up
 from bohm.analysis.resampling import Interval, Resamples
 from bohm.analysis.traces import Floats
 from bohm.attribution.ranking import dense_ranks
@@ -26,7 +26,7 @@ class Gap:
     """A difference between two rates on the same problems."""
 
     points: float
-    interval: Interval | None  # excludes zero exactly when the gap is real
+    interval: Interval  # excludes zero exactly when the gap is real
     held_out: float  # the points when the candidate is chosen on some problems and scored on the others
     p: float  # allows for the choice among candidates, as the interval does
     real: bool  # p ≤ 0.05
@@ -40,7 +40,7 @@ class Gap:
     @property
     def reversed(self) -> Points:
         """Its size from the other side."""
-        return Points(-self.points, self.interval and (-self.interval[1], -self.interval[0]))
+        return Points(-self.points, (-self.interval[1], -self.interval[0]))
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,7 @@ class Contrast:
     def _more_problems(self, size: float, tail: float) -> int:
         widest = max(self.leader, self.rival, key=lambda mean: mean.variance)
         growth = problems_needed(size, widest.variance * widest.problems, widest.grain, tail) / widest.problems
-        more = self.problems * max(growth - 1, 0.25)
-        step = 10 ** max(floor(log10(more)) - 1, 0)
-        return int(ceil(more / step) * step)
+        return rounded_up(self.problems * max(growth - 1, 0.25))
 
 
 def contrast(differences: Floats, chance_variance: float = 0) -> Contrast:

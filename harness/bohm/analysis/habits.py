@@ -4,7 +4,7 @@ import numpy as np
 
 from bohm.analysis.evidence import Evidence, looked_up
 from bohm.analysis.gaps import Gap, contrast
-from bohm.analysis.results import Habits
+from bohm.analysis.measures import Habits
 from bohm.analysis.traces import Flags, Routes
 
 

@@ -133,6 +133,7 @@ def load(
     study: str | None,
     hierarchy: Hierarchy | None,
     *,
+    driver: str | None = None,
     since: Moment = None,
     until: Moment = None,
     by_context: bool = False,
@@ -145,7 +146,7 @@ def load(
             return Tree.fitted(tools, given, strict=hierarchy is not None, keep_unused=not all_known)
         return Tree.flat(tools)
 
-    window, batches = within(since, until), _batches(connection, db, study)
+    window, batches = within(since, until), _batches(connection, db, study, driver)
     doubts = connection.execute("SELECT study, actor, model, doubt, names FROM model_doubts ORDER BY ALL").fetchall()
     traces: list[Trace] = []
     for strata in batches:
@@ -189,19 +190,28 @@ def _staged(connection: Connection, tree_of: _TreeMaker, doubts: list[Any], by_c
         )
 
 
-def _batches(connection: Connection, db: str | Path, study: str | None) -> list[range]:
-    """A stratum is one benchmark of a study. A few are read at a time, since SQL needs far more memory than arrays."""
-    studies = [name for (name,) in connection.execute("SELECT DISTINCT study FROM cell_settings").fetchall()]
+def stored_cells(connection: Connection, db: str | Path, study: str | None) -> list[tuple[str, str]]:
+    """Each study and driver, of this study or of all. Having none is an error."""
+    pairs = connection.execute("SELECT DISTINCT study, driver FROM cell_settings ORDER BY ALL").fetchall()
+    studies = {name for name, _ in pairs}
     if not studies and connection.execute("FROM outcome_log LIMIT 1").fetchall():
         raise BohmError(f"{db} holds no routes, only tools' outcomes. For those, use `bohm attribute {db}`.")
     if not studies:
         raise BohmError(f"{db} holds no routes yet. Collect some with `bohm run`, or `bohm import` a route log.")
     if study is not None and study not in studies:
         raise BohmError(f"{db} has no routes of a study {study!r}. {suggest(study, sorted(studies))}")
+    return [(name, driver) for name, driver in pairs if study in (None, name)]
+
+
+def _batches(connection: Connection, db: str | Path, study: str | None, driver: str | None) -> list[range]:
+    """A stratum is one benchmark of a study. A few are read at a time, since SQL needs far more memory than arrays."""
+    stored_cells(connection, db, study)
+    names = {"study": study, "driver": driver}
+    conditions = [f"{column} = {literal(name)}" for column, name in names.items() if name is not None]
     connection.execute(f"""
         CREATE OR REPLACE TEMP TABLE replay_strata AS
         SELECT *, dense_rank() OVER (ORDER BY study, benchmark) - 1 AS stratum
-        FROM cell_settings WHERE {"true" if study is None else f"study = {literal(study)}"}""")
+        FROM cell_settings WHERE {" AND ".join(conditions) or "true"}""")
     [(strata, routes)] = connection.execute("""SELECT max(stratum) + 1,
         (SELECT count(*) FROM route_log SEMI JOIN replay_strata USING (config_id)) FROM replay_strata""").fetchall()
     step = max(1, strata * BATCH_ROUTES // max(routes, 1))

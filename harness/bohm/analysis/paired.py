@@ -6,12 +6,13 @@ Wilson's interval for a rate, the variance grows toward the side to which the di
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import erfc, inf, sqrt
+from math import ceil, erfc, floor, inf, log10, sqrt
 from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 
+from bohm.analysis.resampling import Interval
 from bohm.analysis.traces import Floats
 from bohm.attribution.ranking import TOLERANCE
 
@@ -113,6 +114,25 @@ class PairedMean:
 
     def _skew(self, side: int) -> float:
         return max(side * self.third / self.variance, 0) if self.variance else 0
+
+
+def rate_interval(scores: Sequence[Floats], shares: Sequence[float] = (1,)) -> Interval:
+    """For the mean of scores from 0 to 1, one a problem, or for a weighted mean of several such means."""
+    middles = [float(np.median(part)) for part in scores]
+    # A median of one half would make passes and fails look like small steps.
+    middles = [1.0 if middle == 0.5 else middle for middle in middles]
+    parts = [PairedMean.each(part[:, None] - middle)[0] for part, middle in zip(scores, middles, strict=True)]
+    mean, middle = PairedMean.pooled(parts, shares), float(np.dot(shares, middles))
+    return max(middle + mean.bound(-1), 0.0), min(middle + mean.bound(1), 1.0)
+
+
+def rounded_up(count: float) -> int:
+    """
+    >>> rounded_up(0.2), rounded_up(47.1), rounded_up(1234)
+    (1, 48, 1300)
+    """
+    step = 10 ** max(floor(log10(count)) - 1, 0)
+    return int(ceil(count / step) * step)
 
 
 def problems_needed(size: float, variance: float, grain: float, tail: float = ALPHA / 2) -> float:

@@ -1,242 +1,225 @@
-"""What a replay finds. Rates and shares run from 0 to 1, points are percentage points, and None means unknown.
+"""What `replay` and `compare` give, and the forms that it takes."""
 
-Every interval is a 95% interval over problems. The noise of the replay's seeds is reported apart.
-"""
-
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import Literal
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import orjson
 
-from bohm.analysis.gaps import Gap as Gap
-from bohm.analysis.resampling import Interval as Interval
-from bohm.attribution.settings import ETA
-from bohm.present import Result, Table
+from bohm.analysis.measures import CellMeasures, Decision, Disagreement, DriverRecord, Paired, ReplaySettings, Summary
+from bohm.analysis.pairing import Pair, Performance, paired, pairs_of
+from bohm.analysis.showing import flat_rows
+from bohm.analysis.showing.comparison_tables import comparison_findings, comparison_table, differing_table
+from bohm.analysis.showing.cell_tables import cell_tables, credit_table
+from bohm.analysis.showing.study_tables import StudyTables
+from bohm.errors import BohmError, suggest
+from bohm.present import SIMULATED, Mark, Result, Table
+from bohm.store.results import save_replay
 
-Names = str | Sequence[str] | None
+if TYPE_CHECKING:
+    import pandas
 
-
-class Verdict(StrEnum):
-    """What the data supports about a driver, against the best single tool and a uniform pick."""
-
-    BEATS_BEST = "beats the best tool"
-    GOOD = "good"  # ahead of a uniform pick, by at least three times what it trails the best tool
-    BEATS_UNIFORM = "better than chance"
-    BEHIND_BEST = "behind the best tool"  # and not told apart from a uniform pick
-    HARMFUL = "worse than chance"
-    UNDECIDED = "undecided"
-
-
-@dataclass(frozen=True)
-class Routing:
-    """The driver's pass rate, and what other ways to pick would get from the same answers."""
-
-    driver: float
-    best_tool: float
-    uniform: float
-    oracle: float  # some tool passes
-    lost: Gap  # the best tool less the driver: the points lost to routing
-    over_uniform: Gap  # the driver less a uniform pick
-    verdict: Verdict
+_DETAILED_CELLS = 2
+_SHOWN_LOGS = 6
+_SHOWN_PROBLEMS = 5
+_MORE = "--details shows every cell in full; --driver and --benchmark choose some."
 
 
-@dataclass(frozen=True)
-class Menus:
-    """What the driver would pass with fewer tools to choose from, against the full menu."""
-
-    full: float
-    best: tuple[str, ...]  # the smallest, of menus that tie
-    gain: Gap
-    without: Mapping[str, Gap]
-
-
-@dataclass(frozen=True)
-class Habits:
-    """How the driver picks and judges. A rate is None where there was nothing to count."""
-
-    invalid: int  # of the `asked` routes: those with a choice to make
-    asked: int
-    positions: tuple[float, ...] | None  # the share of picks from a full menu that fall on each place
-    first_place: Gap | None  # picks of the first entry, less chance; None if the menus were not shuffled
-    self_consistency: float | None  # the deployed and the full-menu subset route pick the same tool
-    asked_twice: int
-    read_back_agreement: float | None  # the driver's verdict is the grader's
-    read_back: int
-    false_passes: int  # the driver accepted what the grader failed
-    false_fails: int
-
-
-@dataclass(frozen=True)
-class Spending:
-    """Money and seconds. If any part is unknown, so is the whole."""
-
-    cost: float | None = None  # per problem
-    cost_per_pass: float | None = None
-    latency: float | None = None
-    latency_per_pass: float | None = None
-
-
-@dataclass(frozen=True)
-class ToolRecord:
-    """One tool by itself."""
-
-    pass_rate: float | None
-    graded: int  # problems; the same ones for every tool only if the cell has any `compared`
-    failures: Mapping[str, int]  # by status
-    spending: Spending
-
-
-@dataclass(frozen=True)
-class Trajectory:
-    """Mean attribution as the replay goes on. A long log's replay may stop short of its length; see `Cell.rounds`."""
-
-    rounds: tuple[int, ...]
-    nodes: Mapping[str, tuple[float, ...]]
+def plain_data(result: object) -> Any:
+    return orjson.loads(orjson.dumps(result, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY))
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Cell(Result):
-    """One driver on one benchmark. Tools are keyed by name, and the hierarchy's nodes by path."""
+class Cell(CellMeasures, Result):
+    """One driver on one benchmark, in numbers and in words."""
 
-    study: str
-    driver: str
-    benchmark: str
-    context: str | None
-    config_id: str
-    simulated: bool
-    coalitions: str | None
+    sentence: str  # goes after the driver's name
+    notes: tuple[str, ...]  # what limits the numbers
 
-    problems: int  # the complete ones, on which all but the counts of picks is computed
-    planned: int
-    unknown_routes: int
-    left_out: Mapping[str, str]  # problems that could not be graded, with the reason
-    sentence: str = ""
-    notes: tuple[str, ...] = ()
+    def tables(self, *, detailed: bool = False) -> Sequence[Table]:
+        return cell_tables(self, self.sentence, self.notes, detailed=detailed)
 
-    routes: int  # deployed, with a known outcome, on the complete problems
-    pass_rate: float | None
-    logged_routes: int  # all the deployed ones: the basis of the picks and their shares
-    picks: Mapping[str, int]
-    node_picks: Mapping[str, int]  # for every node, in the hierarchy's order
-    untried: tuple[str, ...]  # never picked: their BOHM weight is left over, not earned
-    top_picks: tuple[str, ...] = ()  # all that tie
-    top_pick: str | None = None  # the first of them by name
-    top_share: float | None = None
-    best_tools: tuple[str, ...] = ()
-    top_is_best: bool | None = None
-    top_is_pooled_best: bool | None = None  # best over all the cells of the benchmark
-    same_family: bool | None = None  # the driver and its top pick
+    def to_json(self) -> Any:
+        return plain_data(self)
 
-    hierarchy: object  # nested lists and dicts
-    leaves: Mapping[str, str]  # each tool's path
-    bohm: Mapping[str, float] | None = None
-    learnt_from: Mapping[str, tuple[float, int]] | None = None  # the passes and the picks that moved the weights
-    unearned: tuple[str, ...] = ()  # picked, but with none of that, or leading on few picks or a worse record
-    bohm_interval: Mapping[str, Interval] | None = None
-    bohm_seed_error: Mapping[str, float] | None = None  # standard error of the mean over seeds
-    nodes: Mapping[str, float] | None = None
-    node_interval: Mapping[str, Interval] | None = None
-    seeds: int = 0  # 0 for a replay in logged order
-    rounds: int = 0  # replayed per seed: fewer than the routes where the older ones leave no trace in the weights
-    trajectory: Trajectory | None = None
-    bohm_flat: Mapping[str, float] | None = None
-    bohm_by_verdict: Mapping[str, float] | None = None
 
-    shapley: Mapping[str, float] | None = None
-    shapley_interval: Mapping[str, Interval] | None = None
-    shapley_kind: Literal["exact", "approximate", "estimate"] | None = None
-    group_shapley: Mapping[str, float] | None = None  # from the game among the nodes of the group's level
-    group_shapley_interval: Mapping[str, Interval] | None = None
+@dataclass(frozen=True, repr=False)
+class Replay(Result):
+    """What to do about each study, and the cells behind that, by study, driver and benchmark."""
 
-    tau: float | None = None
-    tau_interval: Interval | None = None
-    tau_seed_interval: Interval | None = None  # what other seeds would give, on these problems
-    tau_best_pick: float | None = None  # for a driver that always picks the best tool on its menu
-    tau_uniform: float | None = None
-    tau_siblings: Mapping[str, float | None] = field(default_factory=dict)  # by group; "" is the root
-    tau_flat: float | None = None
-    tau_by_verdict: float | None = None
+    decisions: Mapping[str, Decision]
+    cells: tuple[Cell, ...]
+    drivers: tuple[DriverRecord, ...]
+    summary: Summary
+    studies: Mapping[str, Summary]
+    contexts: Mapping[str, Summary]  # empty unless the cells are split by context
+    settings: ReplaySettings
+    _performances: tuple[Performance, ...] = field(compare=False)  # of each cell
 
-    tools: Mapping[str, ToolRecord]
-    compared: int  # problems on which every tool was graded: the basis of `best_tools` and `routing`
-    routing: Routing | None
-    menus: Menus | None
-    habits: Habits
-    spending: Spending  # of the deployed routes: the driver's call and the picked tool's answer
-    driver_spending: Spending  # the driver's call alone
-
-    @property
-    def stratum(self) -> tuple[str, str, str | None]:
-        """Cells with the same stratum share their problems."""
-        return self.study, self.benchmark, self.context
-
-    @property
-    def column(self) -> str:
-        """The benchmark, with the context if there is one."""
-        return self.benchmark if self.context is None else f"{self.benchmark} [{self.context}]"
+    def cell(
+        self,
+        driver: str | None = None,
+        benchmark: str | None = None,
+        context: str | None = None,
+        study: str | None = None,
+    ) -> Cell:
+        """The one cell with these names."""
+        cells: Sequence[Cell] = self.cells
+        for kind, name in {"study": study, "driver": driver, "benchmark": benchmark, "context": context}.items():
+            known = sorted({getattr(cell, kind) for cell in cells} - {None})
+            if name is not None and not (cells := [cell for cell in cells if getattr(cell, kind) == name]):
+                raise BohmError(f"No cell has the {kind} {name!r}. {suggest(name, known)}")
+        if len(cells) > 1:
+            raise BohmError(f"{len(cells)} cells match. Name the driver, benchmark, context or study.")
+        return cells[0]
 
     def tables(self) -> Sequence[Table]:
-        from bohm.analysis.details import cell_tables
+        return [table for study in self.studies for table in self._usual(study, brief=False)]
 
-        return [Table("", (), (), [f"On {self.column}, {self.driver} {self.sentence}."]), *cell_tables(self)]
+    def overview(self) -> Result:
+        """About one screen: the decision, the drivers, τ, and one cell's BOHM and Shapley values."""
+        return _View(self, [table for study in self.studies for table in self._usual(study, brief=True)])
+
+    def details(self) -> Result:
+        """All about each study, then each of its cells in full."""
+        tables: list[Table] = []
+        for study in self.studies:
+            tables += self.study_tables(study)
+            tables += [table for cell in self._cells_of(study) for table in cell.tables(detailed=True)]
+        return _View(self, tables)
+
+    def study_tables(self, study: str) -> list[Table]:
+        """All about a study that is not one cell's, the decision first."""
+        made = self._made(study)
+        checks = made.checks(self.contexts if len(self.studies) == 1 else {})
+        first = [*made.decided(), *made.ranked_drivers(), *made.losses(), *made.baselines()]
+        return [*first, *made.repeats(), *made.judges(), *made.taus(), *checks, *made.every_cell()]
+
+    def comparison_tables(self, study: str, a: str, b: str) -> list[Table]:
+        """Two of a study's drivers side by side, on their complete problems. Empty if they share none."""
+        cells = [(cell, own) for cell, own in zip(self.cells, self._performances, strict=True) if cell.routes]
+        sides = ({c.column: own for c, own in cells if (c.study, c.driver) == (study, name)} for name in (a, b))
+        return list(Comparison.of(a, b, pairs).tables()) if (pairs := pairs_of(*sides)) else []
+
+    def _usual(self, study: str, *, brief: bool) -> Iterator[Table]:
+        made, cells = self._made(study), self._cells_of(study)
+        pickers = [cell for cell in cells if not cell.log]
+        others = sorted((cell for cell in cells if cell.log), key=lambda cell: -cell.logged_routes)
+        in_full = not brief and len(pickers) <= _DETAILED_CELLS
+        yield from made.decided()
+        yield from made.ranked_drivers()
+        yield from (table for cell in others[:_SHOWN_LOGS] for table in cell.tables())
+        yield from (table for cell in pickers for table in cell.tables()) if in_full else () if brief else made.losses()
+        yield from made.repeats()
+        yield from made.judges()
+        yield from made.taus()
+        if not in_full and (cell := _telling(pickers, made.decision)):
+            table = credit_table(cell)
+            yield replace(
+                table, title=f"{cell.driver} on {cell.column}: {table.title}", marks=(*cell.marks, *table.marks)
+            )
+        if len(others) > _SHOWN_LOGS or not (in_full or brief):
+            yield Table("", notes=[_MORE])
+
+    def _cells_of(self, study: str) -> list[Cell]:
+        return [cell for cell in self.cells if cell.study == study]
+
+    def _made(self, study: str) -> StudyTables:
+        drivers = [driver for driver in self.drivers if driver.study == study]
+        return StudyTables(self._cells_of(study), drivers, self.studies[study], self.decisions[study])
+
+    def to_json(self) -> Any:
+        return plain_data(self)
+
+    def rows(self, per: Literal["cell", "tool", "node", "driver"] = "cell") -> list[flat_rows.Row]:
+        """Unrounded: a row for each cell, for each tool or node of a cell, or for each driver."""
+        makers = {
+            "cell": (flat_rows.cell_row(cell, cell.sentence) for cell in self.cells),
+            "tool": flat_rows.tool_rows(self.cells),
+            "node": flat_rows.node_rows(self.cells),
+            "driver": flat_rows.driver_rows(self.drivers),
+        }
+        if per not in makers:
+            raise BohmError(f"There is no row per {per!r}. {suggest(per, makers)}")
+        return list(makers[per])
+
+    def main_table(self) -> Table:
+        records = self.rows()
+        return Table("Cells", list(records[0]), [list(record.values()) for record in records])
+
+    def to_frame(self, per: Literal["cell", "tool", "node", "driver"] = "cell") -> "pandas.DataFrame":
+        """The `rows` as a data frame."""
+        import pandas
+
+        return pandas.DataFrame(self.rows(per))
+
+    def save(self, db: str | Path, name: str) -> None:
+        """Keep this result and its settings in the database, for the views `saved_cells` and `saved_tools`."""
+        save_replay(db, name, self.to_json(), self.rows("cell"), self.rows("tool"))
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Paired, Result):
+    """A less B over all the problems that they share, each of which counts the same."""
+
+    a: str
+    b: str
+    sentence: str
+    benchmarks: tuple[Paired, ...]
+    differing: tuple[Disagreement, ...]  # the largest differences first
+    simulated: bool
+    marks: tuple[Mark, ...]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls, a: str, b: str, pairs: Mapping[str, Pair], differing: Sequence[Disagreement] = (), notes: Sequence[str] = ()
+    ) -> Self:
+        overall = paired(list(pairs.values()))
+        marks = tuple(dict.fromkeys(mark for pair in pairs.values() for mark in (*pair.a.marks, *pair.b.marks)))
+        return cls(
+            **vars(overall),
+            a=a,
+            b=b,
+            sentence=" ".join(map(str, comparison_findings(a, b, overall))),
+            benchmarks=tuple(paired([pair], name) for name, pair in pairs.items()),
+            differing=tuple(differing),
+            simulated=SIMULATED in marks,
+            marks=marks,
+            notes=tuple(notes),
+        )
+
+    def tables(self, most: int = _SHOWN_PROBLEMS) -> Sequence[Table]:
+        tables = [comparison_table(self.a, self.b, [*self.benchmarks, self], self.notes, self.marks)]
+        return [*tables, differing_table(self.a, self.b, self.differing, most, self.marks)] if self.differing else tables
+
+    def details(self) -> Result:
+        """With every problem on which they differ."""
+        return _View(self, self.tables(len(self.differing)))
+
+    def to_json(self) -> Any:
+        return plain_data(self) | {"marks": [mark.name for mark in self.marks]}
+
+    __repr__ = Result.__repr__
+
+
+def _telling(cells: Sequence[Cell], decision: Decision) -> Cell | None:
+    """The leader's cell in which it loses most."""
+    own = [cell for cell in cells if cell.driver == decision.leader and cell.bohm]
+    return max(own, key=lambda cell: cell.routing.lost.points if cell.routing else 0, default=None)
+
+
+@dataclass(frozen=True, repr=False)
+class _View(Result):
+    result: Result
+    shown: Sequence[Table]
+
+    def tables(self) -> Sequence[Table]:
+        return self.shown
 
     def to_json(self) -> object:
-        return orjson.loads(orjson.dumps(self))
+        return self.result.to_json()
 
-
-@dataclass(frozen=True)
-class Driver:
-    """One driver over its cells. `routing` is over those that have it, and each benchmark counts the same in it."""
-
-    study: str
-    driver: str
-    simulated: bool
-    cells: int
-    mean_tau: float | None
-    routing: Routing | None
-    sentence: str
-
-
-@dataclass(frozen=True)
-class Split:
-    """Mean τ where the top pick is the best tool and where it is not, and the difference, Δ."""
-
-    delta: float | None
-    p: float | None  # one-sided, from permuting within each benchmark
-    tau_top_is_best: float | None
-    tau_top_is_not_best: float | None
-    cells_top_is_best: int
-    cells_top_is_not_best: int
-
-
-@dataclass(frozen=True)
-class Summary(Split):
-    """The paper's Δ over a set of cells, with its robustness checks."""
-
-    delta_interval: Interval | None
-    real: bool  # p ≤ 0.05, and the interval is above 0
-    sentence: str
-    cells: int
-    complete: bool
-    simulated: bool
-    checks: Mapping[str, Split]  # flat, pooled_best, same_family, cross_family, by_verdict
-
-
-@dataclass(frozen=True)
-class Settings:
-    """What the replay was asked for."""
-
-    study: str | None = None
-    driver: Names = None
-    benchmark: Names = None
-    context: Names = None
-    by_context: bool = False
-    hierarchy: object = None
-    eta: float = ETA
-    seeds: int | None = None
-    in_order: bool = False
-    signal: Literal["grader", "verdict"] = "grader"
-    since: str | None = None
-    until: str | None = None
+    def main_table(self) -> Table:
+        return self.result.main_table()

@@ -1,34 +1,53 @@
 """What routes and tools spend, and what each tool does by itself."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from bohm.analysis.evidence import Evidence, known, looked_up, means
-from bohm.analysis.results import Spending, ToolRecord
-from bohm.analysis.traces import Answers, Floats, Rows
+from bohm.analysis.grouping import grouped
+from bohm.analysis.logs.findings import LogFindings
+from bohm.analysis.measures import Outlay, Spending, ToolRecord
+from bohm.analysis.traces import Answers, Floats, Routes, Rows
 
 
-def route_totals(evidence: Evidence) -> tuple[Floats, Floats]:
-    """The whole cost and time of each deployed route. In a study, a picker's are its own call's and the answer's."""
-    deployed, answers, tools = evidence.deployed, evidence.answers, len(evidence.tools)
+def route_totals(evidence: Evidence, routes: Routes) -> tuple[Floats, Floats]:
+    """The whole cost and time of each of these routes. In a study, a picker's are its own call's and the answer's."""
+    answers, tools = evidence.answers, len(evidence.tools)
     if not _has_answers_apart(evidence):
-        return deployed.cost, deployed.latency
-    tries = max(rows.repeat.max(initial=0) for rows in (deployed, answers)) + 1
-    stored, wanted = ((rows.problem * tries + rows.repeat) * tools + rows.tool for rows in (answers, deployed))
+        return routes.cost, routes.latency
+    tries = max(rows.repeat.max(initial=0) for rows in (routes, answers)) + 1
+    stored, wanted = ((rows.problem * tries + rows.repeat) * tools + rows.tool for rows in (answers, routes))
+    no_answer = np.where(routes.skipped, np.nan, 0)
     cost, latency = (
-        np.where(deployed.tool >= 0, looked_up(stored, values, wanted), 0) for values in (answers.cost, answers.latency)
+        np.where(routes.tool >= 0, looked_up(stored, values, wanted), no_answer) for values in (answers.cost, answers.latency)
     )
-    return deployed.cost + cost, deployed.latency + latency
+    return routes.cost + cost, routes.latency + latency
 
 
 def route_spending(evidence: Evidence) -> tuple[Spending, Spending]:
     """Of the deployed routes: in all, and the driver's part where that is known."""
     deployed = evidence.deployed
-    whole = _spending(deployed, *route_totals(evidence), deployed.score)
+    whole = _spending(deployed, *route_totals(evidence, deployed), deployed.score)
     if not _has_answers_apart(evidence):
         return whole, Spending()
     return whole, _spending(deployed, deployed.cost, deployed.latency, deployed.score)
+
+
+def outlay(evidence: Evidence, *, with_answers: bool = True) -> Outlay:
+    if not (problems := len(evidence.problems)):
+        return Outlay(None, 0)
+    paid: list[Routes | Answers] = [evidence.routes]
+    paid += [evidence.answers] if with_answers and _has_answers_apart(evidence) else []
+    calls = sum(int(rows.calls[rows.calls > 0].sum()) for rows in paid)
+    return Outlay(known(sum(rows.cost.sum() for rows in paid) / problems), calls / problems)
+
+
+def mean_outlay(outlays: Sequence[Outlay], problems: Sequence[int]) -> Outlay:
+    cost, calls = np.average(np.array([(o.cost, o.calls) for o in outlays], np.float64), 0, problems)
+    return Outlay(known(cost), float(calls))
 
 
 def _has_answers_apart(evidence: Evidence) -> bool:
@@ -51,6 +70,15 @@ def tool_records(evidence: Evidence) -> dict[str, ToolRecord]:
         name: _record(known(rates[n]), int(graded[n]), answers.where(slice(starts[n], starts[n + 1])))
         for n, name in enumerate(evidence.tools)
     }
+
+
+def logged_records(records: dict[str, ToolRecord], log: LogFindings) -> dict[str, ToolRecord]:
+    """A log has no answers: what a tool spends is known from the routes and steps that used it."""
+    spent = {
+        use.tool: Spending(cost_per_pass=use.cost_per_pass, latency=use.latency, latency_per_pass=use.latency_per_pass)
+        for use in log.uses
+    }
+    return {tool: replace(record, spending=spent.get(tool, record.spending)) for tool, record in records.items()}
 
 
 def _record(pass_rate: float | None, graded: int, own: Answers) -> ToolRecord:

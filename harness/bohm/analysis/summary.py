@@ -1,42 +1,67 @@
 """What the cells say together: each driver's record, and the paper's Δ."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from bohm.analysis import wording
-from bohm.analysis.baselines import routing
+from bohm.analysis.baselines import routing, shares_of
 from bohm.analysis.cells import Analysed
+from bohm.analysis.evidence import known
 from bohm.analysis.grouping import grouped
-from bohm.analysis.paired import ALPHA
+from bohm.analysis.measures import CellMeasures, DriverRecord, Split, Summary
+from bohm.analysis.paired import ALPHA, rate_interval
 from bohm.analysis.resampling import RESAMPLES, Interval, interval
-from bohm.analysis.results import Cell, Driver, Split, Summary
+from bohm.analysis.showing.sentences import delta_sentence, driver_sentence
+from bohm.analysis.spending import mean_outlay
 from bohm.analysis.traces import Floats
 
 PERMUTATIONS = 9999
 
 
-def driver(cells: Sequence[Analysed]) -> Driver:
+def driver_record(cells: Sequence[Analysed]) -> DriverRecord:
     first, taus = cells[0].cell, [part.cell.tau for part in cells if part.cell.tau is not None]
     against = routing([part.baselines for part in cells if part.baselines])
-    simulated = any(part.cell.simulated for part in cells)
-    sentence = wording.driver_sentence(against, first.context is not None)
-    return Driver(first.study, first.driver, simulated, len(cells), _mean(taus), against, sentence)
+    routed = [part.cell for part in cells if part.cell.routes]
+    shares = shares_of([cell.benchmark for cell in routed], [cell.problems for cell in routed])
+    scores = [part.performance.score for part in cells if part.cell.routes]
+
+    def mean(values: Sequence[float | None]) -> float | None:
+        return known(np.array(values, np.float64) @ shares) if routed else None
+
+    pass_rate = mean([cell.pass_rate for cell in routed])
+    sentence = "has no complete problem yet"
+    if routed:
+        outlay = mean_outlay([cell.outlay for cell in routed], [cell.problems for cell in routed])
+        sentence = driver_sentence(routed, pass_rate, against, outlay)
+    return DriverRecord(
+        study=first.study,
+        driver=first.driver,
+        simulated=any(part.cell.simulated for part in cells),
+        cells=len(cells),
+        pass_rate=pass_rate,
+        pass_rate_interval=rate_interval(scores, shares) if routed else None,
+        cost=mean([cell.spending.cost for cell in routed]),
+        mean_tau=_mean(taus),
+        routing=against,
+        sentence=sentence,
+    )
 
 
 def summarise(analysed: Sequence[Analysed]) -> Summary:
     cells = [part.cell for part in analysed]
     main = split(cells)
     span = _delta_interval(main.delta, analysed)
-    summary = Summary(
+    # A top pick that is best by luck has luck in its τ too. Permuting cells cannot see that; resampling can.
+    real = main.p is not None and main.p <= ALPHA and span is not None and span[0] > 0
+    if span and not real:
+        span = min(span[0], 0.0), span[1]
+    return Summary(
         **vars(main),
         delta_interval=span,
-        # A top pick that is best by luck has luck in its τ too. Permuting cells cannot see that; resampling can.
-        real=main.p is not None and main.p <= ALPHA and span is not None and span[0] > 0,
-        sentence="",
+        real=real,
+        sentence=delta_sentence(main, span, real),
         cells=len(cells),
-        complete=all(cell.problems == cell.planned and not cell.unknown_routes for cell in cells),
+        complete=not any(c.problems < c.planned or c.unknown_routes or c.lacks_repeats for c in cells),
         simulated=any(cell.simulated for cell in cells),
         checks={
             "flat": split(cells, tau="tau_flat"),
@@ -46,10 +71,9 @@ def summarise(analysed: Sequence[Analysed]) -> Summary:
             "by_verdict": split(cells, tau="tau_by_verdict"),
         },
     )
-    return replace(summary, sentence=wording.delta_sentence(summary))
 
 
-def split(cells: Sequence[Cell], tau: str = "tau", side: str = "top_is_best") -> Split:
+def split(cells: Sequence[CellMeasures], tau: str = "tau", side: str = "top_is_best") -> Split:
     """Δ from these two fields of the cells."""
     usable = [cell for cell in cells if getattr(cell, tau) is not None and getattr(cell, side) is not None]
     taus, sides = (np.array([getattr(cell, name) for cell in usable], np.float64) for name in (tau, side))

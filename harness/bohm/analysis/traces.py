@@ -124,7 +124,7 @@ class ModelDoubt:
 NO_ROWS: Ints = np.empty(0, np.int64)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Trace:
     """All that is stored of one cell, or of one context within it."""
 

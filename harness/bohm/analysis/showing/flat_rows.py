@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from bohm.analysis.results import Cell, Driver, Gap, Interval, Routing
-from bohm.analysis.views import by_path
+from bohm.analysis.gaps import Gap
+from bohm.analysis.measures import CellMeasures, DriverRecord, Routing
+from bohm.analysis.resampling import Interval
+from bohm.analysis.showing.nodes import by_path
 
 Row = dict[str, object]
 
@@ -30,7 +32,7 @@ def _routing(routing: Routing | None) -> Row:
     }
 
 
-def _identity(cell: Cell) -> Row:
+def _identity(cell: CellMeasures) -> Row:
     return _fields(cell, "study driver benchmark context simulated")
 
 
@@ -38,29 +40,34 @@ def _of(values: Mapping[str, Any] | None, key: str) -> Any:
     return values.get(key) if values else None
 
 
-def cell_rows(cells: Iterable[Cell]) -> Iterator[Row]:
-    for cell in cells:
-        yield {
-            **_identity(cell),
-            **_fields(cell, "problems planned pass_rate top_pick top_share top_is_best"),
-            "best_tools": "|".join(cell.best_tools) or None,
-            **_fields(cell, "shapley_kind tau"),
-            **_ends("tau", cell.tau_interval),
-            **_fields(cell, "tau_best_pick tau_uniform tau_flat tau_by_verdict"),
-            **_routing(cell.routing),
-            **_fields(cell.spending, "cost_per_pass latency_per_pass"),
-            **_fields(cell.habits, "invalid self_consistency read_back_agreement"),
-            "sentence": cell.sentence,
-        }
+def cell_row(cell: CellMeasures, sentence: str) -> Row:
+    return {
+        **_identity(cell),
+        **_fields(cell, "problems planned pass_rate top_pick top_share top_is_best"),
+        "best_tools": "|".join(cell.best_tools) or None,
+        **_fields(cell, "shapley_kind tau"),
+        **_ends("tau", cell.tau_interval),
+        **_fields(cell, "tau_best_pick tau_uniform tau_flat tau_by_verdict"),
+        **_routing(cell.routing),
+        **_fields(cell.spending, "cost_per_pass latency_per_pass"),
+        **_fields(cell.habits, "invalid self_consistency read_back_agreement"),
+        "sentence": sentence,
+        **_ends("pass_rate", cell.pass_rate_interval),
+        "alone": cell.alone,
+        **_fields(cell.repeats, "tries spread", "repeat_"),
+        "judge_agreement": cell.judge and cell.judge.agreement,
+        "marks": "|".join(map(str, cell.marks)) or None,
+    }
 
 
-def tool_rows(cells: Iterable[Cell]) -> Iterator[Row]:
+def tool_rows(cells: Iterable[CellMeasures]) -> Iterator[Row]:
     for cell in cells:
-        for tool, path in cell.leaves.items():
+        ranks = {tool: place for place, tool in enumerate(cell.ranking, 1)}
+        for tool in {**ranks, **cell.leaves} if cell.log else cell.leaves:
             yield {
                 **_identity(cell),
                 "tool": tool,
-                "path": path,
+                "path": cell.leaves[tool],
                 "picks": cell.picks[tool],
                 "untried": not cell.picks[tool],
                 "bohm": _of(cell.bohm, tool),
@@ -71,10 +78,14 @@ def tool_rows(cells: Iterable[Cell]) -> Iterator[Row]:
                 **_fields(cell.tools[tool], "pass_rate graded"),
                 **_fields(cell.tools[tool].spending, "cost_per_pass latency_per_pass"),
                 **_gap("points_if_dropped", cell.menus.without[tool] if cell.menus else None),
+                "rank": ranks.get(tool),
+                "adjusted": _of(cell.adjusted, tool),
+                **_ends("adjusted", _of(cell.adjusted_interval, tool)),
+                "settled_weight": _of(cell.log.weights if cell.log else None, tool),
             }
 
 
-def node_rows(cells: Iterable[Cell]) -> Iterator[Row]:
+def node_rows(cells: Iterable[CellMeasures]) -> Iterator[Row]:
     for cell in cells:
         shapley = by_path(cell, cell.shapley, cell.group_shapley)
         spans = by_path(cell, cell.shapley_interval, cell.group_shapley_interval)
@@ -91,11 +102,12 @@ def node_rows(cells: Iterable[Cell]) -> Iterator[Row]:
             }
 
 
-def driver_rows(drivers: Iterable[Driver]) -> Iterator[Row]:
+def driver_rows(drivers: Iterable[DriverRecord]) -> Iterator[Row]:
     for driver in drivers:
         yield {
             **_fields(driver, "study driver simulated cells mean_tau"),
-            "pass_rate": driver.routing and driver.routing.driver,
+            "pass_rate": driver.pass_rate,
+            **_ends("pass_rate", driver.pass_rate_interval),
             **_routing(driver.routing),
             "sentence": driver.sentence,
         }

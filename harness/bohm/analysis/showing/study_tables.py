@@ -1,0 +1,250 @@
+"""A study at a glance: the decision, the drivers, and the paper's Tables 4 and 18."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any, Literal
+
+from bohm.analysis.grouping import grouped
+from bohm.analysis.measures import CellMeasures, Decision, DriverRecord, Rating, Split, Summary
+from bohm.present import (
+    SIMULATED,
+    Count,
+    Dots,
+    Label,
+    Mark,
+    Money,
+    Points,
+    PValue,
+    Quantity,
+    Rate,
+    Shades,
+    Signed,
+    Subject,
+    Table,
+    Term,
+    counted,
+    listed,
+    terms,
+)
+
+_MOST_COLUMNS = 10
+_CHECKS = {
+    "flat": "no groups",
+    "pooled_best": "best tool pooled over drivers",
+    "same_family": "driver and top pick of one family",
+    "cross_family": "driver and top pick of different families",
+    "by_verdict": "the driver's verdict as the signal",
+}
+_NOT_BEST = Mark("*", "the driver's top pick is not the best tool")
+_REAL = Mark("real", "more than luck explains in this cell: its 95% interval excludes zero")
+_SPREAD = Term("spread", "the standard deviation, in points, of one run's pass rate on these same problems")
+_VARYING = Term("varying", "the share of problems on which the repeats differ")
+_PASS_AT_K = Term("pass@k", "at least one of k repeats passes; with scores, the best of them")
+_PASS_HAT_K = Term("pass^k", "all k repeats pass; with scores, the worst of them")
+
+
+def tone(rating: Rating) -> Literal["good", "bad", "plain"]:
+    if rating in (Rating.BEATS_BEST, Rating.GOOD):
+        return "good"
+    return "plain" if rating in (Rating.UNDECIDED, Rating.BEATS_UNIFORM) else "bad"
+
+
+def marks_of(cells: Iterable[CellMeasures]) -> tuple[Mark, ...]:
+    return tuple(dict.fromkeys(mark for cell in cells for mark in cell.marks))
+
+
+@dataclass(frozen=True)
+class StudyTables:
+    """Each method gives its table, or none where the study has nothing for it."""
+
+    cells: Sequence[CellMeasures]
+    drivers: Sequence[DriverRecord]
+    summary: Summary
+    decision: Decision
+
+    def decided(self) -> Iterator[Table]:
+        if findings := self.decision.findings:
+            yield self._table(f"What to do in {self.cells[0].study}", [], findings=findings, name="decision")
+
+    def ranked_drivers(self) -> Iterator[Table]:
+        if len(self.drivers) < 2 and not (len(self.cells) > 1 and self.drivers[0].routing):
+            return
+        rows = [
+            {
+                "driver": self._label(driver),
+                "passes": Rate(driver.pass_rate, driver.pass_rate_interval),
+                terms.VS_BEST: driver.routing and driver.routing.lost.reversed,
+                "rating": driver.routing and driver.routing.verdict.value,
+                "cost a problem": Money(driver.cost),
+            }
+            for driver in self._ranked()
+        ]
+        if any(driver.pass_rate is not None for driver in self.drivers):
+            yield self._table("Drivers, with 95% intervals", rows, chart=Dots(["passes"]), name="drivers")
+
+    def baselines(self) -> Iterator[Table]:
+        rows = [
+            {
+                "driver": self._label(driver),
+                "passes": Rate(found.driver),
+                terms.BEST_TOOL: Rate(found.best_tool),
+                terms.RANDOM_PICK: Rate(found.uniform),
+                terms.ANY_TOOL: Rate(found.oracle),
+                terms.VS_BEST: found.lost.reversed,
+                terms.VS_RANDOM: found.over_uniform.size,
+            }
+            for driver in self._ranked()
+            if (found := driver.routing)
+        ]
+        if rows:
+            yield self._table("Drivers against other ways to pick", rows, name="baselines")
+
+    def losses(self) -> Iterator[Table]:
+        def entry(cell: CellMeasures) -> Points | None:
+            if not cell.routing:
+                return None
+            return Points(
+                -cell.routing.lost.points, marks=(_REAL,) if cell.routing.lost.real else (), about=cell.subject
+            )
+
+        if len(self.cells) > len(self.drivers) and any(cell.routing for cell in self.cells):
+            title = "Points gained (+) or lost (−) against the best tool, in each cell: a driver on a benchmark"
+            yield self._table(title, self._turned(self._grid(entry)), chart=Shades(30), name="losses")
+
+    def repeats(self) -> Iterator[Table]:
+        rows = [
+            {
+                "driver": Label(cell.driver, about=cell.subject),
+                "benchmark": cell.column,
+                "k": Count(found.tries),
+                "passes": Rate(found.pass_at_k[1]),
+                _SPREAD: Count(round(found.spread, 1)),
+                _VARYING: Rate(found.varying),
+                _PASS_AT_K: Rate(found.pass_at_k[found.tries]),
+                _PASS_HAT_K: Rate(found.pass_hat_k[found.tries]),
+            }
+            for cell in self.cells
+            if (found := cell.repeats)
+        ]
+        if rows:
+            yield self._table("From one repeat to the next", rows, name="repeats")
+
+    def judges(self) -> Iterator[Table]:
+        fullest = sorted(self.cells, key=lambda cell: cell.judge.answers if cell.judge else 0)
+        rows = [
+            {
+                "benchmark": column,
+                "agrees": Rate(found.agreement, found.interval),
+                "answers": Count(found.answers),
+                "passed a wrong one": Count(found.false_passes),
+                "failed a right one": Count(found.false_fails),
+            }
+            for column, found in sorted({cell.column: cell.judge for cell in fullest if cell.judge}.items())
+        ]
+        if rows:
+            yield self._table("The judge against the keys", rows, name="judge")
+
+    def taus(self) -> Iterator[Table]:
+        """The paper's Table 4."""
+        if all(cell.shapley is None for cell in self.cells):
+            return
+        rows = self._grid(
+            lambda c: Signed(c.tau, marks=(_NOT_BEST,) if c.top_is_best is False else (), about=c.subject)
+        )
+        for row, driver in zip(rows, self._ranked(), strict=True):
+            row["mean τ"] = Signed(driver.mean_tau)
+        columns = grouped(self.cells, lambda cell: cell.column) | {"mean τ": list(self.cells)}
+        for label, field in ("(always the best tool)", "tau_best_pick"), ("(a random pick)", "tau_uniform"):
+            if _mean(self.cells, field) is not None:
+                rows.append({"driver": label} | {name: Signed(_mean(cells, field)) for name, cells in columns.items()})
+        notes = [f"τ: {terms.TAU.meaning}.", f"Δ: {terms.DELTA.meaning}.", *_sides(self.summary), self.summary.sentence]
+        title = "Kendall's τ between BOHM and Shapley"
+        yield self._table(title, self._turned(rows), notes, chart=Shades(1), name="tau")
+
+    def checks(self, contexts: Mapping[str, Summary]) -> Iterator[Table]:
+        splits = {_CHECKS[name]: split for name, split in self.summary.checks.items()}
+        splits |= {f"context {name}": split for name, split in contexts.items()}
+        rows = [
+            {
+                "with": name,
+                "τ, top is best": Signed(split.tau_top_is_best),
+                "such cells": Count(split.cells_top_is_best),
+                "τ, top is not": Signed(split.tau_top_is_not_best),
+                "other cells": Count(split.cells_top_is_not_best),
+                terms.DELTA: Signed(split.delta),
+                "p, uncorrected": PValue(split.p),
+            }
+            for name, split in splits.items()
+            if split.cells_top_is_best + split.cells_top_is_not_best > 1
+        ]
+        if rows:
+            yield self._table("Δ under other choices", rows, name="checks")
+
+    def every_cell(self) -> Iterator[Table]:
+        """The paper's Table 18."""
+        rows = [
+            {
+                "driver": Label(cell.driver, marks=_beyond_simulated(cell.marks), about=cell.subject),
+                "benchmark": cell.column,
+                "problems": Count(cell.problems, of=cell.planned if cell.problems < cell.planned else None),
+                "passes": Rate(cell.pass_rate),
+                terms.ALONE: Rate(cell.alone),
+                "top pick": listed(cell.top_picks) if cell.top_picks else None,
+                "its share": Rate(cell.top_share),
+                "best?": None if cell.top_is_best is None else "yes" if cell.top_is_best else "no",
+                terms.TAU: Signed(cell.tau, cell.tau_interval),
+                terms.VS_BEST: cell.routing and cell.routing.lost.reversed,
+                "rating": cell.routing and cell.routing.verdict.value,
+            }
+            for cell in self.cells
+        ]
+        if len(rows) > 1:
+            yield self._table("Every cell: a driver on a benchmark", rows, name="cells")
+
+    def _table(self, title: str, rows: Sequence[Mapping[str, object]], notes: Sequence[str] = (), **rest: Any) -> Table:
+        return Table.of(title, rows, notes, marks=marks_of(self.cells), **rest)
+
+    def _ranked(self) -> list[DriverRecord]:
+        return sorted(
+            self.drivers, key=lambda d: (d.driver != self.decision.leader, d.pass_rate is None, -(d.pass_rate or 0))
+        )
+
+    def _label(self, driver: DriverRecord) -> Label:
+        marks = _beyond_simulated(marks_of(cell for cell in self.cells if cell.driver == driver.driver))
+        return Label(driver.driver, marks=marks, about=Subject(driver.study, driver.driver))
+
+    def _grid(self, entry: Callable[[CellMeasures], Quantity | None]) -> list[dict[str, object]]:
+        """A row for each driver, and a column for each benchmark."""
+        entries = {(cell.driver, cell.column): entry(cell) for cell in self.cells}
+        columns = sorted({cell.column for cell in self.cells})
+        return [
+            {"driver": replace(self._label(driver), marks=())}
+            | {"driver " if name == "driver" else name: entries.get((driver.driver, name)) for name in columns}
+            for driver in self._ranked()
+        ]
+
+    def _turned(self, rows: list[dict[str, object]]) -> list[dict[str, object]]:
+        """With a row for each benchmark, if there are too many to go across."""
+        if len(rows[0]) <= max(_MOST_COLUMNS, len(rows)):
+            return rows
+        names = [name for name in rows[0] if name != "driver"]
+        return [{"benchmark": name} | {str(row["driver"]): row.get(name) for row in rows} for name in names]
+
+
+def _beyond_simulated(marks: Iterable[Mark]) -> tuple[Mark, ...]:
+    return tuple(mark for mark in marks if mark != SIMULATED)
+
+
+def _mean(cells: Sequence[CellMeasures], field: str) -> float | None:
+    values = [value for cell in cells if (value := getattr(cell, field)) is not None]
+    return fmean(values) if values else None
+
+
+def _sides(split: Split) -> Iterator[str]:
+    if split.delta is not None:
+        yield (
+            f"Mean τ is {Signed(split.tau_top_is_best)} in the {counted(split.cells_top_is_best, 'cell')} where "
+            "the top pick is best, "
+            f"and {Signed(split.tau_top_is_not_best)} in the other {split.cells_top_is_not_best:,}."
+        )
