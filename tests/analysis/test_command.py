@@ -51,7 +51,7 @@ def test_saved_views_hold_the_frames_and_the_newest_of_a_name(four, four_drivers
 
 
 def test_findings_come_first_and_the_overview_fits_a_screen(four):
-    assert repr(four).startswith("Findings in four\n")
+    assert repr(four).startswith("What to do in four\n")
     assert len(repr(four.overview()).splitlines()) < 36
     assert repr(four.cell("stuck", "easy")).startswith("On easy, stuck sends 100% of problems to e;")
     assert "(untried)" in repr(four) and "0, untried" in repr(four.details())
@@ -71,7 +71,7 @@ def test_simulated_data_says_so_in_every_table(stored, lattice_log):
     log = lattice_log({"a": 0.9, "b": 0.2}, {name: lambda menu, chance: menu[0] for name in "xyz"}, 5)
     result = replay(stored([row | {"simulated": True} for row in log]))
     for view in result, result.overview(), result.details():
-        assert all("simulated" in table.title for table in view.tables() if table.columns)
+        assert all("simulated" in table.heading for table in view.tables() if table.columns)
 
 
 def test_studies_are_kept_apart(stored, tmp_path):

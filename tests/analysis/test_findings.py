@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bohm.analysis import Verdict, replay
+from bohm.analysis import Rating, replay
 from bohm.analysis.resampling import Resamples, interval
 from bohm.analysis.summary import permutation_p
 from bohm.ingest.importing import import_files
@@ -18,8 +18,8 @@ TABLE_4 = """
 
 def test_verdicts_tell_good_random_and_stuck_drivers_apart(four):
     verdicts = {driver.driver: driver.routing.verdict for driver in four.drivers}
-    behind = Verdict.BEHIND_BEST
-    assert verdicts == {"good": Verdict.GOOD, "random": behind, "hasty": behind, "stuck": Verdict.HARMFUL}
+    behind = Rating.FAR_BEHIND
+    assert verdicts == {"good": Rating.GOOD, "random": behind, "hasty": behind, "stuck": Rating.HARMFUL}
 
 
 def test_baselines_are_the_plain_rates(four, four_drivers):
@@ -43,7 +43,7 @@ def test_the_luck_of_equal_tools_is_not_worded_as_a_gain(stored, lattice_log):
     result = replay(stored([row for log in logs for row in log]))
     gaps = [cell.routing.lost for cell in result.cells]
     assert np.mean([gap.points for gap in gaps]) > max(6, np.mean([gap.held_out for gap in gaps]) + 2)
-    assert {driver.routing.verdict for driver in result.drivers} == {Verdict.UNDECIDED}
+    assert {driver.routing.verdict for driver in result.drivers} == {Rating.UNDECIDED}
     assert sum(gap.real for gap in gaps) <= 2
 
 
@@ -54,7 +54,7 @@ def test_a_driver_that_knows_each_problem_beats_the_best_tool(stored):
         log += [{"problem": problem, "kind": "subset", "menu": [t], "tool": t, "passed": t == solver} for t in "ab"]
         log += [{"problem": problem, "kind": "deployed", "menu": ["a", "b"], "tool": solver, "passed": True}]
     cell = replay(stored(log)).cell()
-    assert cell.routing.verdict == Verdict.BEATS_BEST
+    assert cell.routing.verdict == Rating.BEATS_BEST
     assert "by 50 points" in cell.sentence
     assert cell.shapley == {"a": 0.5, "b": 0.5}  # the deployed route stands in for the full menu
     assert cell.habits.first_place is None  # a always comes first
@@ -65,7 +65,7 @@ def test_a_first_place_habit_is_reported_though_shares_are_even(four):
     assert hasty.top_share < 0.35
     assert (hasty.habits.positions, hasty.habits.first_place.real) == ((1, 0, 0, 0, 0), True)
     assert not any(cell.habits.first_place.real for cell in four.cells if cell.driver != "hasty")
-    assert "hasty favours the menu's first entry" in repr(four)
+    assert "favours the menu's first entry" in repr(hasty)
 
 
 def test_tied_top_picks_that_disagree_leave_top_is_best_unknown(stored, tmp_path):

@@ -13,7 +13,7 @@ def test_a_pick_with_an_unknown_outcome_is_still_a_pick(stored):
     result = replay(stored(log(a=[None] * 8, b=[1, 0])))
     cell = result.cell()
     assert (cell.picks, cell.untried, cell.unearned) == ({"a": 8, "b": 2}, (), ("a",))
-    assert cell.sentence.startswith("sends 80% of its 10 deployed routes to a and passes 50% of the 2 counted")
+    assert cell.sentence.startswith("sends 80% of its 10 routes to a and passes 50% of the 2 counted")
     assert "could count no pick of a" in repr(result) and "never picked" not in repr(result)
 
 
@@ -22,7 +22,7 @@ def test_a_log_with_subset_routes_for_one_problem_says_so_in_its_finding(stored,
     rows += [rows[0] | {"problem": f"q{n}", "tool": "b"} for n in range(199)]
     cell = replay(stored(rows)).cell()
     assert (cell.picks, cell.untried, cell.top_share) == ({"a": 1, "b": 199}, (), 0.995)
-    assert "its 200 deployed routes to b" in cell.sentence and "BOHM rest on 1 of 200 problems" in cell.sentence
+    assert "its 200 routes to b" in cell.sentence and "BOHM rest on 1 of 200 problems" in cell.sentence
 
 
 def test_tied_top_picks_are_all_named(stored):

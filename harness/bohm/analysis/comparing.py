@@ -1,7 +1,6 @@
 """`bohm compare`: two drivers, or one driver in two studies, paired by problem."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,7 +77,9 @@ def _sides(cells: Sequence[tuple[str, str]], a: str, b: str, db: str | Path) -> 
     if not found:
         raise BohmError(f"{a!r} and {b!r} are the same driver of the same study. Name two that differ.")
     if len(found := alike or found) > 1:
-        raise BohmError(f"{a!r} and {b!r} fit several drivers. Name each as STUDY/DRIVER: {' '.join(map(str, found[0]))}.")
+        raise BohmError(
+            f"{a!r} and {b!r} fit several drivers. Name each as STUDY/DRIVER: {' '.join(map(str, found[0]))}."
+        )
     return found[0]
 
 
@@ -108,7 +109,9 @@ def _disagreements(benchmark: str, pair: Pair, names: Sequence[str]) -> Iterator
         yield Disagreement(benchmark, names[pair.in_a[place]], *scores[:, place].tolist())
 
 
-def _left_out(names: Sequence[str], sides: Sequence[Mapping[str, Performance]], pairs: Mapping[str, Pair]) -> Iterator[str]:
+def _left_out(
+    names: Sequence[str], sides: Sequence[Mapping[str, Performance]], pairs: Mapping[str, Pair]
+) -> Iterator[str]:
     for name, side in zip(names, sides, strict=True):
         if alone := sum(len(own.keys) for own in side.values()) - sum(map(len, pairs.values())):
             yield f"Left out: {counted(alone, 'problem')} with an outcome for {name} only."

@@ -9,8 +9,8 @@ from bohm.analysis.cells import Analysed
 from bohm.analysis.gaps import Gap, contrast, pooled
 from bohm.analysis.grouping import grouped
 from bohm.analysis.measures import CellMeasures, Decision, DriverRecord, Remedy
-from bohm.analysis.showing import advice
 from bohm.analysis.pairing import Pair, pair_outlay, pairs_of
+from bohm.analysis.showing import advice
 from bohm.present import Finding
 
 
@@ -64,7 +64,9 @@ def _standing(
 
 
 def _pairs(cells: Sequence[Analysed], others: Sequence[Analysed]) -> dict[str, Pair]:
-    return pairs_of(*({part.cell.column: part.performance for part in own if part.cell.routes} for own in (cells, others)))
+    return pairs_of(
+        *({part.cell.column: part.performance for part in own if part.cell.routes} for own in (cells, others))
+    )
 
 
 def _lead(cells: Sequence[Analysed], others: Sequence[Analysed]) -> Gap | None:

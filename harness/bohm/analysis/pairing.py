@@ -1,6 +1,6 @@
 """Two drivers on the problems that they share."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 

@@ -10,8 +10,8 @@ import orjson
 from bohm.analysis.measures import CellMeasures, Decision, Disagreement, DriverRecord, Paired, ReplaySettings, Summary
 from bohm.analysis.pairing import Pair, Performance, paired, pairs_of
 from bohm.analysis.showing import flat_rows
-from bohm.analysis.showing.comparison_tables import comparison_findings, comparison_table, differing_table
 from bohm.analysis.showing.cell_tables import cell_tables, credit_table
+from bohm.analysis.showing.comparison_tables import comparison_findings, comparison_tables, differing_table
 from bohm.analysis.showing.study_tables import StudyTables
 from bohm.errors import BohmError, suggest
 from bohm.present import SIMULATED, Mark, Result, Table
@@ -27,7 +27,7 @@ _MORE = "--details shows every cell in full; --driver and --benchmark choose som
 
 
 def plain_data(result: object) -> Any:
-    return orjson.loads(orjson.dumps(result, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY))
+    return orjson.loads(orjson.dumps(result, vars, orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY))
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -174,7 +174,12 @@ class Comparison(Paired, Result):
 
     @classmethod
     def of(
-        cls, a: str, b: str, pairs: Mapping[str, Pair], differing: Sequence[Disagreement] = (), notes: Sequence[str] = ()
+        cls,
+        a: str,
+        b: str,
+        pairs: Mapping[str, Pair],
+        differing: Sequence[Disagreement] = (),
+        notes: Sequence[str] = (),
     ) -> Self:
         overall = paired(list(pairs.values()))
         marks = tuple(dict.fromkeys(mark for pair in pairs.values() for mark in (*pair.a.marks, *pair.b.marks)))
@@ -191,8 +196,10 @@ class Comparison(Paired, Result):
         )
 
     def tables(self, most: int = _SHOWN_PROBLEMS) -> Sequence[Table]:
-        tables = [comparison_table(self.a, self.b, [*self.benchmarks, self], self.notes, self.marks)]
-        return [*tables, differing_table(self.a, self.b, self.differing, most, self.marks)] if self.differing else tables
+        tables = list(comparison_tables(self.a, self.b, [*self.benchmarks, self], self.notes, self.marks))
+        return (
+            [*tables, differing_table(self.a, self.b, self.differing, most, self.marks)] if self.differing else tables
+        )
 
     def details(self) -> Result:
         """With every problem on which they differ."""

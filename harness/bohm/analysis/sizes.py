@@ -38,7 +38,7 @@ GROUP BY benchmark, a.actor, b.side, b.actor HAVING count(*) > 1
 
 @dataclass(frozen=True)
 class Detectable:
-    """The least true difference in pass rate that `compare` shows with `power`. None where even 100 points would not do."""
+    """The least true difference in pass rate that `compare` shows with `power`, or None if there is none."""
 
     points: float | None  # on any one of the benchmarks
     by_benchmark: Mapping[str, float | None]
@@ -107,7 +107,9 @@ def _reach(worst: float | None, in_all: float | None, benchmarks: int, needs: Ma
     if in_all is None:
         reach = "This study is too small to show any difference between two drivers."
     else:
-        reach = f"This study has an {POWER:.0%} chance to show a true difference of {in_all:.3g} points between two drivers"
+        reach = (
+            f"This study has an {POWER:.0%} chance to show a true difference of {in_all:.3g} points between two drivers"
+        )
         reach += f", or of {worst:.3g} within one benchmark." if benchmarks > 1 and worst else "."
     (size, count), *others = needs.items()
     rest = "".join(f", {size} points {count:,}" for size, count in others)

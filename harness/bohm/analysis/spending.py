@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from bohm.analysis.evidence import Evidence, known, looked_up, means
-from bohm.analysis.grouping import grouped
 from bohm.analysis.logs.findings import LogFindings
 from bohm.analysis.measures import Outlay, Spending, ToolRecord
 from bohm.analysis.traces import Answers, Floats, Routes, Rows
@@ -22,7 +21,8 @@ def route_totals(evidence: Evidence, routes: Routes) -> tuple[Floats, Floats]:
     stored, wanted = ((rows.problem * tries + rows.repeat) * tools + rows.tool for rows in (answers, routes))
     no_answer = np.where(routes.skipped, np.nan, 0)
     cost, latency = (
-        np.where(routes.tool >= 0, looked_up(stored, values, wanted), no_answer) for values in (answers.cost, answers.latency)
+        np.where(routes.tool >= 0, looked_up(stored, values, wanted), no_answer)
+        for values in (answers.cost, answers.latency)
     )
     return routes.cost + cost, routes.latency + latency
 

@@ -26,7 +26,7 @@ def driver_record(cells: Sequence[Analysed]) -> DriverRecord:
     scores = [part.performance.score for part in cells if part.cell.routes]
 
     def mean(values: Sequence[float | None]) -> float | None:
-        return known(np.array(values, np.float64) @ shares) if routed else None
+        return known(float(np.array(values, np.float64) @ shares)) if routed else None
 
     pass_rate = mean([cell.pass_rate for cell in routed])
     sentence = "has no complete problem yet"

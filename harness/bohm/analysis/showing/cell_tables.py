@@ -82,7 +82,7 @@ def _routing(cell: CellMeasures) -> Iterator[str]:
             f"It passes {Rate(found.driver)}; the best tool {Rate(found.best_tool)}, a random pick "
             f"{Rate(found.uniform)}, and at least one tool {Rate(found.oracle)}."
         )
-    if (menus := cell.menus) and menus.gain.points > 0:
+    if (menus := cell.menus) and menus.gain.points > 0 and len(menus.best) > 1:
         luck = "more than luck explains" if menus.gain.real else "which may be luck"
         yield f"Its best menu here is {', '.join(menus.best)}, at {menus.gain.size} points, {luck}."
 

@@ -25,8 +25,11 @@ def comparison_findings(a: str, b: str, overall: Paired) -> Iterator[Finding]:
             yield Finding(f"{winner} is {word}: {kind(least)} a problem, against {kind(most)}.", kind=word)
 
 
-def comparison_table(a: str, b: str, parts: Sequence[Paired], notes: Sequence[str], marks: Sequence[Mark]) -> Table:
+def comparison_tables(
+    a: str, b: str, parts: Sequence[Paired], notes: Sequence[str], marks: Sequence[Mark]
+) -> Iterator[Table]:
     """The last of the `parts` is over all the others."""
+    findings, shown = list(comparison_findings(a, b, parts[-1])), parts if len(parts) > 2 else parts[:1]
     gain = Term("points", f"points of pass rate gained (+) or lost (−) by using {a} in place of {b}")
     rows = [
         {
@@ -36,14 +39,17 @@ def comparison_table(a: str, b: str, parts: Sequence[Paired], notes: Sequence[st
             f"{b} passes": Rate(part.pass_rate_b),
             gain: part.size,
             "p": PValue(part.p),
-            Term("cost saved", "on each problem, by the same change"): _saved(part.cost, Money),
-            Term("time saved", "on each problem, by the same change"): _saved(part.latency, Seconds),
         }
-        for part in (parts if len(parts) > 2 else parts[:1])
+        for part in shown
     ]
-    findings = list(comparison_findings(a, b, parts[-1]))
     title = f"{a} against {b}, with 95% intervals"
-    return Table.of(title, rows, notes, findings=findings, marks=marks, chart=Dots([gain]), name="comparison")
+    yield Table.of(title, rows, notes, findings=findings, marks=marks, chart=Dots([gain]), name="comparison")
+    if parts[-1].cost or parts[-1].latency:
+        rows = [
+            {"benchmark": p.benchmark or "(all)", "cost": _saved(p.cost, Money), "time": _saved(p.latency, Seconds)}
+            for p in shown
+        ]
+        yield Table.of(f"Saved on each problem by using {a}; less than 0 is spent", rows, marks=marks, name="savings")
 
 
 def _saved(amounts: Amounts | None, kind: type[Quantity]) -> Quantity | None:

@@ -146,7 +146,7 @@ def cell_notes(cell: CellMeasures, settings: ReplaySettings, has_subset_routes: 
     if cell.problems < cell.planned:
         yield f"Incomplete: computed on {cell.problems:,} of {counted(cell.planned, 'problem')}."
     if cell.lacks_repeats:
-        yield f"Incomplete: its problems have {cell.routes:,} of their {cell.problems * cell.planned_repeats:,} repeats."
+        yield f"Incomplete: its problems have {cell.routes:,} of {cell.problems * cell.planned_repeats:,} repeats."
     if cell.copies:
         yield f"Problems with the same content count as one: the sample holds {counted(cell.copies, 'duplicate')}."
     if cell.routes and cell.routes < cell.logged_routes:

@@ -6,7 +6,9 @@ SELECT name, time, version, result->'settings' AS settings, (result->'summary'->
 FROM replay_log QUALIFY row_number() OVER (PARTITION BY name ORDER BY time DESC) = 1;
 
 CREATE VIEW saved_cells AS
-SELECT name, unnest(cells, recursive := true) FROM replay_log SEMI JOIN saved_replays USING (name, time);
+SELECT name, unnest(cells, recursive := true), unnest(more_cells, recursive := true)
+FROM replay_log SEMI JOIN saved_replays USING (name, time);
 
 CREATE VIEW saved_tools AS
-SELECT name, unnest(tools, recursive := true) FROM replay_log SEMI JOIN saved_replays USING (name, time);
+SELECT name, unnest(tools, recursive := true), unnest(more_tools, recursive := true)
+FROM replay_log SEMI JOIN saved_replays USING (name, time);
