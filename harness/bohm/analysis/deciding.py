@@ -91,6 +91,6 @@ def _remedies(cells: Sequence[Analysed]) -> Iterator[tuple[Remedy, CellMeasures]
         cell = part.cell
         if part.baselines:
             gain = part.baselines.lost.judged(among)
-            yield Remedy(cell.driver, cell.benchmark, cell.context, cell.ranking[:1], gain), cell
+            yield Remedy(cell.driver, cell.benchmark, cell.context, cell.best_tools[:1], gain), cell
         if part.menus and 1 < len(menu := part.menus.judged.best) < len(cell.tools):
             yield Remedy(cell.driver, cell.benchmark, cell.context, menu, part.menus.gain.judged(among)), cell

@@ -20,6 +20,8 @@ from bohm.tables.sql import Connection, literal
 BATCH_ROUTES = 200_000
 CONTEXT = "coalesce(context, '(none)')"
 
+_COPY = "(hash(problem_key) >> 1)::BIGINT AS copy"
+
 _Columns = dict[str, NDArray[Any]]
 _TreeMaker = Callable[[bool, tuple[str, ...], str | None], Tree]
 _R = TypeVar("_R", bound=Rows)
@@ -30,8 +32,8 @@ SELECT *, row_number() OVER (ORDER BY study, driver, benchmark) - 1 AS cell
 FROM replay_strata WHERE stratum >= {{first}} AND stratum < {{stop}};
 
 CREATE OR REPLACE TEMP TABLE replay_routes AS
-SELECT cell, stratum, config_id, route_id, same_as, repeat, {CONTEXT} AS context, kind, menu, needed, tool,
-       propensity, score, status, verdict, len(call_ids) AS calls, cost, latency, sequence,
+SELECT cell, stratum, config_id, route_id, same_as, {_COPY}, repeat, {CONTEXT} AS context, kind, menu, needed,
+       tool, propensity, score, status, verdict, len(call_ids) AS calls, cost, latency, sequence,
        (prompt_tokens + completion_tokens)::DOUBLE AS tokens, CASE WHEN origin <> 'study' THEN epoch(time) END AS epoch
 FROM routes_by_problem JOIN (SELECT cell, stratum, config_id FROM replay_cells) USING (config_id) WHERE {{window}};
 
@@ -43,7 +45,7 @@ CREATE OR REPLACE TEMP TABLE replay_contexts AS
 SELECT context, row_number() OVER (ORDER BY context) - 1 AS code FROM (SELECT DISTINCT context FROM replay_routes);
 
 CREATE OR REPLACE TEMP TABLE replay_sampling AS
-SELECT cell, number, coalesce(repeat, 0) AS repeat, shapley, draws
+SELECT cell, number, {_COPY}, coalesce(repeat, 0) AS repeat, shapley, draws
 FROM estimate_log JOIN replay_cells USING (config_id)
 JOIN distinct_problems USING (study, problem_key) JOIN replay_problems USING (cell, same_as)
 WHERE coalitions = 'sampled' AND coalesce(repeat, 0) < repeats;
@@ -81,7 +83,8 @@ LEFT JOIN replay_tools USING (cell, tool) GROUP BY ALL ORDER BY ALL
 """
 
 _ROUTES = """
-SELECT r.cell, r.rowid AS route, number AS problem, repeat::BIGINT AS repeat, c.code AS context, complete, has_shapley,
+SELECT r.cell, r.rowid AS route, number AS problem, copy, repeat::BIGINT AS repeat, c.code AS context,
+       complete, has_shapley,
        kind = 'deployed' AS deployed, status = 'skipped' AS skipped, status = 'invalid' AS invalid,
        picked.place AS tool, m.code AS menu, n.code AS needed, len(r.menu) AS menu_size, head.place AS leader,
        list_position(r.menu, r.tool) - 1::BIGINT AS position, propensity, score, verdict::DOUBLE AS verdict,
@@ -92,7 +95,7 @@ LEFT JOIN replay_menus m ON m.cell = r.cell AND m.names = r.menu
 LEFT JOIN replay_menus n ON n.cell = r.cell AND n.names = r.needed
 LEFT JOIN replay_tools picked ON picked.cell = r.cell AND picked.tool = r.tool
 LEFT JOIN replay_tools head ON head.cell = r.cell AND head.tool = r.menu[1]
-ORDER BY r.cell, number, repeat, sequence, deployed, m.code
+ORDER BY r.cell, number, copy, repeat, sequence, deployed, m.code
 """
 
 _STEPS = """
@@ -119,8 +122,8 @@ ORDER BY ALL
 """
 
 _DRAWS = """
-SELECT d.cell, number AS problem, repeat::BIGINT AS repeat, code AS menu, draw.chance AS chance
-FROM (SELECT cell, number, repeat, unnest(CASE WHEN len(draws) THEN draws ELSE [NULL] END) AS draw
+SELECT d.cell, number AS problem, copy, repeat::BIGINT AS repeat, code AS menu, draw.chance AS chance
+FROM (SELECT cell, number, copy, repeat, unnest(CASE WHEN len(draws) THEN draws ELSE [NULL] END) AS draw
       FROM replay_sampling) d
 LEFT JOIN replay_menus m ON m.cell = d.cell AND m.names = draw.menu
 ORDER BY ALL

@@ -1,7 +1,7 @@
 """What `replay` and `compare` give, and the forms that it takes."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -10,7 +10,7 @@ import orjson
 from bohm.analysis.measures import CellMeasures, Decision, Disagreement, DriverRecord, Paired, ReplaySettings, Summary
 from bohm.analysis.pairing import Pair, Performance, paired, pairs_of
 from bohm.analysis.showing import flat_rows
-from bohm.analysis.showing.cell_tables import cell_tables, credit_table
+from bohm.analysis.showing.cell_tables import about, cell_tables, credit_table
 from bohm.analysis.showing.comparison_tables import comparison_findings, comparison_tables, differing_table
 from bohm.analysis.showing.study_tables import StudyTables
 from bohm.errors import BohmError, suggest
@@ -27,7 +27,7 @@ _MORE = "--details shows every cell in full; --driver and --benchmark choose som
 
 
 def plain_data(result: object) -> Any:
-    return orjson.loads(orjson.dumps(result, vars, orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY))
+    return orjson.loads(orjson.dumps(result, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY))
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -37,8 +37,8 @@ class Cell(CellMeasures, Result):
     sentence: str  # goes after the driver's name
     notes: tuple[str, ...]  # what limits the numbers
 
-    def tables(self, *, detailed: bool = False) -> Sequence[Table]:
-        return cell_tables(self, self.sentence, self.notes, detailed=detailed)
+    def tables(self, *, detailed: bool = False, named: bool = True) -> Sequence[Table]:
+        return cell_tables(self, self.sentence, self.notes, detailed=detailed, named=named)
 
     def to_json(self) -> Any:
         return plain_data(self)
@@ -110,15 +110,18 @@ class Replay(Result):
         yield from made.decided()
         yield from made.ranked_drivers()
         yield from (table for cell in others[:_SHOWN_LOGS] for table in cell.tables())
-        yield from (table for cell in pickers for table in cell.tables()) if in_full else () if brief else made.losses()
+        yield from (
+            (table for cell in pickers for table in cell.tables())
+            if in_full
+            else ()
+            if brief
+            else made.losses(brief=True)
+        )
         yield from made.repeats()
         yield from made.judges()
         yield from made.taus()
         if not in_full and (cell := _telling(pickers, made.decision)):
-            table = credit_table(cell)
-            yield replace(
-                table, title=f"{cell.driver} on {cell.column}: {table.title}", marks=(*cell.marks, *table.marks)
-            )
+            yield about(cell, credit_table(cell))
         if len(others) > _SHOWN_LOGS or not (in_full or brief):
             yield Table("", notes=[_MORE])
 

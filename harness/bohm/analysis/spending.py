@@ -51,7 +51,9 @@ def mean_outlay(outlays: Sequence[Outlay], problems: Sequence[int]) -> Outlay:
 
 
 def _has_answers_apart(evidence: Evidence) -> bool:
-    return evidence.trace.origin == "study" and not evidence.trace.is_agent
+    """A log with subset routes is a study's, so its routes hold only what the driver spent."""
+    trace = evidence.trace
+    return not trace.is_agent and (trace.origin == "study" or not trace.routes.deployed.all())
 
 
 def _spending(rows: Rows, cost: Floats, latency: Floats, score: Floats) -> Spending:

@@ -42,6 +42,7 @@ class Rows:
 @dataclass(frozen=True)
 class Routes(Rows):
     route: Ints  # rises from row to row
+    copy: Ints  # tells apart the stored problems that count as one
     repeat: Ints
     context: Ints
     complete: Flags  # the problem is, by the view `problem_coverage`
@@ -106,6 +107,7 @@ class Estimates(Rows):
 class Draws(Rows):
     """The menus drawn at random in each repeat whose sampling is finished. One that drew none has a row with none."""
 
+    copy: Ints
     repeat: Ints
     menu: Ints
     chance: Floats

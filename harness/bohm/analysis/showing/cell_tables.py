@@ -7,10 +7,24 @@ from bohm.analysis.measures import CellMeasures, Rating, Spending
 from bohm.analysis.showing.nodes import credit_of, shortened, shown_paths
 from bohm.analysis.showing.sentences import other_findings, unearned_weight
 from bohm.analysis.showing.study_tables import tone
-from bohm.present import ESTIMATED, Count, Dots, Finding, Label, Money, Rate, Seconds, Signed, Table, counted, terms
+from bohm.present import (
+    ESTIMATED,
+    UNTRIED,
+    Count,
+    Dots,
+    Finding,
+    Label,
+    Money,
+    Rate,
+    Seconds,
+    Signed,
+    Table,
+    counted,
+    terms,
+)
 
 
-def cell_tables(cell: CellMeasures, sentence: str, notes: Sequence[str], *, detailed: bool) -> list[Table]:
+def cell_tables(cell: CellMeasures, sentence: str, notes: Sequence[str], *, detailed: bool, named: bool) -> list[Table]:
     """A log's own findings stand in for a picker's, and its replay is a detail."""
     if cell.log:
         tables = list(cell.log.tables(detailed=detailed))
@@ -21,8 +35,12 @@ def cell_tables(cell: CellMeasures, sentence: str, notes: Sequence[str], *, deta
             tables.append(replace(credit_table(cell), title="The paper's replay", notes=[caution], chart=None))
     else:
         tables = list(_picker(cell, sentence, notes))
-    name = f"{cell.driver} on {cell.column}"
-    return [replace(t, title=f"{name}: {t.title}", marks=tuple(dict.fromkeys([*cell.marks, *t.marks]))) for t in tables]
+    return [about(cell, table, named=named) for table in tables]
+
+
+def about(cell: CellMeasures, table: Table, *, named: bool = True) -> Table:
+    title = f"{cell.driver} on {cell.column}: {table.title}" if named else table.title
+    return replace(table, title=title, marks=tuple(dict.fromkeys([*cell.marks, *table.marks])))
 
 
 def _picker(cell: CellMeasures, sentence: str, notes: Sequence[str]) -> Iterator[Table]:
@@ -59,7 +77,7 @@ def _tools(cell: CellMeasures) -> list[dict[str, object]]:
     records = {tool: cell.tools[tool] for tool in (*cell.ranking, *cell.leaves) if cell.leaves[tool] in shown}
     return [
         {
-            "tool": Label(tool),
+            "tool": Label(tool, marks=(UNTRIED,) if tool in cell.untried else ()),
             "passes": Rate(record.pass_rate),
             "problems": Count(record.graded),
             "picks": Count(cell.picks[tool], about=replace(cell.subject, tools=(tool,))),

@@ -37,7 +37,7 @@ def cell_sentence(cell: CellMeasures) -> str:
     if not cell.routes:
         return "; ".join([*clauses, "has no known outcome" if cell.log else "has no complete problem yet"])
     if cell.routing and cell.top_picks and len(cell.tools) > 1:
-        clauses += _claims(cell.routing, f"always using {cell.ranking[0]}", cell.outlay)
+        clauses += _claims(cell.routing, f"always using {cell.best_tools[0]}", cell.outlay)
     else:
         basis = f" of the {cell.routes:,} counted" if cell.routes < cell.logged_routes else ""
         alone = "" if cell.alone is None else f", against {Rate(cell.alone)} with no tools"
@@ -75,7 +75,7 @@ def driver_sentence(
 
 def best_tools(cells: Sequence[CellMeasures]) -> str:
     """Such as "big", or "each benchmark's best tool (big on sums and small on dates)"."""
-    best = {cell.column: cell.ranking[0] for cell in cells if cell.routing}
+    best = {cell.column: cell.best_tools[0] for cell in cells if cell.routing}
     if len(set(best.values())) == 1:
         return next(iter(best.values()))
     part = "benchmark" if cells[0].context is None else "context"

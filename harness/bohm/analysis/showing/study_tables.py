@@ -29,6 +29,7 @@ from bohm.present import (
 )
 
 _MOST_COLUMNS = 10
+_WITH_INTERVALS = 3  # columns
 _CHECKS = {
     "flat": "no groups",
     "pooled_best": "best tool pooled over drivers",
@@ -36,7 +37,7 @@ _CHECKS = {
     "cross_family": "driver and top pick of different families",
     "by_verdict": "the driver's verdict as the signal",
 }
-_NOT_BEST = Mark("*", "the driver's top pick is not the best tool")
+_NOT_BEST = Mark("top pick not best", "the driver's top pick is not the best tool", sign="*")
 _REAL = Mark("real", "more than luck explains in this cell: its 95% interval excludes zero")
 _SPREAD = Term("spread", "the standard deviation, in points, of one run's pass rate on these same problems")
 _VARYING = Term("varying", "the share of problems on which the repeats differ")
@@ -100,13 +101,15 @@ class StudyTables:
         if rows:
             yield self._table("Drivers against other ways to pick", rows, name="baselines")
 
-    def losses(self) -> Iterator[Table]:
+    def losses(self, *, brief: bool = False) -> Iterator[Table]:
+        has_room = not brief or len(self.cells) <= _WITH_INTERVALS * len(self.drivers)
+
         def entry(cell: CellMeasures) -> Points | None:
             if not cell.routing:
                 return None
-            return Points(
-                -cell.routing.lost.points, marks=(_REAL,) if cell.routing.lost.real else (), about=cell.subject
-            )
+            lost = cell.routing.lost
+            marks = (*((_REAL,) if lost.real else ()), *_beyond_simulated(cell.marks))
+            return replace(lost.reversed if has_room else Points(-lost.points), marks=marks, about=cell.subject)
 
         if len(self.cells) > len(self.drivers) and any(cell.routing for cell in self.cells):
             title = "Points gained (+) or lost (−) against the best tool, in each cell: a driver on a benchmark"
