@@ -52,9 +52,9 @@ def test_saved_views_hold_the_frames_and_the_newest_of_a_name(four, four_drivers
 
 def test_findings_come_first_and_the_overview_fits_a_screen(four):
     assert repr(four).startswith("What to do in four\n")
-    assert len(repr(four.overview()).splitlines()) < 36
-    assert repr(four.cell("stuck", "easy")).startswith("On easy, stuck sends 100% of problems to e;")
-    assert "(untried)" in repr(four) and "0, untried" in repr(four.details())
+    assert len(repr(four.overview()).splitlines()) < 45
+    assert repr(four.cell("stuck", "easy")).splitlines()[1].startswith("On easy, stuck sends 100% of problems to e;")
+    assert "[untried]" in repr(four) and "[untried]" in repr(four.details())
     assert four.to_frame("node").shape[0] == 8 * 7 and four.to_frame("driver").verdict.tolist()[0] == "good"
 
 

@@ -12,7 +12,7 @@ def test_unknown_routes_leave_the_cell_and_are_counted(stored):
     cell = result.cell()
     assert (cell.problems, cell.planned, cell.unknown_routes, cell.pass_rate) == (2, 5, 3, 0.5)
     assert not result.summary.complete
-    assert "2 of 5" in repr(result) and "2 of 5" in repr(result.overview())
+    assert "unknown: 3 of 5" in repr(result) and "unknown: 3 of 5" in repr(result.overview())
 
 
 def test_a_problem_that_lacks_one_menu_is_left_out_whole(stored, lattice_log):

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bohm.analysis.agents.assessing import assess
+from bohm.analysis.agents.findings import AgentFindings
 from bohm.analysis.baselines import Baselines, ShorterMenus, baselines, routing, shorter_menus
 from bohm.analysis.credit import Fields, Replayer, credit, named
 from bohm.analysis.evidence import Evidence, distinct, gather
@@ -18,6 +20,7 @@ from bohm.analysis.pairing import Performance
 from bohm.analysis.reliability import judge_agreement, repeats
 from bohm.analysis.resampling import Resamples
 from bohm.analysis.results import Cell
+from bohm.analysis.shapley_credit import shapley_credit
 from bohm.analysis.showing.sentences import cell_notes, cell_sentence
 from bohm.analysis.spending import logged_records, outlay, route_spending, tool_records
 from bohm.analysis.traces import Flags, Floats, Ints, Trace
@@ -52,7 +55,9 @@ def _analysed(
 ) -> Analysed:
     trace, tree, compared, log = evidence.trace, evidence.trace.tree, evidence.compared(), read_log(evidence)
     picks = _picks(evidence, compared.outcomes, pooled_rates)
-    credited, taus = credit(evidence, resamples, replayer, np.isin(tree.tools, picks.get("best_tools", ())))
+    agent = assess(evidence, resamples)
+    shapley = shapley_credit(evidence, resamples, agent)
+    credited, taus = credit(evidence, resamples, replayer, shapley, np.isin(tree.tools, picks.get("best_tools", ())))
     against, menus = baselines(compared, resamples.only(compared.problems)), shorter_menus(evidence, resamples)
     spending, driver_spending = route_spending(evidence)
     measures = CellMeasures(
@@ -60,7 +65,7 @@ def _analysed(
         **_coverage(evidence),
         **picks,
         **credited,
-        **(_from_log(log) if log else _standing(compared, credited.get("shapley"))),
+        **(_from_log(log) if log else _from_agent(agent.findings) if agent else _standing(compared, credited)),
         hierarchy=tree.hierarchy.to_nested() if tree.tools else None,
         leaves={tool: "/".join(path) for tool, path in tree.paths.items()},
         tools=logged_records(tool_records(compared), log) if log else tool_records(compared),
@@ -90,10 +95,16 @@ def _from_log(log: LogFindings) -> Fields:
     return {"log": log} | {name: getattr(log, name) for name in ("ranking", "adjusted", "adjusted_interval", "changes")}
 
 
-def _standing(compared: Evidence, shapley: Mapping[str, float] | None) -> Fields:
+def _from_agent(agent: AgentFindings) -> Fields:
+    return {"agent": agent, "alone": agent.alone, "ranking": agent.ranking or ()}
+
+
+def _standing(compared: Evidence, credited: Fields) -> Fields:
     """The tools by their pass rates on the same problems, or else by their Shapley values."""
     if compared.outcomes is None:
-        return {"ranking": _ranked(shapley or {})}
+        lattice = compared.lattice if compared.trace.is_agent else None
+        alone = None if lattice is None else float(lattice[:, 0].mean())
+        return {"ranking": _ranked(credited.get("shapley") or {}), "alone": alone}
     scores = dict(zip(compared.tools, compared.outcomes.T, strict=True))
     rates = {tool: float(own.mean()) for tool, own in scores.items()}
     if compared.trace.origin == "study":

@@ -1,4 +1,4 @@
-"""A cell's BOHM and Shapley values, and how far they agree."""
+"""A cell's BOHM values, and how far they agree with its Shapley values."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -9,13 +9,13 @@ import numpy as np
 from bohm.analysis.evidence import Evidence
 from bohm.analysis.measures import BohmPath, ReplaySettings
 from bohm.analysis.resampled_bohm import moved
-from bohm.analysis.resampling import RESAMPLES, Resamples, Values, interval, intervals
+from bohm.analysis.resampling import RESAMPLES, Interval, Resamples, Values, interval, intervals
+from bohm.analysis.shapley_credit import ShapleyCredit
 from bohm.analysis.traces import Flags, Floats, Ints, Routes
 from bohm.analysis.trees import Tree
 from bohm.analysis.unearned_weight import unearned
 from bohm.attribution.ranking import kendall_tau, kendall_taus
 from bohm.attribution.replay import Replayed, Updates, replay_in_order, replay_shuffled
-from bohm.attribution.shapley import shapley_values
 from bohm.attribution.symmetry import evened, leaf_kinds
 
 _TRAJECTORY_STEPS = 20
@@ -75,10 +75,12 @@ def _evened(tree: Tree, tally: _Tally, replayed: Replayed) -> Replayed:
     return Replayed(replayed.seeds, replayed.marks, evened(replayed.path, kinds), evened(replayed.batches, kinds))
 
 
-def credit(evidence: Evidence, resamples: Resamples, replayer: Replayer, best: Flags) -> tuple[Fields, Floats | None]:
+def credit(
+    evidence: Evidence, resamples: Resamples, replayer: Replayer, shapley: ShapleyCredit | None, best: Flags
+) -> tuple[Fields, Floats | None]:
     """The cell's fields about attribution, and its τ in each resample. `best` marks the best tools."""
     tree, in_order = evidence.trace.tree, evidence.trace.in_order or replayer.settings.in_order
-    fields, shapley = _shapley(evidence, resamples)
+    fields = _shapley(tree, shapley, resamples.units) if shapley else {}
     judged = evidence.uses.where(~np.isnan(evidence.uses.verdict))
     by_verdict = replayer.settings.signal == "verdict"
     routes, score = (judged, judged.verdict) if by_verdict else (evidence.uses, evidence.uses.score)
@@ -104,9 +106,9 @@ def credit(evidence: Evidence, resamples: Resamples, replayer: Replayer, best: F
     fields |= {f"bohm_{name}": named(tree, values.tolist()) for name, values in others.items()}
     if shapley is None:
         return fields, None
-    taus = _taus(resampled, shapley.resampled)
-    fields |= {f"tau_{name}": _tau(values, shapley.observed) for name, values in others.items()}
-    fields |= _agreement(tree, replayed, shapley.observed) | _references(evidence, replayer)
+    taus = _taus(resampled, shapley.tools.resampled)
+    fields |= {f"tau_{name}": _tau(values, shapley.tools.observed) for name, values in others.items()}
+    fields |= _agreement(tree, replayed, shapley.tools.observed) | _references(evidence, replayer)
     return fields | {"tau_interval": interval(fields["tau"], taus, resamples.units)}, taus
 
 
@@ -150,39 +152,17 @@ def _record(evidence: Evidence, routes: Routes, score: Floats, bohm: Floats, bes
     }
 
 
-def _shapley(evidence: Evidence, resamples: Resamples) -> tuple[Fields, Values | None]:
-    """Shapley values are linear in the game, so a cell's are the mean of its problems'."""
-    tree, routes, lattice = evidence.trace.tree, evidence.routes, evidence.lattice
-    if lattice is not None:
-        values = Values(shapley_values(lattice.mean(0)), resamples.means(shapley_values(lattice)))
-        # Skipping a menu assumes that the pick would have been valid.
-        assumed = routes.skipped.any() and routes.invalid.any()
-        fields = {"shapley_kind": "approximate" if assumed else "exact"} | _groups(tree, lattice, resamples)
-    elif evidence.estimates is not None:
-        values = Values(evidence.estimates.mean(0), resamples.means(evidence.estimates))
-        fields = {"shapley_kind": "estimate"}
-    else:
-        return {}, None
-    spans = intervals(values.observed, values.resampled, resamples.units)
-    return fields | {"shapley": named(tree, values.observed.tolist()), "shapley_interval": named(tree, spans)}, values
+def _shapley(tree: Tree, shapley: ShapleyCredit, units: int) -> Fields:
+    def spans(values: Values) -> list[Interval] | None:
+        return intervals(values.observed, values.resampled, units)
 
-
-def _groups(tree: Tree, lattice: Floats, resamples: Resamples) -> Fields:
-    """Each level of the hierarchy is a game of its own, in which a group's tools join the menu together."""
-    hierarchy = tree.hierarchy
-    menus = hierarchy.totals(np.exp2(tree.tool, dtype=np.float64)).astype(np.int64)
-    per_problem: dict[int, Floats] = {}
-    for depth in range(1, hierarchy.depth.max()):
-        players = hierarchy.level(depth)
-        coalitions = np.arange(1 << len(players))[:, None] >> np.arange(len(players)) & 1
-        values = shapley_values(lattice[:, coalitions @ menus[players]])
-        per_problem |= {node: values[:, place] for place, node in enumerate(players) if node in hierarchy.children}
-    if not per_problem:
-        return {}
-    keys, values = [hierarchy.keys[node] for node in per_problem], np.column_stack(list(per_problem.values()))
+    group_spans = {path: found[0] for path, values in shapley.groups.items() if (found := spans(values))}
     return {
-        "group_shapley": _keyed(keys, values.mean(0).tolist()),
-        "group_shapley_interval": _keyed(keys, intervals(values.mean(0), resamples.means(values), resamples.units)),
+        "shapley_kind": shapley.kind,
+        "shapley": named(tree, shapley.tools.observed.tolist()),
+        "shapley_interval": named(tree, spans(shapley.tools)),
+        "group_shapley": {path: values.observed.item() for path, values in shapley.groups.items()} or None,
+        "group_shapley_interval": group_spans or None,
     }
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
+from bohm.analysis.agents.findings import AgentFindings
 from bohm.analysis.gaps import Gap
 from bohm.analysis.logs.facts import Change
 from bohm.analysis.logs.findings import LogFindings
@@ -223,6 +224,7 @@ class CellMeasures:
     adjusted_interval: Mapping[str, Interval | None] | None = None
     changes: tuple[Change, ...] = ()
     log: LogFindings | None = None
+    agent: AgentFindings | None = None
 
     @property
     def stratum(self) -> tuple[str, str, str | None]:

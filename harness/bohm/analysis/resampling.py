@@ -67,6 +67,10 @@ class Resamples:
         with np.errstate(invalid="ignore"):
             return np.asarray(draws @ np.add.reduceat(values[order], starts) / (draws @ sizes)[:, None])
 
+    def values(self, by_problem: Floats) -> Values:
+        """The mean of each column."""
+        return Values(by_problem.mean(0), self.means(by_problem))
+
     @cached_property
     def _by_block(self) -> tuple[Ints, Ints, Floats]:
         sizes = np.bincount(self.blocks)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import pandas
 
 _DETAILED_CELLS = 2
-_SHOWN_LOGS = 6
+_SHOWN_OTHERS = 6  # logs and agents
 _SHOWN_PROBLEMS = 5
 _MORE = "--details shows every cell in full; --driver and --benchmark choose some."
 
@@ -104,25 +104,20 @@ class Replay(Result):
 
     def _usual(self, study: str, *, brief: bool) -> Iterator[Table]:
         made, cells = self._made(study), self._cells_of(study)
-        pickers = [cell for cell in cells if not cell.log]
-        others = sorted((cell for cell in cells if cell.log), key=lambda cell: -cell.logged_routes)
-        in_full = not brief and len(pickers) <= _DETAILED_CELLS
-        yield from made.decided()
-        yield from made.ranked_drivers()
-        yield from (table for cell in others[:_SHOWN_LOGS] for table in cell.tables())
-        yield from (
-            (table for cell in pickers for table in cell.tables())
-            if in_full
-            else ()
-            if brief
-            else made.losses(brief=True)
-        )
-        yield from made.repeats()
-        yield from made.judges()
-        yield from made.taus()
-        if not in_full and (cell := _telling(pickers, made.decision)):
-            yield about(cell, credit_table(cell))
-        if len(others) > _SHOWN_LOGS or not (in_full or brief):
+        leader = made.decision.leader
+        pickers = [cell for cell in cells if not (cell.log or cell.agent)]
+        others = sorted((c for c in cells if c.log or c.agent), key=lambda c: (c.driver != leader, -c.logged_routes))
+        in_full = [] if brief or len(pickers) > _DETAILED_CELLS else pickers
+        shown = [*others[:_SHOWN_OTHERS], *in_full]
+        yield from (*made.decided(), *made.ranked_drivers())
+        yield from (table for cell in shown for table in cell.tables())
+        if not (brief or in_full):
+            yield from made.losses(brief=True)
+        yield from (*made.repeats(), *made.judges(), *made.taus())
+        if not in_full and (own := [cell for cell in cells if cell.driver == leader and cell.bohm and not cell.log]):
+            worst = max(own, key=lambda cell: cell.routing.lost.points if cell.routing else 0)
+            yield about(worst, credit_table(worst))
+        if len(shown) < len(cells) and not brief:
             yield Table("", notes=[_MORE])
 
     def _cells_of(self, study: str) -> list[Cell]:
@@ -212,12 +207,6 @@ class Comparison(Paired, Result):
         return plain_data(self) | {"marks": [mark.name for mark in self.marks]}
 
     __repr__ = Result.__repr__
-
-
-def _telling(cells: Sequence[Cell], decision: Decision) -> Cell | None:
-    """The leader's cell in which it loses most."""
-    own = [cell for cell in cells if cell.driver == decision.leader and cell.bohm]
-    return max(own, key=lambda cell: cell.routing.lost.points if cell.routing else 0, default=None)
 
 
 @dataclass(frozen=True, repr=False)

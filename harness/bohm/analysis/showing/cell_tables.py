@@ -25,7 +25,7 @@ from bohm.present import (
 
 
 def cell_tables(cell: CellMeasures, sentence: str, notes: Sequence[str], *, detailed: bool, named: bool) -> list[Table]:
-    """A log's own findings stand in for a picker's, and its replay is a detail."""
+    """A log's or an agent's own findings stand in for a picker's, and its replay is a detail."""
     if cell.log:
         tables = list(cell.log.tables(detailed=detailed))
         if detailed and cell.bohm:
@@ -33,6 +33,9 @@ def cell_tables(cell: CellMeasures, sentence: str, notes: Sequence[str], *, deta
                 "It follows the router's picks, so it rewards a tool for getting easy requests. Do not rank by it."
             )
             tables.append(replace(credit_table(cell), title="The paper's replay", notes=[caution], chart=None))
+    elif cell.agent:
+        first, *others = cell.agent.tables(detailed=detailed)
+        tables = [replace(first, notes=[*first.notes, *notes]), *others, *([credit_table(cell)] if detailed else [])]
     else:
         tables = list(_picker(cell, sentence, notes))
     return [about(cell, table, named=named) for table in tables]
