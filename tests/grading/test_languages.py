@@ -41,6 +41,7 @@ def options_passed(judge, reply):
         "<|channel|>analysis<|message|>B?<|end|><|start|>assistant<|channel|>final<|message|>C<|return|>",
         "C<|im_end|>\n<|im_start|>user\nAnd the largest?<|im_end|>\n<|im_start|>assistant\n<think>Hm</think>Answer: D",
         *("Answer: C<｜end▁of▁sentence｜>Answer: A", "<s> C</s>", "C<|endoftext|>Answer: B", "Answer: C[|endofturn|]A"),
+        *("不是A而是C", "AではなくCです。", "Answer: C\n\nWhich is ours?\nA. Venus\nB. Earth\nAnswer: B"),
         "<|im_start|>assistant\nC<|im_end|>",
         "The answer is (C).\n\nQ: Which is largest?\nA: The answer is (D).",
         "C\n\nQuestion 2: Which is largest?\nAnswer: D",
@@ -142,7 +143,9 @@ def test_a_number_has_one_value_however_it_is_written(judge, reply, key, other):
     assert (judge(Number(key), reply).passed, judge(Number(other), reply).passed) == (True, False)
 
 
-@pytest.mark.parametrize("reply", ["答案是18或20", "Antwort: 18 oder 20", "Answer: 18,19,20", "Answer: 18²", "18:30"])
+@pytest.mark.parametrize(
+    "reply", ["答案是18或20", "Antwort: 18 oder 20", "Answer: 18,19,20", "18²", "18:30", "答案不是18"]
+)
 def test_alternatives_lists_powers_and_times_are_not_their_first_number(judge, reply):
     assert not judge(Number("18"), reply).passed
 

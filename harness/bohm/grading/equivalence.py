@@ -10,7 +10,7 @@ from typing import Any
 from latex2sympy2_extended import NormalizationConfig, latex2sympy, normalize_latex  # type: ignore[import-untyped]
 from math_verify import verify
 from math_verify.grader import should_treat_as_complex
-from sympy import Eq, Expr, Float, Intersection, MatrixBase, Rational, Union, prime
+from sympy import Eq, Expr, Float, Intersection, MatrixBase, Rational, Union, prime, simplify, solve
 from sympy.core.evalf import PrecisionExhausted
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
@@ -47,7 +47,9 @@ def _parsed(latex: str, is_real: bool) -> Any:
 def _is_constraint(latex: str) -> bool:
     """Whether it is an equation that names no value. The library would take its right side for the answer."""
     left, *right = split_at("=", latex)
-    return bool(right) and not re.fullmatch(r"\s*(?:[A-Za-z]|\\[a-z]+|[A-Z]+)(?:_\w|_\{\w+\})?\s*(?:\(.*\))?\s*", left)
+    return bool(right) and not re.fullmatch(
+        r"\s*(?:[A-Za-z]|\\[a-z]+|[A-Z]+)(?:_\w|_\{\w+\})?\s*(?:\([^()]*\))?\s*", left
+    )
 
 
 def _solutions(latex: str, parse: Callable[[str], Any]) -> tuple[set[Any], Any]:
@@ -68,6 +70,8 @@ def _solutions(latex: str, parse: Callable[[str], Any]) -> tuple[set[Any], Any]:
 def _differ(key: Any, given: Any) -> bool:
     """Whether a value in the key is surely not in the answer. The library rounds whatever is tiny to zero."""
     with suppress(Exception):
+        if isinstance(key, Eq) and isinstance(given, Eq) and not solve(key):  # and equates all that have no solution
+            return bool(simplify((key.lhs - key.rhs) / (given.lhs - given.rhs)).free_symbols)
         expected, found = _values(key), _values(given)
         return len(expected) == len(found) and any(all(_apart(a, b) for b in found) for a in expected)
     return False

@@ -7,7 +7,7 @@ from itertools import islice
 from string import ascii_uppercase
 
 from bohm.grading.check import Check, Means
-from bohm.grading.extract.languages import DENIAL, is_english, is_foreign
+from bohm.grading.extract.languages import CONTRAST, DENIAL, is_english, is_foreign
 from bohm.grading.extract.revisions import settled
 from bohm.grading.extract.statements import folded, is_labelled, last_line, statements, undecorated
 from bohm.grading.grades import Grade, Status, compared
@@ -171,7 +171,7 @@ class Choice(Check):
         if is_english(text) or (re.search(_AGAINST, text, re.IGNORECASE) and not is_foreign(text)):
             return None
         kept: list[list[str]] = []
-        for clause in re.split(r"[.;!?。\n]|,(?! ?[A-Z](?![a-z]))|(?<![A-Z]),", undecorated(text)[-2000:]):
+        for clause in re.split(rf"{CONTRAST}|[.;!?。\n]|,(?! ?[A-Z](?![a-z]))|(?<![A-Z]),", undecorated(text)[-2000:]):
             letters = [letter for letter in _LONE_LETTER.findall(clause) if letter in self._letters]
             if DENIAL.search(clause):
                 kept = kept if letters else kept[:-1]

@@ -79,11 +79,12 @@ class Math(WorkerCheck):
             return given
         name, asked = compact(typeset(sides[0])), compact(self.question)
         is_asked = re.search(rf"(?<![-+^]){re.escape(name)}(?![-+=^<>])", asked)
-        is_arithmetic = not re.search(r"[A-Za-z]", re.sub(r"\\[a-z]+", "", compact(typeset(sides[-1]))))
-        return value.strip() if _NAME.fullmatch(name) or is_asked or is_arithmetic or "matrix" in value else given
+        is_arithmetic = not re.search(r"[A-Za-z]", re.sub(r"\\[a-z]+", "", typeset(sides[-1])))
+        is_name = _NAME.fullmatch(name) and len(split_at(r"[-+]", name)) == 1
+        return value.strip() if is_name or is_asked or is_arithmetic or "matrix" in value else given
 
     def _plainly_same(self, key: str, given: str, decimal_commas: bool) -> bool | None:
-        """None where it takes algebra to tell. Words and times of day only look like products and ratios."""
+        """None where it takes algebra to tell. The library takes words for products and times for ratios."""
         if compact(key) == compact(given):
             return True
         if _is_word(key) or ("\\text" in given and _is_word(given)):
@@ -92,6 +93,8 @@ class Math(WorkerCheck):
         if any(clocks) and not re.search(r"\b(?:ratio|odds)", self.question, re.IGNORECASE):
             halves = {clock[2].lower() for clock in clocks if clock and clock[2]}
             return len({clock and clock[1] for clock in clocks}) == 1 and len(halves) < 2
+        if len({base for text in (key, given) for base in re.findall(r"^\d+_\{?(\d+)\}?$", compact(text))}) > 1:
+            return False
         expected, found = _amount(key, False), _amount(given, decimal_commas and "," not in key)
         return found.equals(expected, self.question) if expected and found else None
 

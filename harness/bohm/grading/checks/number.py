@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from bohm.grading.check import Check, Means
-from bohm.grading.extract.languages import OR, has_decimal_commas
+from bohm.grading.extract.languages import DENIAL, OR, has_decimal_commas
 from bohm.grading.extract.numerals import NUMBER, Amount, amount, plain, spelled
 from bohm.grading.extract.prose import likeliest
 from bohm.grading.extract.revisions import settled
@@ -13,7 +13,8 @@ from bohm.grading.grades import Grade, Status, compared
 
 _HEDGE = re.compile(rf"(?: ?\w+?)?,? ?\(?(?<![a-z]){OR} ?(?:maybe |perhaps |possibly )?| to |[-–~到至](?=\d+\b(?! ?=))")
 _HEDGED = re.compile(rf"\d[\d,.]*(?= ?{OR} ?$)|(?<=between )\d[\d,.]*(?= and $)")
-_ASIDE = re.compile(r"(?<=[\w.*]) ?\((?!=|which is)[^()\n]*\)(?=[.*。]*$)|,? not \$?\d[\d,.]*", re.MULTILINE)
+_ASIDE = re.compile(r"(?<=[\w.*]) ?\((?!=|which is)[^()\n]*\)(?=[.*。]*$)", re.MULTILINE)
+_DENIED = re.compile(rf"(?:{DENIAL.pattern})(?:是| es| é)? ?\$?\d[\d,.]*")
 _EXPRESSION = re.compile(r" ?(?:[-+*/×÷^] ?\{?\d|\^\{|\\(?:pi|sqrt|cdot|div)\b|[π√])|[,:.]\d")
 _ABOUT = re.compile(r"(?:approximately|about|roughly|exactly|equal to|Rs\.?|[≈~(\"'*_\s]|[a-z] ?=)*")
 _ARITHMETIC = re.compile(r"^[\d.,() ]+(?:(?:[-+*/×x÷^]|\\cdot|\\div)[\d.,()% ]+)+(?:=[-+*/×x÷^\d.,() ]+)*= ?")
@@ -94,7 +95,7 @@ class _Reader:
 
     def closing(self, text: str) -> re.Match[str] | None:
         """The number that the working ends on, before any closing check or note."""
-        lines = [line for line in _ASIDE.sub("", text).split("\n") if re.search(r"\d", line)]
+        lines = [line for line in _DENIED.sub("", _ASIDE.sub("", text)).split("\n") if re.search(r"\d", line)]
         if len(lines) > 1 and before_commentary(f"\n{lines[-1]}") == "":
             lines.pop()
         if not lines:

@@ -6,7 +6,9 @@ from bohm.grading.extract.prose import likeliest
 from bohm.grading.extract.statements import last_line, statements
 
 _SPAN = re.compile(r"\$\$(.+?)\$\$|(?<!\\)\$((?:[^$\\]|\\.)+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
-_BARE = re.compile(r"(?<![A-Za-z\d_.])-?\d[\d,]*(?:\.\d+)?(?:(?: \d+)?/\d+|:\d\d)?%?")
+_TERM = r"(?:\d{0,9}[a-z](?:\^\{?\d\}?)?|\d{1,9})"
+_EQUATION = rf"(?=[-+^\d ]{{0,30}}[a-z]\b){_TERM}(?: ?[-+] ?{_TERM}){{1,9}} ?= ?"
+_BARE = re.compile(rf"(?<![A-Za-z\d_.])(?:{_EQUATION})?-?\d[\d,]*(?:\.\d+)?(?:(?: \d+)?/\d+|:\d\d)?%?(?!\d)")
 _EITHER = re.compile(f"{_SPAN.pattern}|{_BARE.pattern}", re.DOTALL)
 _PROSE = re.compile(
     r"(?<![\\{a-zA-Z])(?!(?:sin|cos|tan|log|ln|sqrt|pi) )[a-zA-Z]{2,} [a-zA-Z]{2,}|^[a-zA-Z]{5,}(?=[ .,])|[^\W -ʯπα-ω]"
@@ -52,7 +54,7 @@ def _has_prose(text: str) -> bool:
 
 def _expression(text: str) -> str | None:
     """The mathematics in a statement that may have words around it."""
-    text = text.strip("* ").rstrip(".。").strip("* ")
+    text = text.strip("*` ").rstrip(".。").strip("*` ")
     sentence = re.split(r"\. (?=[A-Z])| \((?:about|approx|roughly|≈)", text)[0]
     spans = list(_SPAN.finditer(sentence))
     if spans and not re.sub(r"[\s,]|and|or", "", _SPAN.sub("", sentence)):

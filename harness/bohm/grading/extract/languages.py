@@ -6,18 +6,21 @@ ANSWER = (
     r"(?<![^\W\d])(?:antwort|antwoord|réponse|respuesta|resposta|risposta|răspuns(?:ul)?|svar(?:et)?|vastaus|odpowiedź"
     r"|odpověď|válasz|cevap|yanıt|jawaban(?:nya)?|jawapan|jibu|sagot|đáp\ án|trả\ lời|ответ|відповідь|απάντηση"
     r"|الإجابة|الجواب|پاسخ|جواب|התשובה|תשובה|उत्तर|উত্তর|సమాధానం|பதில்)(?![^\W\d])"
-    r"|答案|答え|正解|解答|回答|정답|답|คำตอบ|答(?=:)"
+    r"|答案|答え|正解|解答|回答|정답|답|ค\u0e4d\u0e32ตอบ|答(?=:)"
 )
 """The noun "answer"."""
 
 DENIAL = re.compile(
-    r"\b(?:not|no|non|nicht|kein\w*|pas|ni|não|nao|nie|niet|inte|ikke|ei|nem|nu|değil\w*|bukan|tidak|không|не|нет|δεν"
+    r"\b(?:not|no|non|nicht|kein\w*|pas|não|nao|nie|niet|inte|ikke|ei|nem|nu|değil\w*|bukan|tidak|không|не|нет|δεν"
     r"|fals\w+|faux|fausse|fout|fel|in?corre[ct]\w+|unrichtig|errad\w|errat\w|erron\w+|sbagliat\w|błędn\w+|niepoprawn\w+"
     r"|yanlış\w*|salah|sai|не(?:верн|правил|вірн)\w*|ошиб\w+|ليس\w*|خطأ|خاطئ\w*|غير|לא|exclu\w+|ausgeschlossen)\b"
-    r"|[不非错錯誤误]|排除|ない|ません|違|틀[렸린립리]|아[니닙닌]|않|오답|नहीं|गलत|ভুল|নয়|ไม่|ผิด",
+    r"|[不非错錯誤误]|排除|な[いく]|ません|違|틀[렸린립리]|아[니닙닌]|않|오답|नहीं|गलत|ভুল|নয়|ไม่|ผิด",
     re.IGNORECASE,
 )
 """Words for "not" and "wrong"."""
+
+CONTRAST = r"\b(?:sondern|sino|mais)\b|而是|(?<=なく)|(?<=아니라)"
+"""Where "not A but B" turns."""
 
 OR = r"(?:or|oder|ou|o|oppure|lub|veya|atau|eller|или|або|أو|या|或者?|还是|または|か|또는)"
 
@@ -38,7 +41,7 @@ SCALES = {
 _ENGLISH = re.compile(r"(?i)\b(?:the|and|is|are|not|of|that|this|it|we|she|they|with|what|which|how|be|but|can)\b")
 _CONTINENTAL = re.compile(
     r"\b(?:der|das|ist|sind|und|antwort|le|les|est|et|el|es|la|los|il|sono|de|os|het|antwoord|svar|jest|adalah"
-    r"|respuesta|resposta|risposta|jawaban|cevap)\b|(?-i:[à-öø-ž])|[α-ωа-я]{3}",
+    r"|respuesta|resposta|risposta|jawaban|cevap)\b|(?-i:[à-öø-ž])|[α-ωа-я]{3}|\d ?(?:€|euro)",
     re.IGNORECASE,
 )
 

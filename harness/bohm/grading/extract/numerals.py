@@ -30,7 +30,7 @@ _UNITS = {3: r"kelvin|temperature|\d ?K\b|\dk\b", 6: r"molar|concentration|\d ?M
 _ASKS_PERCENT = re.compile(
     r"(?:what|which|in|as an?|nearest|how many) per ?cent|percentage|(?:in|as an?) %|\(%\)", re.IGNORECASE
 )
-_GROUPED = re.compile(r"(?<![\d.,])\d{1,30}(?:[.,']\d{1,30}){1,30}")
+_GROUPED = re.compile(r"(?<![\d.,])\d{1,30}(?:[.,'_]\d{1,30}){1,30}")
 _PLACES = {"십": 10, "백": 100, "천": 1000, "만": 10**4, "억": 10**8} | {
     sign: int(unicodedata.numeric(sign)) for sign in "十百千万萬亿億"
 }
@@ -109,7 +109,7 @@ def spelled(text: str) -> str | None:
 def _ungrouped(number: str, decimal_commas: bool) -> str:
     """Only one mark before three digits can be read two ways, and there the language decides."""
     marks, groups = re.findall(r"\D", number), re.split(r"\D", number)
-    is_decimal = marks[-1] != "'" and marks.count(marks[-1]) == 1
+    is_decimal = marks[-1] in ".," and marks.count(marks[-1]) == 1
     if len(marks) == 1 and is_decimal and len(groups[1]) == 3 and len(groups[0]) <= 3 and int(groups[0]):
         is_decimal = (marks == [","] and not number.endswith("0")) if decimal_commas else marks == ["."]
     whole = groups[:-1] if is_decimal else groups

@@ -28,9 +28,12 @@ _CONDITION = re.compile(r"\b(?:if(?! I had to)|had (?:the|it|we|s?he|they)|other
 _OUTCOME = re.compile(r"\b(?:answer|result|it) would\b|\bwould (?:have|be (?:the )?(?:correct|right|answer))\b")
 _UNREAL = re.compile(r"\b(?:were|had|instead|otherwise|note)\b", re.IGNORECASE)
 _TURN = re.compile(
-    r"^[#*\[ ]{0,6}(?:(?:Next |New )?(?:Question|Problem|Exercise)(?: \d+)?|Q\d*|User|Human|Instruction"
-    r"|Frage|Pregunta|问题|問題|질문|Вопрос)[*\] ]{0,3}:\W*(.*)",
-    re.MULTILINE,
+    r"""
+    ^[#*\[ ]{0,6} (?: (?:Next\ |New\ )?(?:Question|Problem|Exercise)(?:\ \d+)? | Q\d* | [Uu]ser | Human | Instruction
+                    | Frage | Pregunta | 问题 | 問題 | 질문 | Вопрос ) [*\] ]{0,3} [:\n] \W{0,20} (?P<headed>.*)
+    | ^(?P<with_options>.{1,1000}\?) \n{1,2} \(?A[.)]\x20
+    """,
+    re.MULTILINE | re.VERBOSE,
 )
 
 
@@ -56,10 +59,10 @@ def settled(reply: str, question: str = "") -> str:
 def _before_running_on(reply: str, question: str) -> str:
     """A base model goes on to the next question of its own. A reply may also restate the one that it was asked."""
     for turn in islice(_TURN.finditer(reply), 2):
-        before, words = reply[: turn.start()].strip(), re.findall(r"\w+", turn[1].casefold())
+        before, words = reply[: turn.start()].strip(), re.findall(r"\w+", turn[turn.lastindex or 0].casefold())
         if " ".join(words) in " ".join(re.findall(r"\w+", question.casefold())):
             continue
-        is_answered = any(statements(before)) or re.fullmatch(r"\W*\w+\W*(?<![:*])|\(?[A-J][.)].*", before)
+        is_answered = any(statements(before)) or re.match(r"\W*\w+\W*(?<![:*])\Z|\(?[A-J](?:[.)]|\n|\Z)", before)
         if is_answered or (re.search(r"\d.*\.$", before) and any(statements(reply[turn.end() :]))):
             return before
         break

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 _RAISED = re.compile("[⁰¹²³⁴-⁹⁺⁻ⁿ]+")
-_FRACTION = re.compile(r"(?:(?<=\d)(?P<whole>))?(?P<parts>[¼-¾⅐-⅞]|[⁰¹²³⁴-⁹]+[⁄/][₀-₉]+)")
+_FRACTION = re.compile(r"(?:(?<=\d)(?P<whole>))?(?P<parts>[¼-¾⅐-⅞]|[⁰¹²³⁴-⁹]{1,9}[⁄/][₀-₉]+)")
 _MARKS = str.maketrans("−‐‑⁄∕٫٬،٪’", "---//.,,%'", "\u00ad\u200b\u200e\u200f\u2060\ufeff\ufe0f")
 
 
