@@ -22,6 +22,8 @@ class World:
     misled: float = 0.2  # share on which the misleading tool is called, and spoils the answer
     flipped: float = 0  # share of routes whose outcome is turned over
     unseen: float = 0  # share of problems that a tool spoils just by being on the menu
+    distracts: float = 0  # chance that it does so, afresh on each route
+    hints: float = 0  # share of problems that the idle tool's description solves
     silences: bool = False  # ... by making the agent answer without any tool
     crowding: float = 0  # chance of failing with ten tools on the menu; it grows with the square of their number
     stray: float = 0  # chance that each offered tool is called for no reason, afresh on each route
@@ -47,7 +49,7 @@ class World:
             tool[(step >= count) | some_routes(self.forgets) | (~on_track & self.gives_up)] = 0
             needed |= tool
             on_track &= (step >= count) | (tool > 0)
-        misled, swayed = some_problems(self.misled) & HELD[MISLEADING], some_problems(self.unseen) & HELD[UNSEEN]
+        misled, swayed = some_problems(self.misled) & HELD[MISLEADING], (some_problems(self.unseen) | some_routes(self.distracts)) & HELD[UNSEEN]
         needed[misled] |= 1 << MISLEADING
         for tool in range(TOOLS if self.stray else 0):
             needed[some_routes(self.stray) & HELD[tool]] |= 1 << tool
@@ -55,4 +57,5 @@ class World:
             needed[swayed] = 0
         crowded = some_routes(self.crowding * (SIZES / TOOLS) ** 2)
         passed = on_track & ~misled & ~swayed & ~crowded & ~some_problems(self.hopeless)
+        passed |= some_problems(self.hints) & HELD[IDLE]
         return needed, passed ^ some_routes(self.flipped)

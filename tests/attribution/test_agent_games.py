@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from made_up_agents import searched
 
 from bohm.attribution.agent_games import SampledGame, WholeGame
 from bohm.attribution.agent_survey import Survey
+from made_up_agents import searched
 
 
 def games(needed, scores, routes):

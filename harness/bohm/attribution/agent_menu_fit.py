@@ -38,11 +38,13 @@ def correction(survey: Survey, menu: int, swaying: Sequence[int]) -> tuple[Float
         case = routes.case[rows]
         # A region that leaves more tools free gets more draws, which must not make its case count for more.
         weights = np.bincount(fixed[cases])[fixed[case]] / np.bincount(fixed[case])[fixed[case]]
-        errors = outcomes[rows] - outcomes[sources[case]]
+        # Where draws of other regions must help out, all that they show is how well their own source predicts them.
+        source = np.where(is_open[case], sources[case], survey.source[survey.region[rows]])
+        errors = outcomes[rows] - outcomes[source]
         parts, influence = _intercept(members(differing[rows], survey.players), errors, weights / weights.mean())
         by_case[cases] += parts.sum(0)
         by_case += cases.sum() * sum_by(case, influence, survey.cases)
-        doubt += cases.mean() * parts[survey.needed[rows] != survey.needed[sources[case]]].sum(0)
+        doubt += cases.mean() * parts[survey.needed[rows] != survey.needed[source]].sum(0)
     return by_case, doubt * min(_MOST_DOUBT, _DOUBT_PER_TOOL * (survey.players - menu.bit_count()))
 
 
