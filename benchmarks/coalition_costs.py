@@ -75,7 +75,7 @@ class Game:
 
 
 def sampled(game, calls, random):
-    estimate = estimate_shapley(game.tools, mask(game.passed), calls, int(random.integers(1 << 62)))
+    estimate = estimate_shapley(game.passed.tolist(), calls, int(random.integers(1 << 62)))
     asked, picks = set(), None
     try:
         while True:
@@ -113,7 +113,7 @@ def ranking(game, orders, random):
 
 
 def decisive(game, menus):
-    passing = mask(game.passed)
+    passing = game.passed.tolist()
     return {menu for menu in map(int, menus) if is_decisive(menu, passing)}
 
 
@@ -169,9 +169,7 @@ def compare(matrices, tools, budgets, problems, random):
 
 def savings(matrices, random, tools=5, menus=1000):
     """Driver calls a problem under `decisive`, the deployed route included, against the paper's 2**tools."""
-    cost = np.array(
-        [1 + sum(is_decisive(menu, passing) for menu in range(1 << tools)) for passing in range(1 << tools)]
-    )
+    cost = np.array([1 + sum(is_decisive(menu, scores) for menu in range(1 << tools)) for scores in every_pattern])
     rows = {}
     for name, matrix in matrices.items():
         chosen = (matrix[:, random.choice(matrix.shape[1], tools, replace=False)] for _ in range(menus))

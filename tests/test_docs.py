@@ -11,13 +11,11 @@ import pytest
 import typer
 
 import bohm
-from bohm.actors.drivers import DRIVER_KINDS
-from bohm.actors.tools import TOOL_KINDS
 from bohm.cli import app
 from bohm.endpoints.budget import BudgetSettings
 from bohm.endpoints.settings import EndpointSettings
 from bohm.problems import BenchmarkSettings
-from bohm.study.settings import Study
+from bohm.study.settings import DRIVER_KINDS, TOOL_KINDS, Study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "traces" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

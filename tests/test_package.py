@@ -12,8 +12,8 @@ import bohm
 
 ROOT = Path(__file__).parents[1]
 PUBLIC = """BohmError Hierarchy Replay Router attribute check demo equilibrium export_routes grade import_files init
-kendall_tau plan query read_hierarchy read_matrix replay run shapley shapley_values show_route simulate
-write_report"""
+kendall_tau plan query read_hierarchy read_matrix replay report_cost run shapley shapley_values show_route simulate
+whatif write_report"""
 
 
 def test_public_names_are_these_and_each_is_documented_and_typed():

@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from bohm.analysis.matrices.coalitions import shapley as shapley
     from bohm.analysis.matrices.matrix import attribute as attribute
     from bohm.analysis.matrices.simulation import simulate as simulate
+    from bohm.analysis.whatif import whatif as whatif
     from bohm.attribution.equilibrium import equilibrium as equilibrium
     from bohm.attribution.hierarchy import Hierarchy as Hierarchy
     from bohm.attribution.ranking import kendall_tau as kendall_tau
     from bohm.attribution.router import Router as Router
     from bohm.attribution.shapley import shapley_values as shapley_values
     from bohm.errors import BohmError as BohmError
+    from bohm.functions import report_cost as report_cost
     from bohm.ingest.export import export_routes as export_routes
     from bohm.ingest.importing import import_files as import_files
     from bohm.ingest.outcomes import read_matrix as read_matrix
@@ -52,11 +54,13 @@ _HOMES = {
     "read_hierarchy": "tables",
     "read_matrix": "ingest.outcomes",
     "replay": "analysis",
+    "report_cost": "functions",
     "run": "study.running",
     "shapley": "analysis.matrices.coalitions",
     "shapley_values": "attribution.shapley",
     "show_route": "store.show",
     "simulate": "analysis.matrices.simulation",
+    "whatif": "analysis.whatif",
     "write_report": "report",
 }
 

@@ -3,8 +3,11 @@
 import asyncio
 import importlib
 import inspect
+import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache, partial
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -15,19 +18,30 @@ from bohm.background import in_background
 from bohm.errors import BohmError, suggest
 from bohm.identity import digest
 
+_costs: ContextVar[list[float]] = ContextVar("costs")
+
+
+def report_cost(cost: float) -> None:
+    """From inside a study's function: add this to what the call has cost, in the currency of the study's prices."""
+    if not 0 <= (cost := float(cost)) < math.inf:
+        raise ValueError(f"a cost is a number from 0 up, not {cost}")
+    _costs.get([]).append(cost)
+
+
+@contextmanager
+def reported_costs() -> Iterator[list[float]]:
+    costs: list[float] = []
+    token = _costs.set(costs)
+    try:
+        yield costs
+    finally:
+        _costs.reset(token)
+
 
 def load_function(reference: str) -> tuple[Callable[..., Any], bytes]:
     """The function named by "file.py:name" or "package.module:name", and the source of its file."""
     where, _, name = reference.rpartition(":")
-    try:
-        if where.endswith(".py"):
-            module = _module_from(Path(where), source := Path(where).read_bytes())
-        else:
-            module = importlib.import_module(where)
-            spec = find_spec(where)
-            source = Path(spec.origin).read_bytes() if spec and spec.has_location and spec.origin else b""
-    except Exception as error:
-        raise BohmError(f"Cannot load {where}: {type(error).__name__}: {error}") from None
+    module, source = module_of(where)
     functions = {key: value for key, value in vars(module).items() if callable(value)}
     if name not in functions:
         raise BohmError(f"{where} has no function {name!r}. {suggest(name, functions)}")
@@ -39,6 +53,25 @@ async def call_function(function: Callable[..., Any], /, *arguments: Any, **keyw
     call = partial(function, *arguments, **keywords)
     value = call() if inspect.iscoroutinefunction(function) else await asyncio.wrap_future(in_background(call))
     return await value if inspect.isawaitable(value) else value
+
+
+def module_copy(module: ModuleType, source: bytes) -> ModuleType:
+    """The module as it is when it has just been imported."""
+    assert module.__spec__
+    copy = module_from_spec(module.__spec__)
+    exec(compile(source, module.__file__ or module.__name__, "exec", dont_inherit=True), vars(copy))
+    return copy
+
+
+def module_of(where: str) -> tuple[ModuleType, bytes]:
+    """The module at "file.py" or "package.module", and its source."""
+    try:
+        if where.endswith(".py"):
+            return _module_from(Path(where), source := Path(where).read_bytes()), source
+        module, spec = importlib.import_module(where), find_spec(where)
+        return module, Path(spec.origin).read_bytes() if spec and spec.has_location and spec.origin else b""
+    except Exception as error:
+        raise BohmError(f"Cannot load {where}: {type(error).__name__}: {error}") from None
 
 
 @cache

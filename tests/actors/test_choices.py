@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bohm.actors.choices import Choice
+from bohm.actors.choices import Question
 from bohm.actors.prompts import fill
 from bohm.endpoints.replies import Reply
 from bohm.endpoints.tool_calls import ToolCall
 
-CHOICE = Choice("tool", ["coder", "coder-large", "Qwen/Qwen2.5-14B", "a"], others=["prover"])
+CHOICE = Question("tool", ["coder", "coder-large", "Qwen/Qwen2.5-14B", "a"], others=["prover"])
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_several_tool_calls_must_agree_and_be_whole(arguments, expected):
 
 def test_verdict_is_not_read_from_its_own_denial():
     texts = ("Incorrect. It is 12.", "It is wrong. The correct answer is 12.")
-    verdict = Choice("verdict", ("correct", "incorrect"))
+    verdict = Question("verdict", ("correct", "incorrect"))
     assert [verdict.read(Reply("", text=text)) for text in texts] == [
         "incorrect",
         None,
@@ -69,7 +69,7 @@ def test_verdict_is_not_read_from_its_own_denial():
 )
 def test_any_reply_gives_a_name_from_the_menu_or_none(menu, noise, status):
     for text in (noise, f"{noise} {menu[0]}", f"tool: {noise}"):
-        assert Choice("tool", menu).read(Reply("", status, text)) in (*menu, None)
+        assert Question("tool", menu).read(Reply("", status, text)) in (*menu, None)
 
 
 def test_braces_in_a_problem_or_a_template_stay_text():

@@ -36,8 +36,12 @@ def often_invalid(menu):
 DRIVERS = [ranked, uniform, swayed, often_invalid]
 
 
+def scores(passing, tools=64):
+    return [passing >> tool & 1 for tool in range(tools)]
+
+
 def run(driver, tools, passing, calls, seed=0):
-    estimate = estimate_shapley(tools, passing, calls, seed)
+    estimate = estimate_shapley(scores(passing, tools), calls, seed)
     batches, picks = [], None
     try:
         while True:
@@ -48,7 +52,7 @@ def run(driver, tools, passing, calls, seed=0):
 
 
 def value(driver, menu, passing):
-    if not is_decisive(menu, passing):
+    if not is_decisive(menu, scores(passing)):
         return int(bool(menu & passing))
     return int(driver(menu) in held(passing))
 
@@ -71,7 +75,7 @@ def problems(most_tools):
 
 
 def test_only_a_menu_with_both_a_pass_and_a_fail_is_decisive():
-    assert [menu for menu in range(8) if is_decisive(menu, 0b011)] == [0b101, 0b110, 0b111]
+    assert [menu for menu in range(8) if is_decisive(menu, [1, 1, 0])] == [0b101, 0b110, 0b111]
 
 
 @pytest.mark.parametrize(("passing", "expected"), [(0, 0.0), (0b1111, 0.25)])
@@ -86,7 +90,7 @@ def test_menus_are_distinct_decisive_within_budget_and_repeatable(problem, drive
     asked = [menu for batch in batches for menu in batch]
     assert all(batches)
     assert len(asked) == len(set(asked)) <= calls
-    assert all(type(menu) is int and menu < 2**tools and is_decisive(menu, passing) for menu in asked)
+    assert all(type(menu) is int and menu < 2**tools and is_decisive(menu, scores(passing)) for menu in asked)
     assert sum(values) == pytest.approx(value(driver, 2**tools - 1, passing), abs=1e-9)
     assert run(driver, tools, passing, calls, seed) == (values, batches)
 
@@ -94,7 +98,7 @@ def test_menus_are_distinct_decisive_within_budget_and_repeatable(problem, drive
 @given(problems(9), st.sampled_from(DRIVERS))
 def test_values_are_exact_when_the_decisive_menus_just_fit(problem, driver):
     tools, passing = problem
-    calls = max(least_calls(tools), sum(is_decisive(menu, passing) for menu in range(1 << tools)))
+    calls = max(least_calls(tools), sum(is_decisive(menu, scores(passing)) for menu in range(1 << tools)))
     assert run(driver, tools, passing, calls)[0] == pytest.approx(exact(driver, tools, passing), abs=1e-12)
 
 

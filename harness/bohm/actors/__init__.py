@@ -1,1 +1,1 @@
-"""Drivers and tools: what each is asked, and how a pick is read from a reply."""
+"""Drivers and tools. Each kind is one module in `drivers` or `tools`. It says what to ask, and the study asks it."""

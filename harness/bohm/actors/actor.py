@@ -1,23 +1,49 @@
 """What drivers and tools have in common."""
 
-from typing import ClassVar
+import importlib
+import pkgutil
+from typing import Annotated, ClassVar, TypeVar
 
 from pydantic import Field
 
-from bohm.actors.backends import Backend, Endpoints
+from bohm.actors.backends import Backend, Wiring
+from bohm.endpoints.secrets import Secrets
 from bohm.settings import Settings, Text
+
+Turns = Annotated[int, Field(ge=1, le=1000)]
 
 
 class Actor(Settings):
-    marker: ClassVar[str]  # the setting that says that a table is of this kind
+    markers: ClassVar[tuple[str, ...]] = ()  # the settings which say that a table is of this kind
 
     name: str = Field(exclude=True)
     family: Text | None = None
 
-    def backend(self, endpoints: Endpoints) -> Backend | None:
+    @property
+    def turns(self) -> int:
+        """The most calls of its own on one task, leaving aside a re-ask."""
+        return 1
+
+    def backend(self, wiring: Wiring) -> Backend | None:
         """What is called for it, if anything is."""
         return None
 
     def behaviour(self) -> object:
         """JSON values that change when its replies could, the backend aside. Stored work is matched by them."""
         return None
+
+    def secrets(self) -> Secrets:
+        """The keys in its settings, other than an endpoint's."""
+        return Secrets()
+
+
+_Kind = TypeVar("_Kind", bound=Actor)
+
+
+def kinds_in(package: str, base: type[_Kind]) -> list[type[_Kind]]:
+    """The kinds that a package's modules define, in the order in which to try a table on them."""
+    names = (module.name for module in pkgutil.iter_modules(importlib.import_module(package).__path__))
+    defined = (value for name in names for value in vars(importlib.import_module(f"{package}.{name}")).values())
+    kinds = {value: None for value in defined if isinstance(value, type) and issubclass(value, base) and value.markers}
+    # Other kinds may have a `model` setting too, so a model is what is left.
+    return sorted(kinds, key=lambda kind: (-len(kind.markers), "model" in kind.markers))

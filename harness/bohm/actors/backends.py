@@ -1,71 +1,105 @@
-"""The two things that can be called, and whose replies are kept: a model and a Python function."""
+"""What can be called, and has its replies kept: a model at an endpoint, or something on this side of one."""
 
 import asyncio
-import importlib
-import inspect
-import sys
 import time
-from collections.abc import Awaitable, Callable, Mapping
-from functools import cache, partial
-from importlib.util import find_spec, module_from_spec, spec_from_file_location
-from pathlib import Path
-from types import ModuleType
-from typing import Any, NamedTuple, Protocol, Self
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import orjson
-from pydantic import Field, model_validator
 
-from bohm.background import in_background
+from bohm.endpoints.budget import Budget, Spend
 from bohm.endpoints.client import Endpoint, Request
-from bohm.endpoints.faults import Fault, Stopped, UnknownOutcome
+from bohm.endpoints.faults import Stopped
 from bohm.endpoints.replies import Reply, Status
 from bohm.endpoints.responses import read_stored
+from bohm.endpoints.secrets import Secrets
 from bohm.endpoints.settings import ModelSettings, Price
-from bohm.errors import BohmError, suggest
+from bohm.functions import reported_costs
 from bohm.identity import digest
-from bohm.settings import Settings
 
 Body = dict[str, Any]
-OnFault = Callable[[Fault], None]  # told of each failed attempt
-Endpoints = Mapping[str, Endpoint]
+_Settings = TypeVar("_Settings", covariant=True)
 
 
-class Call(NamedTuple):
+class Exchange(NamedTuple):
+    """A call and its reply."""
+
     id: str
+    body: Body
     reply: Reply
+    is_new: bool = True  # made just now, and not found in the store
+    follows_up: bool = False  # whether a model's conversation may be taken up again
+
+    @property
+    def stem(self) -> str:
+        """Its id in every repeat, to build the ids of the calls that follow from it."""
+        return self.id.partition(".")[0]
 
 
 # Gives the stored call for a request body, making it first if there is none.
-Ask = Callable[[Body], Awaitable[Call]]
+Ask = Callable[[Body], Awaitable[Exchange]]
 
 
-class Backend(Protocol):
-    endpoint: str | None
+def totals(calls: Sequence[Exchange], *fields: str) -> dict[str, Any]:
+    """What some calls took together. A field that is unknown for one of them is unknown."""
+    columns = {field: [getattr(call.reply, field) for call in calls] for field in fields}
+    return {field: None if None in values else sum(values) for field, values in columns.items()}
+
+
+class Wiring(NamedTuple):
+    endpoints: Mapping[str, Endpoint]
+    secrets: Secrets
+    prices: Mapping[tuple[str, str], Price | None]  # by endpoint and model
+    budget: Budget | None
+
+
+class Backend:
+    endpoint: str | None = None
+    price: Price | None = None
     model: str
-    identity: str
+    identity: str  # changes whenever its replies could
     concurrency: int
-    price: Price | None
+
+    def encode(self, body: Body) -> bytes:
+        return orjson.dumps(body)
+
+    async def send(self, request: Request) -> Reply:
+        """Raises UnknownOutcome where there is no reply to keep."""
+        raise NotImplementedError
+
+    def read(self, raw: str, status: Status) -> Reply | None:
+        """The reply again, from what was stored of it. None if it should never have been stored."""
+        return Reply(raw, status, raw)
 
     def stop(self, reason: str) -> None:
         """Start no more calls."""
+        raise NotImplementedError
 
-    def stopped(self) -> str | None: ...
+    def invoking(self, invoke: "Invoke") -> Self:
+        """The same backend, with its limits, for a call that needs more than its body. A model has no use for it."""
+        raise NotImplementedError
 
-    def encode(self, body: Body) -> bytes: ...
-
-    async def send(
-        self, body: Body, encoded: bytes, priority: int, on_fault: OnFault, failed_before: bool = False
-    ) -> Reply: ...
-
-    def read(self, raw: str, status: Status) -> Reply | None:
-        """The reply again, from what was stored of it."""
+    async def close(self) -> None:
+        pass
 
 
-class ModelBackend:
-    def __init__(self, settings: ModelSettings, endpoints: Endpoints) -> None:
-        self._server = endpoints[settings.endpoint]
-        self.endpoint: str | None = settings.endpoint
-        self.model, self.price = settings.model, settings.price
+@dataclass(frozen=True, eq=False)
+class Member(Generic[_Settings]):
+    """A driver, tool or judge of a study, connected to whatever it calls."""
+
+    name: str
+    actor: _Settings
+    backend: Backend | None
+    identity: str  # changes whenever its replies could
+
+
+class ModelBackend(Backend):
+    def __init__(self, settings: ModelSettings, wiring: Wiring) -> None:
+        self._server = wiring.endpoints[settings.endpoint]
+        self.endpoint, self.model = settings.endpoint, settings.model
+        self.price = wiring.prices[settings.endpoint, settings.model]
         self.identity = self._server.address.identity
         # The cap's name matters too: a server may ignore the one that it does not know.
         if (cap := self._server.settings.max_tokens_field) != "max_tokens":
@@ -75,106 +109,56 @@ class ModelBackend:
     def encode(self, body: Body) -> bytes:
         return self._server.encode(body)
 
-    def stop(self, reason: str) -> None:
-        self._server.stop(reason)
-
-    def stopped(self) -> str | None:
-        return self._server.stopped(self.model)
-
-    async def send(
-        self, body: Body, encoded: bytes, priority: int, on_fault: OnFault, failed_before: bool = False
-    ) -> Reply:
-        return await self._server.complete(
-            Request(self.model, encoded, body["max_tokens"], self.price, priority, on_fault, failed_before)
-        )
+    async def send(self, request: Request) -> Reply:
+        return await self._server.complete(request)
 
     def read(self, raw: str, status: Status) -> Reply | None:
         return read_stored(raw, status)
 
-
-class FunctionSettings(Settings):
-    function: str | Callable[..., Any]
-    version: str | None = None
-    concurrency: int = Field(1, ge=1, le=256)
-
-    @model_validator(mode="after")
-    def _can_be_told_apart(self) -> Self:
-        if not isinstance(self.function, str):
-            if self.version is None:
-                raise ValueError('a function given directly needs version = "1". Change it whenever the function does.')
-        elif not self.function.rpartition(":")[2].isidentifier() or ":" not in self.function:
-            raise ValueError('write the function as "file.py:name" or "package.module:name".')
-        return self
+    def stop(self, reason: str) -> None:
+        self._server.stop(reason)
 
 
-@cache
-def _module_from(path: Path, source: bytes) -> ModuleType:
-    spec = spec_from_file_location(f"bohm_user_{digest(str(path))}", path)
-    assert spec
-    module = sys.modules[spec.name] = module_from_spec(spec)
-    sys.path.append(str(path.parent))  # so that it can import its neighbours
-    exec(compile(source, path, "exec"), vars(module))
-    return module
+Invoke = Callable[[Body], Awaitable[tuple[str, Status]]]
 
 
-def _load(reference: str) -> tuple[Callable[..., Any], bytes]:
-    """The function, and the source of its file."""
-    where, _, name = reference.rpartition(":")
-    try:
-        if where.endswith(".py"):
-            module = _module_from(Path(where), source := Path(where).read_bytes())
-        else:
-            module = importlib.import_module(where)
-            spec = find_spec(where)
-            source = Path(spec.origin).read_bytes() if spec and spec.has_location and spec.origin else b""
-    except Exception as error:
-        raise BohmError(f"Cannot load {where}: {type(error).__name__}: {error}") from None
-    functions = {key: value for key, value in vars(module).items() if callable(value)}
-    if name not in functions:
-        raise BohmError(f"{where} has no function {name!r}. {suggest(name, functions)}")
-    return functions[name], source
+class LocalBackend(Backend):
+    """Calls `invoke`, a few at a time, and keeps what it gives free of keys and within the budget."""
 
+    def __init__(self, model: str, identity: str, concurrency: int, wiring: Wiring, invoke: Invoke) -> None:
+        self.model, self.identity, self.concurrency = model, identity, concurrency
+        self._wiring, self._invoke = wiring, invoke
+        self._slots = asyncio.Semaphore(concurrency)
+        # Lists, so that the copies made by `invoking` share them.
+        self._stops: list[str] = []
+        self._dearest = [0.0]
 
-class FunctionBackend:
-    """Calls a function with the body's `arguments`. Unless it has a version, any edit of its file is a change."""
-
-    endpoint: str | None = None
-    price: Price | None = None
-
-    def __init__(self, settings: FunctionSettings) -> None:
-        self._function, source = _load(f) if isinstance(f := settings.function, str) else (f, b"")
-        name = Path(f).name if isinstance(f, str) else getattr(f, "__name__", "function")
-        self.model = f"python:{name}"
-        self.identity = digest(name, settings.version or source.replace(b"\r\n", b"\n").hex())
-        self.concurrency = settings.concurrency
-        self._slots = asyncio.Semaphore(settings.concurrency)
-        self._stopped: str | None = None
+    def invoking(self, invoke: Invoke) -> Self:
+        other = copy(self)
+        other._invoke = invoke
+        return other
 
     def stop(self, reason: str) -> None:
-        self._stopped = reason
+        self._stops.append(reason)
 
-    def stopped(self) -> str | None:
-        return self._stopped
-
-    def encode(self, body: Body) -> bytes:
-        return orjson.dumps(body)
-
-    async def send(
-        self, body: Body, encoded: bytes, priority: int, on_fault: OnFault, failed_before: bool = False
-    ) -> Reply:
+    async def send(self, request: Request) -> Reply:
+        budget, secrets = self._wiring.budget, self._wiring.secrets
         async with self._slots:
-            if self._stopped:
-                raise Stopped(self._stopped)
+            if self._stops:
+                raise Stopped(self._stops[0])
+            # What a function costs is known only afterwards, so its dearest call so far stands in.
+            most = Spend(money=self._dearest[0])
+            if budget:
+                await budget.hold(most)
             began = time.monotonic()
-            try:
-                # Decoded afresh, so that a function may change its arguments.
-                call = partial(self._function, *orjson.loads(encoded)["arguments"])
-                value = await asyncio.wrap_future(in_background(call))
-                value = await value if inspect.isawaitable(value) else value
-            except (Exception, SystemExit) as error:
-                raise UnknownOutcome(f"{self.model} raised {type(error).__name__}: {error}") from None
-        text = "" if value is None else str(value).encode(errors="replace").decode()
-        return Reply(text, text=text, latency=time.monotonic() - began)
-
-    def read(self, raw: str, status: Status) -> Reply | None:
-        return Reply(raw, status, raw)
+            with reported_costs() as costs:
+                try:
+                    # Decoded afresh, so that a function may change its arguments.
+                    text, status = await self._invoke(orjson.loads(request.body))
+                finally:
+                    self._dearest[0] = max(self._dearest[0], sum(costs))
+                    if budget:
+                        budget.settle(most, Spend(money=sum(costs)))
+        text = text.encode(errors="replace").decode()
+        text = secrets.scrub_message(text) if status == "error" else secrets.scrub(text)
+        return Reply(text, status, text, latency=time.monotonic() - began, cost=sum(costs) if costs else None)

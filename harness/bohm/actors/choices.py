@@ -9,7 +9,7 @@ from typing import Literal
 from bohm.actors.backends import Body
 from bohm.endpoints.replies import Reply
 from bohm.endpoints.settings import ModelSettings
-from bohm.grading.reasoning import split_reasoning
+from bohm.grading import split_reasoning
 
 Mode = Literal["json", "tool_call", "text"]
 
@@ -22,7 +22,7 @@ _LONGEST = 4000
 
 
 @dataclass(frozen=True)
-class Choice:
+class Question:
     """One `field` ("tool" or "verdict") with its options. `others` are names that exist but are not on offer."""
 
     field: str

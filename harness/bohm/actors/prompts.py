@@ -36,6 +36,10 @@ def fill(template: str, **values: str) -> str:
     return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template)
 
 
+def posed(template: str, problem: str, instruction: str = "") -> str:
+    return fill(template, problem=problem, instruction=instruction).rstrip()
+
+
 def holding(*names: str) -> AfterValidator:
     """Checks that a template has these placeholders."""
 

@@ -5,7 +5,7 @@ every menu from a model of the driver, ask about a random few, and add their err
 being asked. A poor model costs precision but adds no bias, provided that it never saw the picks that correct it.
 """
 
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Mapping, Sequence
 from math import ceil, comb
 from typing import NamedTuple
 
@@ -33,9 +33,9 @@ class _Fold(NamedTuple):
     chances: Floats
 
 
-def is_decisive(menu: int, passing: int) -> bool:
-    """Whether the pick matters: the menu holds both a tool that passed and one that failed."""
-    return bool(menu & passing and menu & ~passing)
+def is_decisive(menu: int, scores: Sequence[float]) -> bool:
+    """Whether the pick matters: the menu holds tools that scored differently, such as a pass and a fail."""
+    return len({score for tool, score in enumerate(scores) if menu >> tool & 1}) > 1
 
 
 def least_calls(tools: int) -> int:
@@ -44,27 +44,27 @@ def least_calls(tools: int) -> int:
 
 
 def estimate_shapley(
-    tools: int, passing: int, calls: int, seed: int
+    scores: Sequence[float], calls: int, seed: int
 ) -> Generator[list[int], list[int | None], list[float]]:
-    """Estimate each tool's Shapley value in the game "the pick from this menu passed", for up to 64 tools.
+    """Estimate each tool's Shapley value in the game "the score of the pick from this menu", for up to 64 tools.
 
     Yields batches of decisive menus, at most `calls` in all and none twice, and is sent the driver's picks, with
     None for an invalid one. The estimate is unbiased for any driver, sums to v(all), and is exact if the decisive
     menus fit in `calls`. The same seed and picks give the same menus; give each problem its own non-negative seed.
     """
-    if calls < (least := least_calls(tools)):
+    if calls < (least := least_calls(tools := len(scores))):
         raise BohmError(f"Sampled coalitions need at least {least} calls a problem, not {calls}. Allow more.")
-    if not is_decisive((1 << tools) - 1, passing):
-        return [bool(passing) / tools] * tools
+    if not is_decisive((1 << tools) - 1, scores):
+        return [scores[0] / tools] * tools
     random = np.random.default_rng(seed)
-    menus, weights = _decisive_pool(tools, passing, 2048 + 32 * calls, random)
-    probed = (yield from _probe(tools, passing, calls * 2 // 3, random)) if len(menus) > calls else {}
+    menus, weights = _decisive_pool(scores, 2048 + 32 * calls, random)
+    probed = (yield from _probe(scores, calls * 2 // 3, random)) if len(menus) > calls else {}
     is_open = ~np.isin(menus, np.array(list(probed), np.uint64))
     folds = _draw_folds(np.flatnonzero(is_open), weights * _leverage(tools, menus), calls - len(probed), random)
     batch = [menu for fold in folds for menu in menus[fold.drawn].tolist()]
     picks = probed | dict(zip(batch, (yield batch), strict=True))
 
-    driver = _Driver(tools, passing, probed)
+    driver = _PickModel(scores, probed)
     values = np.empty(len(menus))
     values[~is_open] = driver.outcomes(menus[~is_open], picks)
     for covered, drawn, chances in folds:
@@ -74,20 +74,20 @@ def estimate_shapley(
     return driver.shapley(menus, weights, values)
 
 
-def _decisive_pool(tools: int, passing: int, size: int, random: np.random.Generator) -> tuple[Menus, Floats]:
+def _decisive_pool(scores: Sequence[float], size: int, random: np.random.Generator) -> tuple[Menus, Floats]:
     """The decisive menus, smallest first, each with its chance of being the start of a random order of the tools.
 
     Where there are more than `size` menus, about that many random ones stand in for all of them.
     """
-    if 1 << tools <= size:
+    if 1 << (tools := len(scores)) <= size:
         menus = np.arange(1 << tools, dtype=np.uint64)
         weights = np.array([1 / comb(tools, held) for held in range(tools + 1)])[np.bitwise_count(menus)]
     else:
         rings = ceil(size / tools**2)
         menus, counts = np.unique([_arcs(tools, held + 1, rings, random) for held in range(tools)], return_counts=True)
         weights = counts / (rings * tools)
-    passed = menus & np.uint64(passing)
-    kept = random.permutation(np.flatnonzero((passed != 0) & (passed != menus)))
+    alike = {sum(1 << tool for tool, score in enumerate(scores) if score == one) for one in scores}
+    kept = random.permutation(np.flatnonzero(np.all([menus & ~np.uint64(same) for same in alike], axis=0)))
     kept = kept[np.argsort(np.bitwise_count(menus[kept]), kind="stable")]
     return menus[kept], weights[kept]
 
@@ -99,18 +99,18 @@ def _arcs(tools: int, length: int, rings: int, random: np.random.Generator) -> M
 
 
 def _probe(
-    tools: int, passing: int, calls: int, random: np.random.Generator
+    scores: Sequence[float], calls: int, random: np.random.Generator
 ) -> Generator[list[int], list[int | None], dict[int, int | None]]:
     """Ask about the full menu. If the pick looks steady, learn the driver's ranking by removing one pick at a time."""
-    menu = (1 << tools) - 1
+    menu = (1 << (tools := len(scores))) - 1
     [pick] = yield [menu]
     picks = {menu: pick}
     rivals = [menu ^ 1 << tool for tool in random.permutation(tools).tolist() if tool != pick]
-    if checks := [rival for rival in rivals if is_decisive(rival, passing)][: min(_CHECKS, calls - 1)]:
+    if checks := [rival for rival in rivals if is_decisive(rival, scores)][: min(_CHECKS, calls - 1)]:
         picks.update(zip(checks, (yield checks), strict=True))
     if any(picks[check] != pick for check in checks):
         return picks
-    while pick is not None and len(picks) < calls and is_decisive(menu := menu ^ 1 << pick, passing):
+    while pick is not None and len(picks) < calls and is_decisive(menu := menu ^ 1 << pick, scores):
         [pick] = yield [menu]
         picks[menu] = pick
     return picks
@@ -139,33 +139,32 @@ def _draw(covered: Indices, influence: Floats, calls: int, random: np.random.Gen
     return _Fold(covered, covered[drawn], chances[drawn])
 
 
-class _Driver:
+class _PickModel:
     """What a driver's picks on one problem suggest about the menus that it was not shown."""
 
-    def __init__(self, tools: int, passing: int, probed: Picks) -> None:
-        self.tools = tools
-        self.passed = self._members(np.array([passing], np.uint64))[0]
+    def __init__(self, scores: Sequence[float], probed: Picks) -> None:
+        self.tools, self.scores = len(scores), np.array(scores, np.float64)
         picked = [pick for pick in probed.values() if pick is not None]
-        self.ranking = list(dict.fromkeys([*picked, *range(tools)]))
+        self.ranking = list(dict.fromkeys([*picked, *range(self.tools)]))
 
     def outcomes(self, menus: Menus, picks: Picks) -> Floats:
         """v(S) of menus that were asked about."""
         chosen = [picks[menu] for menu in menus.tolist()]
-        return np.array([pick is not None and self.passed[pick] for pick in chosen], np.float64)
+        return np.array([0 if pick is None else self.scores[pick] for pick in chosen], np.float64)
 
     def predict(self, menus: Menus, picks: Picks) -> Floats:
-        """The chance that the pick from each menu passes: by the ranking while it fits, else by Luce's choice rule."""
+        """The expected score of the pick from each menu: by the ranking while it fits, else by Luce's choice rule."""
         seen = np.array(list(picks), np.uint64)
         if np.array_equal(self._ranked(self._members(seen)), self.outcomes(seen, picks)):
             return self._ranked(self._members(menus))
         appeal, members = self._appeal(picks), self._members(menus)
         valid = sum(pick is not None for pick in picks.values()) / len(picks)
-        return np.asarray(valid * (members @ (appeal * self.passed)) / (members @ appeal))
+        return np.asarray(valid * (members @ (appeal * self.scores)) / (members @ appeal))
 
     def shapley(self, menus: Menus, weights: Floats, values: Floats) -> list[float]:
         """The ranking's Shapley values, which have a closed form, corrected where `values` depart from it."""
         places = np.arange(self.tools)
-        gains = self.passed[self.ranking] / (places + 1)  # a tool counts when it arrives before all that outrank it
+        gains = self.scores[self.ranking] / (places + 1)  # a tool counts when it arrives before all that outrank it
         losses = gains / np.maximum(places, 1)  # and those share the blame for displacing it
         ranked = (gains - (losses.sum() - losses.cumsum()))[np.argsort(self.ranking)]
         members = self._members(menus)
@@ -175,9 +174,8 @@ class _Driver:
         return list((ranked + (inside + outside) @ members - outside.sum()).tolist())
 
     def _ranked(self, members: Floats) -> Floats:
-        """v(S) if the ranking held. Each tool's vote outweighs those of all the tools below it together."""
-        votes = (2 * self.passed - 1) * 3.0 ** -np.argsort(self.ranking)
-        return np.where(members @ votes > 0, 1.0, 0.0)
+        """v(S) if the ranking held."""
+        return np.asarray(self.scores[self.ranking][members[:, self.ranking].argmax(axis=1)])
 
     def _appeal(self, picks: Picks) -> Floats:
         """Fit "each tool is picked in proportion to its appeal" by Hunter's (2004) iteration."""

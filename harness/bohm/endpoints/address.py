@@ -20,13 +20,40 @@ def _without_login(url: SplitResult) -> SplitResult:
     return SplitResult(url.scheme, url.netloc.rpartition("@")[2], path, "", "")
 
 
+class Variables:
+    """Fills in ${NAME} from the environment, noting the keys that it meets and the names that are not set."""
+
+    def __init__(self, field: str) -> None:
+        self._field = field
+        self.keys: set[str] = set()
+        self.missing: list[str] = []
+
+    def expand(self, text: str, setting: str, *, keys: bool = True) -> str:
+        def value(match: re.Match[str]) -> str:
+            return self.value(match[1], setting) if keys or not is_credential(match[1]) else "key"
+
+        return _VARIABLE.sub(value, text).strip()
+
+    def value(self, name: str, setting: str) -> str:
+        if value := os.environ.get(name, "").strip():
+            self.keys |= {value} if is_credential(name) else set()
+            return value
+        if re.fullmatch(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+|[A-Z]+", name):
+            problem = f"the environment variable {name} is not set. Set it with: export {name}=…"
+        else:  # probably the key itself
+            problem = "no environment variable has that name. Write the variable's name here, never the key."
+        if not any(known.endswith(problem) for known in self.missing):
+            self.missing.append(f"{self._field}.{setting}: {problem}")
+        return ""
+
+
 class Address:
     """An endpoint's settings with the environment filled in. `missing` says what must be set before a call."""
 
     def __init__(self, name: str, settings: EndpointSettings, section: str = "endpoints") -> None:
         self._field = f"{section}.{name}"
-        self.missing: list[str] = []
-        self._keys: set[str] = set()
+        variables = Variables(self._field)
+        self._expand, self.missing = variables.expand, variables.missing
         url = self._split(self._expand(settings.base_url, "base_url"), "base_url")
         self.url = _without_login(url).geturl()
         self.exact_url = _without_login(url)._replace(path=url.path).geturl()  # for where a last slash matters
@@ -35,7 +62,7 @@ class Address:
         self.headers = {k.title(): self._expand(v, "headers") for k, v in settings.headers.items()}
         login = [unquote(url.username or ""), unquote(url.password or "")]
         if settings.api_key_env:
-            self.headers["Authorization"] = f"Bearer {self._variable(settings.api_key_env, 'api_key_env')}".strip()
+            self.headers["Authorization"] = f"Bearer {variables.value(settings.api_key_env, 'api_key_env')}".strip()
         elif any(login):
             self.headers["Authorization"] = "Basic " + b64encode(":".join(login).encode()).decode()
         for header, value in self.headers.items():
@@ -45,7 +72,7 @@ class Address:
         given = self.headers | self.query
         named = {re.sub(r"^(Bearer|Basic)\s*", "", value) for value in credentials_in(given)}
         self.secrets = Secrets(
-            frozenset({*named, *self._keys, login[1] or login[0]} - {""}),
+            frozenset({*named, *variables.keys, login[1] or login[0]} - {""}),
             frozenset(filter(looks_like_a_key, (*given.values(), *url.path.split("/")))),
         )
         self.identity = self._identity(settings)
@@ -67,24 +94,6 @@ class Address:
             pass
         advice = f"{self._field}.{setting}: write a web address, such as http://127.0.0.1:11434/v1."
         raise BohmError(self.missing[0] if self.missing else advice)
-
-    def _expand(self, text: str, setting: str, *, keys: bool = True) -> str:
-        def value(match: re.Match[str]) -> str:
-            return self._variable(match[1], setting) if keys or not is_credential(match[1]) else "key"
-
-        return _VARIABLE.sub(value, text).strip()
-
-    def _variable(self, name: str, setting: str) -> str:
-        if value := os.environ.get(name, "").strip():
-            self._keys |= {value} if is_credential(name) else set()
-            return value
-        if re.fullmatch(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+|[A-Z]+", name):
-            problem = f"the environment variable {name} is not set. Set it with: export {name}=…"
-        else:  # probably the key itself
-            problem = "no environment variable has that name. Write the variable's name here, never the key."
-        if not any(known.endswith(problem) for known in self.missing):
-            self.missing.append(f"{self._field}.{setting}: {problem}")
-        return ""
 
 
 def secrets_of(endpoints: Mapping[str, EndpointSettings], models: Iterable[ModelSettings]) -> Secrets:

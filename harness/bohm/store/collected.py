@@ -1,6 +1,7 @@
 """What a database holds already, as a run needs it in order to do only what is missing."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -13,19 +14,14 @@ from bohm.store.access import reading_or_empty
 from bohm.tables.sql import Connection, literal
 
 
-class Answer(NamedTuple):
-    passed: bool
-    call_id: str | None
-
-
 class Routed(NamedTuple):
-    """How far one cell has come on one problem."""
+    """How far one cell has come on one problem and repeat."""
 
     deployed: int = 0
     subsets: int = 0
     deployed_tool: str | None = None
-    judged: bool = False
-    estimated: bool = False
+    read_back: bool = False
+    sampled: bool = False
 
 
 class Usage(NamedTuple):
@@ -42,18 +38,32 @@ class Usage(NamedTuple):
     mean_completion: float | None
 
 
+class StoredReply(NamedTuple):
+    raw: str
+    status: Any
+    latency: float | None
+    cost: float | None
+    follows_up: bool | None
+
+
 class ReplyCache:
     """Stored replies by call id. They are kept in a temporary file, so memory does not grow with the study."""
 
     def __init__(self) -> None:
         self._file = sqlite3.connect("")
-        self._file.execute("CREATE TABLE replies (call_id TEXT PRIMARY KEY, raw TEXT, status TEXT, latency REAL)")
+        self._file.execute(f"CREATE TABLE replies (call_id TEXT PRIMARY KEY, {', '.join(StoredReply._fields)})")
 
     def add(self, rows: Iterable[tuple[Any, ...]]) -> None:
-        self._file.executemany("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?)", rows)
+        """Format 1 kept some outages as replies. What was stored since for the same request stands in their place."""
+        self._file.executemany(
+            f"""INSERT INTO replies VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO
+                UPDATE SET ({", ".join(StoredReply._fields)}) = (?2, ?3, ?4, ?5, ?6) WHERE follows_up ISNULL""",
+            rows,
+        )
 
-    def get(self, call_id: str) -> Any:
-        return self._file.execute("SELECT raw, status, latency FROM replies WHERE call_id = ?", [call_id]).fetchone()
+    def get(self, call_id: str) -> StoredReply | None:
+        row = self._file.execute("SELECT * FROM replies WHERE call_id = ?", [call_id]).fetchone()
+        return row and StoredReply(*row[1:])
 
     def close(self) -> None:
         self._file.close()
@@ -76,29 +86,43 @@ class Collected:
     def problem_keys(self) -> set[str]:
         return {key for (key,) in self._rows("SELECT problem_key FROM problem_log")}
 
-    def answers(self) -> dict[str, Answer]:
-        return {id: Answer(*rest) for id, *rest in self._rows("SELECT answer_id, passed, call_id FROM answer_log")}
+    def statements(self, benchmark: str) -> dict[str, dict[str, str]]:
+        """Each statement that was ever drawn: the ids that it has had, each with the first of them."""
+        found: dict[str, dict[str, str]] = defaultdict(dict)
+        rows = self._rows(f"""SELECT DISTINCT statement, problem, coalesce(first_id, problem) FROM problem_log
+                              WHERE benchmark = {literal(benchmark)} ORDER BY ALL""")
+        for statement, id, first in rows:
+            found[statement][id] = first
+        return dict(found)
 
-    def cells(self, study: str) -> list[tuple[str, str, str, bool]]:
-        """The configuration, driver and benchmark of each current cell, and whether it was imported."""
-        return self._rows(
-            f"SELECT config_id, driver, benchmark, sample ISNULL FROM cell_settings WHERE study = {literal(study)}"
-        )
+    def scores(self) -> dict[str, float]:
+        """By answer id."""
+        return dict(self._rows("SELECT answer_id, coalesce(score, passed::DOUBLE) FROM answer_log"))
+
+    def cells(self, study: str) -> list[tuple[str, str, str, str, int]]:
+        """The configuration, driver, benchmark, origin and repeats of each current cell."""
+        columns = "config_id, driver, benchmark, origin, repeats"
+        return self._rows(f"SELECT {columns} FROM cell_settings WHERE study = {literal(study)}")
 
     def last_run(self, study: str) -> tuple[datetime, dict[str, Any]] | None:
         rows = self._rows(f"SELECT time, settings FROM runs WHERE study = {literal(study)} ORDER BY time DESC LIMIT 1")
         return next(((time, orjson.loads(settings)) for time, settings in rows), None)
 
-    def routed(self, configs: Iterable[str]) -> dict[tuple[str, str], Routed]:
+    def routed(self, configs: Iterable[str]) -> dict[tuple[str, str, int], Routed]:
+        """By configuration, problem key and repeat."""
         rows = self._rows(f"""
-            SELECT config_id, problem_key, count(*) FILTER (kind = 'deployed'), count(*) FILTER (kind = 'subset'),
-                   any_value(tool) FILTER (kind = 'deployed'),
+            SELECT config_id, problem_key, coalesce(repeat, 0), count(*) FILTER (kind = 'deployed'),
+                   count(*) FILTER (kind = 'subset'), any_value(tool) FILTER (kind = 'deployed'),
                    bool_or(kind = 'deployed' AND route_id IN (SELECT route_id FROM verdict_log)),
-                   bool_or(kind = 'estimate')
-            FROM (SELECT config_id, problem_key, kind, tool, route_id FROM route_log
-                  UNION ALL SELECT config_id, problem_key, 'estimate', NULL, '' FROM estimate_log)
-            WHERE config_id IN {_listed(configs)} GROUP BY config_id, problem_key""")
-        return {(config, key): Routed(*rest) for config, key, *rest in rows}
+                   bool_or(kind = 'sampled')
+            FROM (SELECT config_id, problem_key, repeat, kind, tool, route_id FROM route_log
+                  UNION ALL SELECT config_id, problem_key, repeat, 'sampled', NULL, '' FROM estimate_log)
+            WHERE config_id IN {_listed(configs)} GROUP BY 1, 2, 3""")
+        return {(config, key, repeat): Routed(*rest) for config, key, repeat, *rest in rows}
+
+    def steps_without_a_route(self) -> set[tuple[str, int]]:
+        """A kill may have come between the two."""
+        return set(self._rows("SELECT route_id, step FROM step_log ANTI JOIN route_log USING (config_id, route_id)"))
 
     def route_ids(self, places: Iterable[tuple[str, str]]) -> set[str]:
         """The routes of these pairs of a configuration and a problem key."""
@@ -107,13 +131,17 @@ class Collected:
             id for (id,) in self._rows(f"SELECT route_id FROM route_log WHERE config_id || problem_key IN {wanted}")
         }
 
-    def copy_replies(self, wanted: Iterable[tuple[str, str, str]], cache: ReplyCache) -> None:
-        """The replies of these triples of an actor, a benchmark and a problem."""
-        names = _listed("\n".join(triple) for triple in wanted)
-        self._connection.execute(f"""SELECT call_id, reply, status, latency FROM call_log
-                                     WHERE concat_ws(chr(10), actor, benchmark, problem) IN {names}""")
+    def copy_replies(self, actors: Iterable[str], problems: Iterable[tuple[str, str]], cache: ReplyCache) -> None:
+        """These actors' replies on these pairs of a benchmark and a problem id."""
+        self._connection.execute(f"""
+            SELECT call_id, reply, status, latency, cost, follows_up FROM call_log WHERE actor IN {_listed(actors)}
+            AND concat_ws(chr(10), benchmark, problem) IN {_listed(map(chr(10).join, problems))}""")
         while rows := self._connection.fetchmany(2048):
             cache.add(rows)
+
+    def reported_cost(self, study: str) -> float:
+        """What the study's functions have said that they cost."""
+        return float(self._rows(f"SELECT coalesce(sum(cost), 0) FROM call_log WHERE study = {literal(study)}")[0][0])
 
     def usage(self, study: str) -> list[Usage]:
         # In two parts, so that the long columns are read only where they are needed.

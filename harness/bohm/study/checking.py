@@ -2,172 +2,204 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import TypeVar, get_args
+from typing import Any, get_args
 
-from bohm.actors.actor import Actor
-from bohm.actors.backends import Ask, Body, Call
+from bohm.actors.backends import Backend, Body, Exchange, Member
 from bohm.actors.choices import Mode
-from bohm.actors.drivers import Decision, Driver, ModelDriver
-from bohm.actors.tools import Tool
-from bohm.endpoints.client import Endpoint
+from bohm.actors.driver import Decision
+from bohm.actors.drivers.model import ModelDriver
+from bohm.actors.tool import Tool
+from bohm.background import Interrupts
+from bohm.endpoints.client import Endpoint, Request
 from bohm.endpoints.replies import Reply
-from bohm.endpoints.settings import ModelSettings
 from bohm.errors import BohmError
-from bohm.grading import Grader
-from bohm.present import Result, Table, progress_bar
-from bohm.store.collected import collected
-from bohm.study.cast import Cast
-from bohm.study.design import Design
+from bohm.present import Result, Table, listed, progress_bar
+from bohm.records import Answer, Record
+from bohm.study.answers import Answers
+from bohm.study.caller import Caller
+from bohm.study.design import StudyCell, Trial
 from bohm.study.file import StudySource, database_for, load_study
-from bohm.study.interrupts import Interrupts
-from bohm.study.preparation import discard, lay_out
+from bohm.study.members import missing_keys, withheld_note
+from bohm.study.preparation import Prepared, discard, prepared
+from bohm.study.route import Worker
+from bohm.study.tally import Tally
 
 PROBE_CAP = 16
 _LONG_QUESTION = "Write the numbers from 1 to 100 as words, one on each line."
-_Outcome = TypeVar("_Outcome")
 
 
 @dataclass(frozen=True)
-class Finding:
+class Checked:
     subject: str
     ok: bool
     detail: str
+    is_note: bool = False  # it may be as the user wants it
 
 
 @dataclass(frozen=True, repr=False)
-class Check(Result):
-    findings: tuple[Finding, ...]
+class CheckResult(Result):
+    findings: tuple[Checked, ...]
 
     @property
     def ok(self) -> bool:
         return all(finding.ok for finding in self.findings)
 
     def tables(self) -> list[Table]:
-        rows = [(subject, "ok" if ok else "FIX", detail) for subject, ok, detail in map(astuple, self.findings)]
+        rows = [(f.subject, "NOTE" if f.is_note else "ok" if f.ok else "FIX", f.detail) for f in self.findings]
         return [Table("", ("setting", "result", "detail"), rows)]
 
     def to_json(self) -> object:
         return {"ok": self.ok} | asdict(self)
 
 
-def check(study: StudySource, *, progress: bool = True) -> Check:
+def check(study: StudySource, *, progress: bool = True) -> CheckResult:
     """Try each driver, tool, token cap and grader once. These few calls are not stored, nor counted in a budget."""
     settings = load_study(study)
-    cast = Cast(settings)
-    cast.require_keys()
+    if missing := missing_keys(settings):
+        raise BohmError("\n".join(missing))
 
-    async def try_all() -> Check:
-        async with Grader() as grader:
-            with collected(database_for(study, settings, None)) as stored:
-                design = await lay_out(settings, cast, grader, stored, discard, progress)
-            probes = _Probes(design, grader).all()
+    async def try_all() -> CheckResult:
+        unbudgeted = settings.model_copy(update={"budget": type(settings.budget)()})
+        async with prepared(unbudgeted, database_for(study, settings, None), discard, progress) as ready:
+            tally = Tally()
+            for served in ready.stored.served_by(settings.name):
+                tally.note_server(*served[:3], None)
+            ready.let_go_of_the_database()
             with progress_bar(progress) as bar:
-                tasks = [asyncio.create_task(_finding(*probe)) for probe in probes.items()]
+                tasks = [asyncio.create_task(_tried(*probe)) for probe in _Probes(ready, tally).all().items()]
                 findings = [await task for task in bar.track(tasks, description="Trying")]
-        return Check(tuple(replace(found, detail=cast.secrets.scrub_message(found.detail)) for found in findings))
+        members = ready.design.members
+        findings += [Checked("models", True, doubt, is_note=True) for doubt in tally.doubts_about_models()]
+        findings += [Checked("tools", True, withheld_note(members.withheld), is_note=True)] if members.withheld else []
+        return CheckResult(tuple(replace(f, detail=members.wiring.secrets.scrub_message(f.detail)) for f in findings))
 
     return Interrupts().run(try_all())
 
 
-async def _finding(subject: str, probe: Callable[[], Awaitable[str]]) -> Finding:
+async def _tried(subject: str, probe: Callable[[], Awaitable[str]]) -> Checked:
     try:
-        return Finding(subject, True, await probe())
+        return Checked(subject, True, await probe())
     except BohmError as error:
-        return Finding(subject, False, str(error))
+        return Checked(subject, False, str(error))
+
+
+class _Prober(Caller):
+    """Makes every call afresh, and each on a client of its own, so that one fault does not stop the other probes."""
+
+    def __init__(self, ready: Prepared, tally: Tally) -> None:
+        super().__init__(ready.design.members, ready.workload.replies, discard, tally, set())
+        self._settings = ready.design.study.endpoints
+        self._turns = {name: asyncio.Semaphore(settings.concurrency) for name, settings in self._settings.items()}
+
+    def stored(self, member: Member[Any], call_id: str, body: Body) -> Exchange | None:
+        return None
+
+    async def send(self, backend: Backend, request: Request) -> Reply:
+        if not (name := backend.endpoint):
+            return await backend.send(request)
+        hasty = self._settings[name].model_copy(update={"retries": min(self._settings[name].retries, 2)})
+        endpoint = Endpoint(name, hasty, secrets=self.secrets)
+        try:
+            async with self._turns[name]:
+                return replace(await endpoint.complete(request), fingerprint=None)
+        finally:
+            await endpoint.close()
 
 
 class _Probes:
     """Each says what it saw, or raises an error that names the setting to change."""
 
-    def __init__(self, design: Design, grader: Grader) -> None:
-        self._design, self._grader, self._task = design, grader, design.tasks[0]
-        # Each probe has a client of its own, so that one fault does not stop the others. These keep them in step.
-        self._turns = {name: asyncio.Semaphore(e.settings.concurrency) for name, e in design.cast.endpoints.items()}
+    def __init__(self, ready: Prepared, tally: Tally) -> None:
+        self._design, self._trial, self._caller = ready.design, ready.design.trials[0], _Prober(ready, tally)
+        self._graded: dict[str, Answer] = {}
+        self._answers = Answers(ready.design, {}, self._caller, ready.grader, self._keep, discard)
+        self._worker = Worker(ready.design, ready.workload, self._caller, self._answers, discard)
+
+    def _keep(self, record: Record) -> None:
+        if isinstance(record, Answer):
+            self._graded[record.answer_id] = record
 
     def all(self) -> dict[str, Callable[[], Awaitable[str]]]:
-        cast = self._design.cast
-        models = {(model.endpoint, model.model): model for model in self._design.study.models.values()}
+        design = self._design
+        models = {(m.backend.endpoint, m.backend.model): m for m in design.members if m.backend and m.backend.endpoint}
+        cells = [cell for cell in design.cells[self._trial.benchmark] if cell.driver.backend]
         return {
-            **{f"benchmarks.{name}": partial(self._grading, name) for name in self._design.samples},
+            **{f"benchmarks.{name}": partial(self._grading, name) for name in design.samples},
             **{f"endpoints.{at}: {name}": partial(self._cap, model) for (at, name), model in models.items()},
-            **{f"drivers.{d.name}": partial(self._driver, d.actor) for d in cast.drivers if d.backend},
-            **{f"tools.{t.name}": partial(self._tool, t.actor) for t in cast.tools if t.backend},
+            **{f"drivers.{c.driver.name}": partial(self._agent if c.is_agent else self._picker, c) for c in cells},
+            **{f"tools.{tool.name}": partial(self._tool, tool) for tool in design.answering if tool.backend},
         }
-
-    async def _asking(self, actor: Actor, use: Callable[[Ask], Awaitable[_Outcome]]) -> _Outcome:
-        endpoints = {
-            name: Endpoint(name, known.settings.model_copy(update={"retries": min(known.settings.retries, 2)}))
-            for name, known in self._design.cast.endpoints.items()
-        }
-        backend = actor.backend(endpoints)
-        assert backend
-
-        async def ask(body: Body) -> Call:
-            async with self._turns.get(backend.endpoint or "") or asyncio.Semaphore():
-                return Call("", await backend.send(body, backend.encode(body), 0, lambda fault: None))
-
-        try:
-            return await use(ask)
-        finally:
-            for endpoint in endpoints.values():
-                await endpoint.close()
-
-    async def _reply(self, actor: Actor, body: Body) -> Reply:
-        return (await self._asking(actor, lambda ask: ask(body))).reply
 
     async def _grading(self, benchmark: str) -> str:
         """Drawing the sample has run its reference solutions already."""
         sample = self._design.samples[benchmark]
-        return f"{len(sample.problems)} problems can be graded, {len(sample.left_out)} left out"
+        found = f"{len(sample.problems)} problems can be graded, {len(sample.left_out)} left out"
+        if benchmark not in self._design.members.judges:
+            return found
+        trial = next(trial for trial in self._design.trials if trial.benchmark == benchmark)
+        grade, _ = await self._answers.judged(trial, Exchange("", {}, Reply("", text="I do not know.")))
+        return f'{found}; its judge scores "I do not know." {grade.score:g}'
 
-    async def _cap(self, model: ModelSettings) -> str:
-        assert isinstance(model, Actor)
-        reply = await self._reply(model, model.body(_LONG_QUESTION) | {"max_tokens": PROBE_CAP})
+    async def _cap(self, model: Member[Any]) -> str:
+        body = model.actor.body(_LONG_QUESTION) | {"max_tokens": PROBE_CAP}
+        reply = (await self._caller.ask(self._trial, model, "answer", "", body)).reply
         length = reply.completion_tokens or len(reply.text + reply.reasoning) / 8
         if length > 2 * PROBE_CAP:
-            field = self._design.study.endpoints[model.endpoint].max_tokens_field
+            field = self._design.study.endpoints[model.actor.endpoint].max_tokens_field
             other = "max_completion_tokens" if field == "max_tokens" else "max_tokens"
             raise BohmError(f'a cap of {PROBE_CAP} tokens was ignored. Set max_tokens_field = "{other}".')
         capped = "keeps to its token cap" if reply.status == "truncated" else "ended before the cap, which is untested"
         return f"answers, and {capped}" + ("" if reply.prompt_tokens else "; it reports no token counts")
 
-    async def _tool(self, tool: Tool) -> str:
-        problem = self._task.problem
-        reply = await self._reply(tool, tool.request(problem))
-        if reply.status == "too_long":
-            raise BohmError(f"problem {problem.id} does not fit the model's context. Lower max_tokens.")
-        grade = await self._grader.grade(problem.check, reply.text, truncated=reply.status == "truncated")
-        if grade.status == "truncated":
-            raise BohmError(f"its answer to problem {problem.id} was cut off. Raise max_tokens.")
-        return f"its answer to {self._task.benchmark} problem {problem.id} is graded {grade.status}"
+    async def _tool(self, tool: Member[Tool]) -> str:
+        await self._answers.score(self._trial, tool.name)
+        return _graded_as(self._trial, self._graded[self._answers.id_of(self._trial, tool.name)])
 
-    async def _pick(self, driver: Driver) -> Decision:
-        menu = self._design.shown(self._task, self._design.full_menu)
-        return await self._asking(driver, lambda ask: driver.pick_from(ask, self._task.problem.statement, menu, menu))
+    async def _decision(self, cell: StudyCell) -> Decision:
+        names = self._design.names(self._trial, self._design.full_menu)
+        return await cell.driver.actor.drive(self._worker.offer(cell, self._trial, "deployed", names))
 
-    async def _driver(self, driver: Driver) -> str:
-        if not isinstance(driver, ModelDriver):
-            if not (decision := await self._pick(driver)).choice:
+    async def _agent(self, cell: StudyCell) -> str:
+        decision = await self._decision(cell)
+        called = [f"{use.tool} (an error)" if use.result.is_error else use.tool for use in decision.uses]
+        did = f"is offered {listed(self._design.players)}; calls {listed(called) if called else 'none of them'}"
+        if not decision.answer:
+            return f"{did}, and runs out of turns"
+        await self._answers.grade(self._trial, cell.driver, decision.answer, answer_id=cell.config_id, tool_id="")
+        return f"{did}; {_graded_as(self._trial, self._graded[cell.config_id])}"
+
+    async def _picker(self, cell: StudyCell) -> str:
+        if not isinstance(driver := cell.driver.actor, ModelDriver):
+            if not (decision := await self._decision(cell)).tool:
                 raise BohmError(f"returned {decision.calls[0].reply.text[:80]!r}. Return a name from the menu.")
-            return f"picks {decision.choice}"
+            return f"picks {decision.tool}"
         try:
-            return await self._picks_properly(driver)
+            return await self._picks_properly(cell, driver.pick)
         except BohmError as error:
             for mode in get_args(Mode):
-                other = partial(self._picks_properly, driver.model_copy(update={"pick": mode}))
-                if mode != driver.pick and "max_tokens" not in str(error) and (await _finding(mode, other)).ok:
+                other = partial(self._picks_properly, cell, mode)
+                if mode != driver.pick and "max_tokens" not in str(error) and (await _tried(mode, other)).ok:
                     raise BohmError(f'{str(error).partition(" → ")[0]} → Set pick = "{mode}", which works.') from None
             raise
 
-    async def _picks_properly(self, driver: ModelDriver) -> str:
-        choice, calls = await self._pick(driver)
-        first = calls[0].reply
-        if first.status == "truncated" and len(calls) > 1:
+    async def _picks_properly(self, cell: StudyCell, mode: Mode) -> str:
+        driver = replace(cell.driver, actor=cell.driver.actor.model_copy(update={"pick": mode}))
+        decision = await self._decision(replace(cell, driver=driver))
+        first, asked_again = decision.calls[0].reply, len(decision.calls) > 1
+        if first.status == "truncated" and asked_again:
             raise BohmError("its pick was cut off → Raise max_tokens, or turn thinking off in extra_body.")
-        if not choice:
+        if not decision.tool:
             raise BohmError(f"gave no valid pick, but {first.text[:80]!r} → Try another pick mode or prompt.")
-        if driver.pick == "tool_call" and not first.tool_calls:
+        if mode == "tool_call" and not first.with_written_calls(["choose_tool"]).tool_calls:
             raise BohmError("answered in prose, so the server ignores tool_choice → Try another pick mode.")
-        return f"picks {choice} in {driver.pick} mode" + (", after a re-ask" if len(calls) > 1 else "")
+        return f"picks {decision.tool} in {mode} mode" + (", after a re-ask" if asked_again else "")
+
+
+def _graded_as(trial: Trial, answer: Answer) -> str:
+    if answer.status == "too_long":
+        raise BohmError(f"problem {trial.problem.id} does not fit the model's context. Lower max_tokens.")
+    if answer.status == "truncated":
+        raise BohmError(f"its answer to problem {trial.problem.id} was cut off. Raise max_tokens.")
+    return f"its answer to {trial.benchmark} problem {trial.problem.id} is graded {answer.status}"

@@ -1,102 +1,154 @@
-"""Everything that a finished study holds: its cells, problems and menus, and the ids that they are stored under."""
+"""Everything that a finished study holds: its cells, problems and menus, and the ids that they are stored under.
 
+Paid replies are found by these ids, so a change to any recipe here makes users pay again.
+"""
+
+import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any
 
-from bohm.actors.actor import Actor
-from bohm.actors.backends import Body
-from bohm.actors.drivers import Driver, Menu, ModelDriver, RouterDriver
+from bohm.actors.backends import Body, Member
+from bohm.actors.driver import Driver, Shown
+from bohm.grading import Grader
 from bohm.identity import digest
+from bohm.present import progress_bar
 from bohm.problems import Problem
-from bohm.study.cast import Cast, Member
-from bohm.study.sample import Sample
-from bohm.study.settings import Coalitions, Study
-
-Kind = Literal["deployed", "subset"]
-# What a call is for. The deployed menu and the full subset menu read the same, but are asked apart.
-Purpose = Literal["deployed", "subset", "answer", "read_back"]
+from bohm.records import Keep, RouteKind, repeated
+from bohm.store.collected import Collected
+from bohm.study.members import Members
+from bohm.study.sample import Sample, draw
+from bohm.study.settings import Coalitions
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Task:
-    """One problem of the study. A tool is its place in `Cast.tools`, and a menu a bit mask of those."""
+class Trial:
+    """One repeat of one problem."""
 
     benchmark: str
     problem: Problem
     key: str
-    rank: int  # its place in the sample
+    first_id: str
+    repeat: int
+    rank: int  # the problem's place in the sample
     priority: int  # lower goes first: every benchmark's first problem, then every second one
-    order: Sequence[int]  # in which any menu shows the tools
-    answer_ids: Sequence[str]
+    order: Sequence[int]  # in which any menu shows the players
 
-    def call_id(self, member: Member[Actor], purpose: Purpose, body: Body) -> str:
+    def call_id(self, member: Member[Any], purpose: object, body: Body) -> str:
         # With the names, two tools or drivers of equal settings get independent replies.
         server = member.backend and member.backend.identity
-        return digest(server, member.name, purpose, self.benchmark, self.problem.id, body)
+        return repeated(digest(server, member.name, purpose, self.benchmark, self.first_id, body), self.repeat)
+
+    def answer_id(self, author: str) -> str:
+        return repeated(digest(author, self.key), self.repeat)
 
 
 @dataclass(frozen=True, eq=False)
-class Cell:
+class StudyCell:
     config_id: str
     driver: Member[Driver]
     benchmark: str
     coalitions: Coalitions
+    sampled_menus: int
     reads_back: bool
 
-    def route_id(self, task: Task, kind: Kind, menu: int) -> str:
-        return digest(self.config_id, task.key, kind, menu)
+    @property
+    def is_agent(self) -> bool:
+        return self.driver.actor.is_agent
+
+    def route_id(self, trial: Trial, kind: RouteKind, menu: int) -> str:
+        return repeated(digest(self.config_id, trial.key, kind, menu), trial.repeat)
 
 
 class Design:
-    def __init__(self, study: Study, cast: Cast, samples: Sequence[Sample]) -> None:
-        self.study, self.cast = study, cast
+    def __init__(self, members: Members, samples: Sequence[Sample]) -> None:
+        self.study, self.members, self.players = members.study, members, members.players
         self.samples = {sample.benchmark: sample for sample in samples}
-        self.names = [tool.name for tool in cast.tools]
-        self.full_menu = (1 << len(self.names)) - 1
+        self.full_menu = (1 << len(self.players)) - 1
+        self.shown = {name: Shown(tool.shown_as or name, tool.description) for name, tool in self.study.tools.items()}
+        has_picker = not all(driver.actor.is_agent for driver in members.drivers)
+        # An agent's tools give no answers of their own.
+        self.answering = [members.tools[name] for name in self.players] if has_picker else []
         self.tool_ids = {
-            sample.benchmark: [digest(tool.identity, sample.recorded.get(tool.name)) for tool in cast.tools]
+            sample.benchmark: {t.name: digest(t.identity, sample.recorded.get(t.name)) for t in self.answering}
             for sample in samples
         }
-        self.cells = {sample.benchmark: [self._cell(driver, sample) for driver in cast.drivers] for sample in samples}
-        tasks = [
-            self._task(sample.benchmark, problem, key, rank, rank * len(samples) + index)
-            for index, sample in enumerate(samples)
-            for rank, (key, problem) in enumerate(sample.problems.items())
-        ]
-        self.tasks = sorted(tasks, key=lambda task: task.priority)
+        self.cells = {
+            sample.benchmark: [self._cell(driver, sample) for driver in members.drivers] for sample in samples
+        }
+        trials = (trial for place, sample in enumerate(samples) for trial in self._trials(sample, place))
+        self.trials = sorted(trials, key=lambda trial: trial.priority)
 
-    def _task(self, benchmark: str, problem: Problem, key: str, rank: int, priority: int) -> Task:
-        # Each tool draws its own lot, so a new tool leaves the menus without it as they were.
-        lots = [digest(self.study.seed, benchmark, problem.id, name) for name in self.names]
-        order = sorted(range(len(lots)), key=lots.__getitem__)
-        return Task(
-            benchmark, problem, key, rank, priority, order, [digest(id, key) for id in self.tool_ids[benchmark]]
-        )
+    def _trials(self, sample: Sample, place: int) -> Iterator[Trial]:
+        for rank, (key, problem) in enumerate(sample.problems.items()):
+            first_id, priority = sample.first_ids[key], rank * len(self.samples) + place
+            order = self._order(sample.benchmark, first_id)
+            for repeat in range(self.study.repeats):
+                yield Trial(sample.benchmark, problem, key, first_id, repeat, rank, priority, order)
 
-    def _cell(self, driver: Member[Driver], sample: Sample) -> Cell:
-        study, live = self.study, isinstance(driver.actor, RouterDriver)
-        coalitions = "none" if live else study.coalitions
-        grading = study.benchmarks[sample.benchmark].model_dump(
-            mode="json", exclude={"path", "problems"}, exclude_defaults=True
-        )
+    def _order(self, benchmark: str, problem: str) -> list[int]:
+        if self.study.order == "shuffled":
+            # Each player draws its own lot, so a new one leaves the menus without it as they were.
+            lots: list[Any] = [digest(self.study.seed, benchmark, problem, name) for name in self.players]
+        else:
+            lots = [self._fixed_order.index(name) for name in self.players]
+        return sorted(range(len(lots)), key=lots.__getitem__)
+
+    @property
+    def _fixed_order(self) -> list[str]:
+        """The tools that `order` names, and then the others as the file has them."""
+        names = [*(() if isinstance(self.study.order, str) else self.study.order), *self.study.tools]
+        tree = self.members.hierarchy
+        places = {
+            leaf: min((names.index(part) for part in path if part in names), default=len(names))
+            for leaf, path in zip(tree.leaves, tree.leaf_paths, strict=True)
+        }
+        return sorted(places, key=places.__getitem__)
+
+    def _cell(self, driver: Member[Driver], sample: Sample) -> StudyCell:
+        study, actor, benchmark = self.study, driver.actor, self.study.benchmarks[sample.benchmark]
+        coalitions = "none" if actor.in_order else study.coalitions
+        sampled_menus = study.sampled_menus(len(self.players), actor.is_agent)
+        # The problems' keys stand for their file, and for a judge or a grading function.
+        in_the_keys = {"path", "problems", "judge", "version", *(["grader"] if benchmark.function else [])}
+        grading = benchmark.model_dump(mode="json", exclude=in_the_keys, exclude_defaults=True)
+        if actor.is_agent:
+            tools: list[object] = [self.players, sorted(digest(ability.identity) for ability in self.members.abilities)]
+        else:
+            descriptions = [tool.actor.description for tool in self.answering]
+            tools = [list(self.tool_ids[sample.benchmark].values()), descriptions]
+        renamed = {name: shown.name for name, shown in self.shown.items() if shown.name != name}
+        if renamed or study.order != "shuffled":
+            tools += [renamed, study.order != "shuffled" and self._fixed_order]
         config_id = digest(
             [study.name, study.seed, driver.identity, sample.benchmark, grading],
-            [self.tool_ids[sample.benchmark], [tool.actor.description for tool in self.cast.tools]],
-            [coalitions, coalitions == "sampled" and study.calls_per_estimate],
-            # What the substrate picks depends on its tree and on every earlier problem.
-            live and [study.hierarchy.to_nested(), list(sample.problems)],
+            tools,
+            [coalitions, coalitions == "sampled" and sampled_menus],
+            # What a driver that learns picks depends on its tree and on every earlier problem.
+            actor.in_order and [self.members.hierarchy.to_nested(), list(sample.problems)],
         )
-        return Cell(
-            config_id, driver, sample.benchmark, coalitions, study.read_back and isinstance(driver.actor, ModelDriver)
-        )
+        reads_back = study.read_back and actor.reads_back
+        return StudyCell(config_id, driver, sample.benchmark, coalitions, sampled_menus, reads_back)
 
-    def fixed_menus(self, cell: Cell) -> Iterator[tuple[Kind, int]]:
-        """The routes that every problem of the cell has. Sampled menus come on top."""
-        yield "deployed", self.full_menu
+    def fixed_menus(self, cell: StudyCell) -> Iterator[tuple[RouteKind, int]]:
+        """The routes that every trial of the cell has. Sampled menus come on top, and bring an agent's deployed one."""
+        if not (cell.is_agent and cell.coalitions == "sampled"):
+            yield "deployed", self.full_menu
         if cell.coalitions in ("all", "decisive"):
-            yield from (("subset", menu) for menu in range(self.full_menu, 0, -1))
+            yield from (("subset", menu) for menu in range(self.full_menu, -1 if cell.is_agent else 0, -1))
 
-    def shown(self, task: Task, menu: int) -> Menu:
-        tools = self.cast.tools
-        return {tools[tool].name: tools[tool].actor.description for tool in task.order if menu >> tool & 1}
+    def names(self, trial: Trial, menu: int) -> list[str]:
+        """The menu's players, in the order shown."""
+        return [self.players[player] for player in trial.order if menu >> player & 1]
+
+
+async def lay_out(members: Members, grader: Grader, stored: Collected, keep: Keep, progress: bool) -> Design:
+    samples = []
+    with progress_bar(progress) as bar:
+        line = bar.add_task("", total=len(members.study.benchmarks))
+        for name in members.study.benchmarks:
+            bar.update(line, description=f"Drawing problems from {name} and trying their graders")
+            samples.append(await draw(members.study, name, grader, stored, keep))
+            bar.advance(line)
+            await asyncio.sleep(0)  # a moment at which to be interrupted
+    return Design(members, samples)

@@ -79,8 +79,8 @@ def with_paths_changed(settings: Mapping[str, Any], change: Callable[[Path], obj
         if key == "recorded" and isinstance(value, Mapping):
             return {benchmark: changed(key, path) for benchmark, path in value.items()}
         is_path = isinstance(value, str | Path) and (
-            key in ("path", "recorded")
-            or (key == "function" and ".py:" in str(value))
+            key in ("path", "data", "recorded", "policy", "folder")
+            or (key in ("function", "grader") and ".py:" in str(value))
             or (key == "python" and "/" in str(value))
         )
         return str(change(Path(value))) if is_path else value
@@ -89,12 +89,17 @@ def with_paths_changed(settings: Mapping[str, Any], change: Callable[[Path], obj
     for section in SECTIONS:
         if isinstance(tables := settings.get(section), Mapping):
             result[section] = {
-                name: {key: changed(key, value) for key, value in table.items()}
+                name: {key: changed(key, value) for key, value in _with_folder(table).items()}
                 if isinstance(table, Mapping)
                 else table
                 for name, table in tables.items()
             }
     return result
+
+
+def _with_folder(table: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A server is started in the folder of the file that names it."""
+    return {"folder": ".", **table} if "mcp" in table else table
 
 
 def _explain(error: ValidationError) -> list[str]:

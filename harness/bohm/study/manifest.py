@@ -8,14 +8,12 @@ from typing import Any
 
 import orjson
 
-from bohm.actors.drivers import RouterDriver
 from bohm.endpoints.settings import ModelSettings
 from bohm.errors import BohmError
+from bohm.records import CellState, DrawnProblem, Keep, PriceQuote, RunStart, now
 from bohm.store.collected import Collected
-from bohm.study.caller import now
-from bohm.study.design import Cell, Design
+from bohm.study.design import Design, StudyCell
 from bohm.study.file import with_paths_changed
-from bohm.study.sample import Record
 
 log = logging.getLogger(__name__)
 
@@ -27,30 +25,35 @@ def stored_settings(design: Design) -> dict[str, Any]:
         name: endpoint.settings.model_dump(exclude={"base_url", "headers", "query", "same_as"})
         | {"host": endpoint.address.origin, "identity": endpoint.address.identity}
         | {"headers": sorted(endpoint.address.headers), "query": sorted(endpoint.address.query)}
-        for name, endpoint in design.cast.endpoints.items()
+        for name, endpoint in design.members.wiring.endpoints.items()
     }
-    text = orjson.dumps(settings, default=lambda value: getattr(value, "__qualname__", None) or str(value)).decode()
-    return dict(orjson.loads(design.cast.secrets.scrub(text)))
+    text = orjson.dumps(settings, default=lambda value: getattr(value, "__qualname__", type(value).__name__)).decode()
+    return dict(orjson.loads(design.members.wiring.secrets.scrub(text)))
 
 
 def warn_of_changes(design: Design, stored: Collected) -> None:
     """Say so before money goes on work that the user may think is done."""
     _, before = stored.last_run(design.study.name) or (None, {})
-    for name, endpoint in design.cast.endpoints.items():
+    for name, endpoint in design.members.wiring.endpoints.items():
         if (old := before.get("endpoints", {}).get(name)) and old["identity"] != endpoint.address.identity:
             log.warning(
                 f"Endpoint {name!r} has another address or headers than in the last run ({old['host']}), so that run's "
                 'replies are not reused. If the same server has only moved, set same_as = "its old base_url".'
             )
+    most = max((repeats for *_, repeats in stored.cells(design.study.name)), default=0)
+    if most > design.study.repeats:
+        log.warning(
+            f"The database holds {most} repeats of this study. Results use them all again with repeats = {most}."
+        )
 
 
-def record_manifest(design: Design, stored: Collected, record: Record) -> str:
+def record_manifest(design: Design, stored: Collected, keep: Keep) -> str:
     """Make this design the study's current one. Gives the run's id."""
     study = design.study
     current = {(cell.driver.name, benchmark): cell for benchmark, cells in design.cells.items() for cell in cells}
     earlier = stored.cells(study.name)
-    for _, driver, benchmark, imported in earlier:
-        if imported and (driver, benchmark) in current:
+    for _, driver, benchmark, origin, _ in earlier:
+        if origin != "study" and (driver, benchmark) in current:
             raise BohmError(
                 f"The database has imported routes for {driver} on {benchmark} in this study. Rename the study."
             )
@@ -58,43 +61,45 @@ def record_manifest(design: Design, stored: Collected, record: Record) -> str:
     # The newest row decides what is current, so time must move on even if the clock was set back.
     last, _ = stored.last_run(study.name) or (None, None)
     time = max(now(), last + timedelta(microseconds=1)) if last else now()
-    run = {"run_id": (run_id := token_hex(8)), "study": study.name, "time": time}
-    record("runs", run | {"version": metadata.version("bohm-harness"), "settings": stored_settings(design)})
+    run: dict[str, Any] = {"run_id": (run_id := token_hex(8)), "study": study.name, "time": time}
+    keep(RunStart(**run, version=metadata.version("bohm-harness"), settings=stored_settings(design)))
     for (endpoint, model), price in study.prices.items():
-        record("price_log", run | {"endpoint": endpoint, "model": model} | (price.model_dump() if price else {}))
+        keep(PriceQuote(**run, endpoint=endpoint, model=model, **(price.model_dump() if price else {})))
     known = stored.problem_keys()
-    for task in design.tasks:
-        if task.key not in known:
-            place = {"problem_key": task.key, "benchmark": task.benchmark, "problem": task.problem.id}
-            record("problem_log", place | {"context": task.problem.context, "statement": task.problem.statement})
+    for trial in (trial for trial in design.trials if not trial.repeat and trial.key not in known):
+        problem = trial.problem
+        place: dict[str, Any] = {"problem_key": trial.key, "benchmark": trial.benchmark, "problem": problem.id}
+        keep(DrawnProblem(**place, first_id=trial.first_id, context=problem.context, statement=problem.statement))
     for cell in current.values():
-        record("cell_log", run | _describe(design, cell))
-    for config_id, driver, benchmark, imported in earlier:
-        if not imported and (driver, benchmark) not in current:
-            gone = {"config_id": config_id, "driver": driver, "benchmark": benchmark}
-            record("cell_log", run | gone | {"active": False, "simulated": False})
+        keep(_state(design, cell, run))
+    for config_id, driver, benchmark, origin, _ in earlier:
+        if origin == "study" and (driver, benchmark) not in current:
+            keep(CellState(**run, config_id=config_id, driver=driver, benchmark=benchmark, active=False))
     return run_id
 
 
-def _describe(design: Design, cell: Cell) -> dict[str, object]:
+def _state(design: Design, cell: StudyCell, run: dict[str, Any]) -> CellState:
     study, driver, sample = design.study, cell.driver, design.samples[cell.benchmark]
-    tool_ids = dict(zip(design.names, design.tool_ids[cell.benchmark], strict=True))
-    models = [actor for actor in (driver.actor, *study.tools.values()) if isinstance(actor, ModelSettings)]
-    return {
-        "config_id": cell.config_id,
-        "driver": driver.name,
-        "benchmark": cell.benchmark,
-        "active": True,
-        "simulated": any(study.endpoints[model.endpoint].simulated for model in models),
-        "coalitions": cell.coalitions,
-        "in_order": isinstance(driver.actor, RouterDriver),
-        "endpoint": driver.backend and driver.backend.endpoint,
-        "model": driver.backend and driver.backend.model,
-        "family": driver.actor.family,
-        "tools": [
-            {"name": name, "tool_id": tool_ids[name], "family": tool.family} for name, tool in study.tools.items()
+    involved = (driver.actor, *study.tools.values(), study.benchmarks[cell.benchmark].judge)
+    tool_ids, families = design.tool_ids[cell.benchmark], {name: tool.family for name, tool in study.tools.items()}
+    return CellState(
+        **run,
+        config_id=cell.config_id,
+        driver=driver.name,
+        benchmark=cell.benchmark,
+        simulated=any(study.endpoints[a.endpoint].simulated for a in involved if isinstance(a, ModelSettings)),
+        is_agent=cell.is_agent,
+        repeats=study.repeats,
+        coalitions=cell.coalitions,
+        in_order=driver.actor.in_order,
+        endpoint=driver.backend.endpoint if driver.backend else None,
+        model=driver.backend.model if driver.backend else None,
+        family=driver.actor.family,
+        tools=[
+            {"name": name, "tool_id": tool_ids.get(name), "family": families.get(name)}
+            for name in (study.tools if tool_ids else design.members.hierarchy.leaves)
         ],
-        "hierarchy": study.hierarchy.to_nested(),
-        "sample": list(sample.problems),
-        "left_out": [{"problem": problem, "reason": reason} for problem, reason in sample.left_out.items()],
-    }
+        hierarchy=design.members.hierarchy.to_nested(),
+        sample=list(sample.problems),
+        left_out=[{"problem": problem, "reason": reason} for problem, reason in sample.left_out.items()],
+    )

@@ -1,42 +1,62 @@
-"""The steps that `plan`, `check` and `run` share."""
+"""The steps that `check`, `plan` and `run` share."""
 
-import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing
+from pathlib import Path
+from typing import NamedTuple
 
 from bohm.endpoints.budget import Budget, Spend
 from bohm.endpoints.settings import Price
 from bohm.grading import Grader
-from bohm.present import progress_bar
-from bohm.store.collected import Collected
-from bohm.study.cast import Cast
-from bohm.study.design import Design
+from bohm.records import Keep
+from bohm.store.collected import Collected, collected
+from bohm.study.design import Design, lay_out
 from bohm.study.manifest import warn_of_changes
-from bohm.study.sample import Record, draw
+from bohm.study.members import connected
 from bohm.study.settings import Study
+from bohm.study.workload import Workload
 
 
-def discard(table: str, row: dict[str, object]) -> None:
+class Prepared(NamedTuple):
+    design: Design
+    workload: Workload
+    grader: Grader
+    budget: Budget | None
+    stored: Collected
+    let_go_of_the_database: Callable[[], None]  # while it is open, nothing can be added to it
+
+
+def discard(*_: object) -> None:
     """For the commands that store nothing."""
 
 
-async def lay_out(study: Study, cast: Cast, grader: Grader, stored: Collected, record: Record, show: bool) -> Design:
-    screens, samples = stored.screens(), []
-    with progress_bar(show) as bar:
-        line = bar.add_task("", total=len(study.benchmarks))
-        for name in study.benchmarks:
-            bar.update(line, description=f"Drawing problems from {name} and trying their graders")
-            samples.append(await draw(study, name, grader, screens, record))
-            bar.advance(line)
-            await asyncio.sleep(0)  # a moment at which to be interrupted
-    design = Design(study, cast, samples)
-    warn_of_changes(design, stored)
-    return design
+@asynccontextmanager
+async def prepared(
+    study: Study,
+    db: Path,
+    keep: Keep,
+    progress: bool,
+    cluster: str | None = None,
+    announce: Callable[[str], None] = discard,
+) -> AsyncIterator[Prepared]:
+    async with AsyncExitStack() as stack:
+        grader = await stack.enter_async_context(Grader(cluster))
+        reader = stack.enter_context(ExitStack())
+        stored = reader.enter_context(collected(db))
+        budget = _budget(study, stored)
+        members = await stack.enter_async_context(connected(study, budget, announce))
+        design = await lay_out(members, grader, stored, keep, progress)
+        warn_of_changes(design, stored)
+        workload = Workload(design, stored)
+        stack.enter_context(closing(workload.replies))
+        yield Prepared(design, workload, grader, budget, stored, reader.close)
 
 
-def budget_of(study: Study, stored: Collected) -> Budget | None:
+def _budget(study: Study, stored: Collected) -> Budget | None:
     """The study's budget, less what its earlier runs have spent."""
     if not study.budget.model_dump(exclude_none=True):
         return None
-    spent = Spend()
+    spent = Spend(money=stored.reported_cost(study.name))
     for use in stored.usage(study.name):
         price = study.prices.get((use.endpoint, use.model)) or (
             use.price and Price(input=use.price[0], output=use.price[1])

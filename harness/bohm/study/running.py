@@ -5,27 +5,29 @@ import gc
 import logging
 import time
 from collections import Counter
-from contextlib import AsyncExitStack, closing
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from bohm.endpoints.budget import Budget
-from bohm.endpoints.faults import Stopped
-from bohm.grading import Grader
-from bohm.present import Result, Table, progress_bar
-from bohm.records import RECORDS
-from bohm.store.collected import collected
-from bohm.store.journal import journalling
-from bohm.study.backlog import Backlog
-from bohm.study.caller import Caller, Tally, now, served_by
-from bohm.study.cast import Cast
+from bohm.background import Interrupts
+from bohm.endpoints.faults import UnknownOutcome
+from bohm.errors import BohmError
+from bohm.present import Result, Table, listed, progress_bar
+from bohm.records import Failure
+from bohm.store.journal import Journal, journalling
+from bohm.study.answers import Answers
+from bohm.study.caller import Caller, OfflineCaller
+from bohm.study.design import Design, Trial
 from bohm.study.file import StudySource, database_for, load_study
-from bohm.study.interrupts import Interrupts
-from bohm.study.jobs import Jobs
 from bohm.study.manifest import record_manifest
-from bohm.study.preparation import budget_of, lay_out
-from bohm.study.scheduler import Failure, Scheduler
+from bohm.study.members import missing_keys, withheld_note
+from bohm.study.preparation import Prepared, prepared
+from bohm.study.route import Worker
+from bohm.study.scheduler import Scheduler
 from bohm.study.settings import Study
+from bohm.study.tally import Tally
 
 TICK_SECONDS = 0.1
 PROGRESS_LINE_SECONDS = 30
@@ -50,11 +52,8 @@ class Run(Result):
     def tables(self) -> list[Table]:
         tokens = "an unknown number of" if self.tokens is None else f"{self.tokens:,}"
         cost = "unknown" if self.cost is None else f"{self.cost:,.4f}"
-        paid = (
-            f"{self.calls:,} {'simulated ' * self.simulated}calls, {tokens} tokens, cost {cost}"
-            if self.calls
-            else "no calls"
-        )
+        calls = f"{self.calls:,} simulated calls" if self.simulated else f"{self.calls:,} calls"
+        paid = f"{calls}, {tokens} tokens, cost {cost}" if self.calls else "no calls"
         state = "complete" if self.complete else "INCOMPLETE"
         return [Table("", (), (), [f"Study {self.study} is {state} in {self.db}. This run made {paid}."])]
 
@@ -77,9 +76,85 @@ def run(
     Look at `complete` in the result: a spent budget or a dead endpoint raises nothing, and running again carries on.
     """
     settings = load_study(study)
+    if not offline and (missing := missing_keys(settings)):
+        raise BohmError("\n".join(missing))
     interrupts = Interrupts()
-    runner = _Runner(settings, database_for(study, settings, db), interrupts, offline, progress)
-    return interrupts.run(runner.run(cluster))
+    return interrupts.run(_run(settings, database_for(study, settings, db), cluster, offline, progress, interrupts))
+
+
+async def _run(
+    study: Study, db: Path, cluster: str | None, offline: bool, progress: bool, interrupts: Interrupts
+) -> Run:
+    troubles, tally = _Troubles(), Tally()
+    with journalling(db) as journal:
+        async with prepared(study, db, journal.add, progress, cluster, troubles.announce) as ready:
+            design, workload, members = ready.design, ready.workload, ready.design.members
+            run_id = record_manifest(design, ready.stored, journal.add)
+            journal.publish()
+            failed_before = ready.stored.failed_problems(study.name)
+            for served in ready.stored.served_by(study.name) if workload.size else ():
+                tally.note_server(*served)
+            ready.let_go_of_the_database()
+            tally.reused |= workload.with_stored_work()
+            if members.withheld:
+                log.info(withheld_note(members.withheld))
+
+            caller = (OfflineCaller if offline else Caller)(
+                members, workload.replies, journal.add, tally, failed_before
+            )
+            report = partial(troubles.failed, design, journal, run_id)
+            answers = Answers(design, workload.scores, caller, ready.grader, journal.add, report)
+            scheduler = Scheduler(workload, Worker(design, workload, caller, answers, journal.add).do, ready.budget)
+
+            def halt(reason: str) -> None:
+                scheduler.halt()
+                members.stop(reason)
+
+            interrupts.halt = halt
+            await _watched(scheduler, ready, partial(troubles.cause_to_stop, journal, ready), halt, progress)
+    troubles.cause_to_stop(journal, ready)
+    missing = workload.size - scheduler.done
+    for notice in (*_reuse_notice(design, tally), *(tally.warnings() if tally.calls else ())):
+        log.warning(notice)
+    return Run(
+        study.name,
+        db,
+        complete=not missing and not journal.fault,
+        simulated=any(endpoint.settings.simulated for endpoint in members.wiring.endpoints.values()),
+        calls=tally.calls,
+        tokens=None if tally.uncounted else tally.tokens,
+        cost=None if tally.unpriced else tally.cost,
+        problems=troubles.summary(needs_calls=bool(missing and offline)),
+    )
+
+
+async def _watched(
+    scheduler: Scheduler,
+    ready: Prepared,
+    cause_to_stop: Callable[[], str | None],
+    halt: Callable[[str], None],
+    show: bool,
+) -> None:
+    """Run the scheduler, showing its progress, until it is done or has to stop."""
+    total, began = ready.workload.size, time.monotonic()
+    said, thresholds = began, gc.get_threshold()
+    # Calls in flight hold many short-lived objects, and scanning them would take a quarter of the run's CPU.
+    gc.set_threshold(50_000)
+    work = asyncio.create_task(scheduler.run())
+    try:
+        with progress_bar(show) as bar:
+            line = bar.add_task("Answers and routes", total=total)
+            while not (await asyncio.wait([work], timeout=TICK_SECONDS))[0]:
+                if reason := cause_to_stop():
+                    halt(reason)
+                bar.update(line, completed=scheduler.settled)
+                if show and bar.disable and time.monotonic() > said + PROGRESS_LINE_SECONDS:
+                    said = time.monotonic()
+                    log.info(_progress_line(scheduler.settled, total, said - began))
+    finally:
+        gc.set_threshold(*thresholds)
+        work.cancel()
+        await work
 
 
 def _progress_line(settled: int, total: int, seconds: float) -> str:
@@ -87,112 +162,62 @@ def _progress_line(settled: int, total: int, seconds: float) -> str:
     # The slow answers come first, so the first few say little about the pace.
     if settled < min(total / 10, 500):
         return line
-    return f"{line}, about {seconds / 60 * (total / settled - 1):,.0f} min left"
+    minutes = seconds / 60 * (total / settled - 1)
+    return f"{line}, {f'about {minutes:,.0f} min' if minutes >= 1 else 'under a minute'} left"
 
 
-class _Runner:
-    def __init__(self, study: Study, db: Path, interrupts: Interrupts, offline: bool, progress: bool) -> None:
-        self._study, self._db, self._interrupts, self._offline, self._progress = (
-            study,
-            db,
-            interrupts,
-            offline,
-            progress,
+def _reuse_notice(design: Design, tally: Tally) -> Iterator[str]:
+    """bohm cannot see a change in a file that a function reads, or inside a server."""
+    local = [m.name for m in design.members if m.name in tally.reused and m.backend and not m.backend.endpoint]
+    if local:
+        yield (
+            f"Reused the stored results of {listed(local)}. If a data file, module or server behind one has changed, "
+            'give it a new `version`, such as "2", and run again.'
         )
-        self._cast = Cast(study)
-        if not offline:
-            self._cast.require_keys()
+
+
+class _Troubles:
+    """Why a run is not complete."""
+
+    def __init__(self) -> None:
         self._stops: list[str] = []
         self._unknown: Counter[str] = Counter()
 
-    async def run(self, cluster: str | None) -> Run:
-        study, record = self._study, self._record
-        async with AsyncExitStack() as stack:
-            self._journal = stack.enter_context(journalling(self._db))
-            grader = await stack.enter_async_context(Grader(cluster))
-            with collected(self._db) as stored:
-                budget = budget_of(study, stored)
-                cast = self._cast = Cast(study, budget, self._announce)
-                stack.push_async_callback(cast.close)
-                design = await lay_out(study, cast, grader, stored, record, self._progress)
-                backlog = Backlog(design, stored)
-                stack.enter_context(closing(backlog.replies))
-                served = stored.served_by(study.name) if backlog.size else []
-                failed = stored.failed_problems(study.name)
-                self._run_id = record_manifest(design, stored, record)
-            caller = Caller(study.name, cast, backlog.replies, record, self._offline, failed)
-            for actor, model, served_model, fingerprint in served:
-                caller.tally.served_by[actor, model].add(served_by(served_model, fingerprint))
-            scheduler = Scheduler(design, backlog, Jobs(design, backlog, caller, grader, record), budget, self._failed)
-            self._interrupts.halt = scheduler.halt
-            watcher = asyncio.create_task(self._watch(scheduler, backlog.size, budget))
-            stack.callback(watcher.cancel)
-            # Calls in flight hold many short-lived objects, and scanning them would take a quarter of the run's CPU.
-            stack.callback(gc.set_threshold, *gc.get_threshold())
-            gc.set_threshold(50_000)
-            await scheduler.run()
-        self._look_for_stops(budget)
-        return self._summary(caller.tally, backlog.size - scheduler.done)
-
-    def _record(self, table: str, row: dict[str, object]) -> None:
-        self._journal.add(RECORDS[table](**row))
-
-    def _announce(self, reason: str) -> None:
+    def announce(self, reason: str) -> None:
         if reason not in self._stops:
             self._stops.append(reason)
             log.warning(reason)
 
-    def _look_for_stops(self, budget: Budget | None) -> str | None:
-        if reason := self._journal.fault or (budget.exhausted if budget else None):
-            self._announce(reason)
+    def cause_to_stop(self, journal: Journal, ready: Prepared) -> str | None:
+        if reason := journal.fault or (ready.budget.exhausted if ready.budget else None):
+            self.announce(reason)
         return reason
 
-    def _failed(self, failure: Failure) -> None:
-        if isinstance(failure.error, Stopped):
-            return
-        reason = self._cast.secrets.scrub_message(str(failure.error).encode(errors="replace").decode())
-        self._unknown[f"{failure.actor}: {reason}"] += 1
-        work = {"work_id": failure.work_id, "role": failure.role, "actor": failure.actor}
-        place = {"study": self._study.name, "benchmark": failure.task.benchmark, "problem": failure.task.problem.id}
-        self._record(
-            "failure_log",
-            work
-            | place
-            | {"run_id": self._run_id, "time": now(), "reason": reason, "attempts": failure.error.attempts},
-        )
+    def failed(
+        self,
+        design: Design,
+        journal: Journal,
+        run_id: str,
+        role: str,
+        actor: str,
+        work_id: str,
+        trial: Trial,
+        error: UnknownOutcome,
+    ) -> None:
+        reason = design.members.wiring.secrets.scrub_message(str(error).encode(errors="replace").decode())
+        self._unknown[f"{actor}: {reason}"] += 1
+        work: dict[str, Any] = {"work_id": work_id, "run_id": run_id, "role": role, "actor": actor}
+        place: dict[str, Any] = {"study": design.study.name, "benchmark": trial.benchmark, "problem": trial.problem.id}
+        journal.add(Failure(**work, **place, reason=reason, attempts=error.attempts))
 
-    async def _watch(self, scheduler: Scheduler, total: int, budget: Budget | None) -> None:
-        began = said = time.monotonic()
-        with progress_bar(self._progress) as bar:
-            line = bar.add_task("Answers and routes", total=total)
-            while True:
-                await asyncio.sleep(TICK_SECONDS)
-                if reason := self._look_for_stops(budget):
-                    scheduler.halt(reason)
-                bar.update(line, completed=scheduler.settled)
-                if self._progress and bar.disable and time.monotonic() > said + PROGRESS_LINE_SECONDS:
-                    said = time.monotonic()
-                    log.info(_progress_line(scheduler.settled, total, said - began))
-
-    def _summary(self, tally: Tally, missing: int) -> Run:
-        if tally.calls:
-            tally.warn()
+    def summary(self, needs_calls: bool) -> tuple[str, ...]:
         unknown = [
             f"{count:,} × no outcome from {reason}"
             for reason, count in self._unknown.most_common()
             if not any(reason.partition(": ")[2] in stop for stop in self._stops)
         ][:5]
-        if missing and self._offline:
+        if needs_calls:
             unknown.append("Some of the study needs calls that were never made.")
         for problem in unknown:
             log.warning(problem)
-        return Run(
-            self._study.name,
-            self._db,
-            complete=not missing and not self._journal.fault,
-            simulated=any(endpoint.settings.simulated for endpoint in self._cast.endpoints.values()),
-            calls=tally.calls,
-            tokens=None if tally.uncounted else tally.tokens,
-            cost=None if tally.unpriced else tally.cost,
-            problems=(*self._stops, *unknown),
-        )
+        return (*self._stops, *unknown)

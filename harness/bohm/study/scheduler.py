@@ -1,173 +1,107 @@
-"""The order of a study's work: problem by problem across all cells, each job as soon as what it needs is there."""
+"""The order of a study's work: problem by problem across all cells, with a queue for each driver and tool."""
 
 import asyncio
+import heapq
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
-from itertools import groupby
-from typing import NamedTuple
+from itertools import count, groupby
+from typing import Any
 
-from bohm.actors.actor import Actor
-from bohm.actors.drivers import RouterDriver
+from bohm.actors.backends import Member
 from bohm.endpoints.budget import Budget
-from bohm.endpoints.faults import UnknownOutcome
-from bohm.study.backlog import Backlog, CellWork, TaskWork, needs_a_call
-from bohm.study.cast import Member
-from bohm.study.design import Cell, Design, Kind, Task
-from bohm.study.jobs import Jobs
-from bohm.study.lanes import Job, Lane
+from bohm.endpoints.faults import Stopped
+from bohm.study.design import Trial
+from bohm.study.workload import AnswerJob, Job, TrialDue, Workload, size
 
 # Jobs in a lane beyond its endpoint's concurrency, so that those which wait to retry or be graded leave no slot idle.
 SPARE_JOBS = 96
 
 
-class Failure(NamedTuple):
-    work_id: str
-    role: str
-    actor: str
-    task: Task
-    error: UnknownOutcome
+class _Lane:
+    """One driver's or tool's jobs, so that a slow one holds up no other. They are drawn only as they can start."""
+
+    def __init__(self, width: int) -> None:
+        self.free = width
+        self.queue: list[tuple[int, int, Iterator[Job]]] = []
 
 
 class Scheduler:
-    def __init__(
-        self, design: Design, backlog: Backlog, jobs: Jobs, budget: Budget | None, report: Callable[[Failure], None]
-    ) -> None:
-        self._design, self._backlog, self._jobs, self._budget, self._report = design, backlog, jobs, budget, report
+    def __init__(self, workload: Workload, do: Callable[[Job], Awaitable[None]], budget: Budget | None) -> None:
+        self._workload, self._do, self._budget = workload, do, budget
         self.done = 0
         self.settled = 0  # done, or given up on
         self._halted = False
         self._progressed = asyncio.Event()
         self._group = asyncio.TaskGroup()
-        self._lanes: dict[tuple[Member[Actor], str], Lane] = {}
-        self._unanswered: dict[Task, int] = {}
-        self._after_answers: dict[Task, list[Callable[[], None]]] = defaultdict(list)
-        self._live: dict[Cell, set[Task]] = defaultdict(set)
+        self._lanes: dict[Member[Any], _Lane] = {}
+        self._tickets = count()
+        self._unanswered: dict[Trial, int] = {}
+        self._after_answers: dict[Trial, list[Callable[[], None]]] = defaultdict(list)
 
     async def run(self) -> None:
         async with self._group:
             opened = 0
-            for _, works in groupby(self._backlog.tasks, lambda work: work.task.rank):
-                round = list(works)
-                size = sum(work.size for work in round)
+            for _, same_rank in groupby(self._workload.due, lambda due: due.trial.rank):
+                round = list(same_rank)
+                round_size = sum(due.size for due in round)
                 # Near the end of a budget, finish the problems in hand rather than spread it over many.
                 while self._budget and opened > self.settled and not self._halted:
-                    if self._budget.surely_covers(opened - self.settled + size):
+                    if self._budget.surely_covers((opened - self.settled + round_size) * self._workload.calls_a_job):
                         break
                     self._progressed.clear()
                     await self._progressed.wait()
-                opened += size
-                for work in round:
-                    self._open(work)
-        for cell, tasks in self._live.items():
-            self.done += self._jobs.route_live(cell, tasks)
+                opened += round_size
+                for due in round:
+                    self._open(due)
 
-    def halt(self, reason: str) -> None:
-        """Start nothing more, and let the calls on their way come back."""
+    def halt(self) -> None:
+        """Start nothing more."""
         self._halted = True
-        self._design.cast.stop(reason)
-        self._progressed.set()
-        for lane in self._lanes.values():
-            lane.close()
-
-    def _queue(self, member: Member[Actor], role: str, task: Task, jobs: Iterator[Job]) -> None:
-        if self._halted:
-            return
-        if (member, role) not in self._lanes:
-            width = SPARE_JOBS + (member.backend.concurrency if member.backend else 0)
-            self._lanes[member, role] = Lane(self._group, width)
-        self._lanes[member, role].put(task.priority, jobs)
-
-    def _settle(self, size: int, done: bool) -> None:
-        self.settled += size
-        self.done += size * done
         self._progressed.set()
 
-    async def _try(self, job: Awaitable[object], size: int, failure: Callable[[UnknownOutcome], Failure]) -> None:
-        try:
-            await job
-        except UnknownOutcome as error:
-            self._report(failure(error))
-            self._settle(size, False)
-        else:
-            self._settle(size, True)
-
-    def _open(self, work: TaskWork) -> None:
-        task = work.task
-        self._unanswered[task] = len(work.tools)
-        for tool in work.tools:
-            self._queue(self._design.cast.tools[tool], "answer", task, iter([partial(self._answer, task, tool)]))
-        for cell_work in work.cells:
-            cell = cell_work.cell
-            start = partial(self._queue, cell.driver, "pick", task, self._routes(cell_work))
-            if isinstance(cell.driver.actor, RouterDriver):
-                self._live[cell].add(task)
-                self._settle(cell_work.size, False)
-            elif cell.coalitions in ("decisive", "sampled"):
-                self._once_answered(task, start)
+    def _open(self, due: TrialDue) -> None:
+        trial = due.trial
+        self._unanswered[trial] = len(due.answers)
+        for job in due.answers:
+            self._queue(job.tool, trial, iter([job]))
+        for cell_due in due.cells:
+            cell = cell_due.cell
+            start = partial(
+                self._queue, cell.driver, trial, self._workload.jobs(trial, cell_due), cell.driver.actor.in_order
+            )
+            # Their routes depend on the answers, and would fill the lane while they waited.
+            if due.answers and not cell.is_agent and cell.coalitions in ("decisive", "sampled"):
+                self._after_answers[trial].append(start)
             else:
                 start()
 
-    def _once_answered(self, task: Task, then: Callable[[], None]) -> None:
-        if self._unanswered[task]:
-            self._after_answers[task].append(then)
-        else:
-            then()
+    def _queue(self, member: Member[Any], trial: Trial, jobs: Iterator[Job], in_order: bool = False) -> None:
+        if member not in self._lanes:
+            concurrency = member.backend.concurrency if member.backend else 0
+            self._lanes[member] = _Lane(1 if in_order else SPARE_JOBS + concurrency)
+        heapq.heappush(self._lanes[member].queue, (trial.priority, next(self._tickets), jobs))
+        self._fill(self._lanes[member])
 
-    async def _answer(self, task: Task, tool: int) -> None:
-        failure = partial(Failure, task.answer_ids[tool], "answer", self._design.names[tool], task)
-        await self._try(self._jobs.answer(task, tool), 1, failure)
-        self._unanswered[task] -= 1
-        if not self._unanswered[task]:
-            for then in self._after_answers.pop(task, ()):
-                then()
-
-    def _routes(self, work: CellWork) -> Iterator[Job]:
-        cell, task, passing = work.cell, work.task, self._backlog.passing(work.task)
-        if cell.driver.backend and cell.driver.backend.stopped():
-            self._settle(work.size, False)
-            return
-        if work.deployed_tool:
-            self._deployed(work, work.deployed_tool)
-        for kind, menu in self._backlog.missing_menus(work):
-            if cell.coalitions == "decisive" and kind == "subset" and passing is None:
-                self._settle(1, False)
-            elif needs_a_call(cell, kind, menu, passing):
-                yield partial(self._route, work, kind, menu)
+    def _fill(self, lane: _Lane) -> None:
+        while lane.free and lane.queue and not self._halted:
+            if job := next(lane.queue[0][2], None):
+                lane.free -= 1
+                self._group.create_task(self._carry_out(job, lane))
             else:
-                tool = self._jobs.route_unasked(cell, task, kind, menu, passing or 0)
-                self._settle(1, True)
-                if kind == "deployed":
-                    self._deployed(work, tool)
-        if work.estimate and passing is None:
-            self._settle(work.estimate, False)
-        elif work.estimate and passing is not None:
-            failure = partial(Failure, cell.route_id(task, "subset", 0), "pick", cell.driver.name, task)
-            yield lambda: self._try(self._jobs.estimate(cell, task, passing), work.estimate, failure)
+                heapq.heappop(lane.queue)
 
-    async def _route(self, work: CellWork, kind: Kind, menu: int) -> None:
-        cell, task = work.cell, work.task
+    async def _carry_out(self, job: Job, lane: _Lane) -> None:
         try:
-            tool = await self._jobs.route(cell, task, kind, menu)
-        except UnknownOutcome as error:
-            self._report(Failure(cell.route_id(task, kind, menu), "pick", cell.driver.name, task, error))
-            self._settle(1 + (kind == "deployed" and work.read_back), False)
-        else:
-            self._settle(1, True)
-            if kind == "deployed":
-                self._deployed(work, tool)
-
-    def _deployed(self, work: CellWork, tool: str | None) -> None:
-        if work.read_back and tool and self._backlog.is_readable(tool):
-            jobs = iter([partial(self._read_back, work.cell, work.task, tool)])
-            self._once_answered(work.task, partial(self._queue, work.cell.driver, "read_back", work.task, jobs))
-        elif work.read_back:
-            self._settle(1, True)
-
-    async def _read_back(self, cell: Cell, task: Task, tool: str) -> None:
-        if answer := self._backlog.answers.get(task.answer_ids[self._design.names.index(tool)]):
-            route_id = cell.route_id(task, "deployed", self._design.full_menu)
-            failure = partial(Failure, route_id, "read_back", cell.driver.name, task)
-            await self._try(self._jobs.read_back(cell, task, tool, answer), 1, failure)
-        else:
-            self._settle(1, False)
+            await self._do(job)
+            self.done += size(job)
+        except Stopped:
+            pass
+        self.settled += size(job)
+        self._progressed.set()
+        if isinstance(job, AnswerJob):
+            self._unanswered[job.trial] -= 1
+            for start in () if self._unanswered[job.trial] else self._after_answers.pop(job.trial, ()):
+                start()
+        lane.free += 1
+        self._fill(lane)

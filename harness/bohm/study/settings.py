@@ -14,9 +14,10 @@ from pydantic import (
     model_validator,
 )
 
-from bohm.actors.actor import Actor
-from bohm.actors.drivers import DRIVER_KINDS, Driver
-from bohm.actors.tools import TOOL_KINDS, Tool
+from bohm.actors.actor import Actor, kinds_in
+from bohm.actors.driver import Driver
+from bohm.actors.tool import Tool
+from bohm.attribution.agent_sampling import default_routes, least_routes
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.sampling import least_calls
 from bohm.endpoints.budget import BudgetSettings
@@ -27,6 +28,7 @@ from bohm.settings import AnyCase, Settings, Text, refuse_unknown
 
 MAX_EXACT_TOOLS = 12
 MAX_TOOLS = 64
+DRIVER_KINDS, TOOL_KINDS = kinds_in("bohm.actors.drivers", Driver), kinds_in("bohm.actors.tools", Tool)
 SECTIONS = ("endpoints", "drivers", "tools", "benchmarks")
 
 Coalitions = Literal["all", "decisive", "sampled", "none"]
@@ -38,10 +40,11 @@ def _one_of(kinds: Sequence[type[_Kind]]) -> BeforeValidator:
         if not isinstance(table, Mapping):
             raise ValueError("this must be a table of settings, such as [tools.NAME].")
         for kind in kinds:
-            if kind.marker in table:
+            if all(marker in table for marker in kind.markers):
                 return kind.model_validate(table)
         refuse_unknown(table, {setting: None for kind in kinds for setting in kind.model_fields})
-        raise ValueError(f"say what this is, with one of: {', '.join(kind.marker for kind in reversed(kinds))}.")
+        markers = dict.fromkeys(kind.markers[0] for kind in reversed(kinds))
+        raise ValueError(f"say what this is, with one of: {', '.join(markers)}.")
 
     return BeforeValidator(build)
 
@@ -52,6 +55,9 @@ class Study(Settings):
     problems: PositiveInt = 100
     coalitions: Annotated[Coalitions, AnyCase] = "all"
     sampled_calls: PositiveInt | None = None
+    repeats: int = Field(1, ge=1, le=1000)
+    order: Annotated[Literal["shuffled", "fixed"], AnyCase] | tuple[Text, ...] = "shuffled"
+    players: Annotated[Literal["tools", "groups"], AnyCase] = "tools"
     read_back: bool = False
     budget: BudgetSettings = BudgetSettings()
     endpoints: dict[str, EndpointSettings] = {}
@@ -92,22 +98,67 @@ class Study(Settings):
                 raise ValueError(f"{field}.price: {model.model} has another price elsewhere in the study. Keep one.")
             if self.budget.money is not None and price is None:
                 raise ValueError(f"{field}.price: budget.money needs every price. Add {{ input = …, output = … }}.")
-        tools = len(self.tools)
-        if tools > MAX_TOOLS:
-            raise ValueError(f"tools: a menu holds at most {MAX_TOOLS} tools, and this one has {tools}.")
-        if tools > MAX_EXACT_TOOLS and self.coalitions in ("all", "decisive"):
-            raise ValueError(
-                f"coalitions: {tools} tools make {2**tools - 1:,} menus a problem, and exact values stop at "
-                f'{MAX_EXACT_TOOLS} tools. Set coalitions = "sampled".'
-            )
-        if self.coalitions == "sampled" and self.calls_per_estimate < least_calls(tools):
-            raise ValueError(f"sampled_calls: {tools} tools need at least {least_calls(tools)}.")
         self.hierarchy  # noqa: B018  (a group that clashes with a tool's name is refused now)
         return self
 
-    @property
-    def calls_per_estimate(self) -> int:
-        return self.sampled_calls or max(31, 31 * len(self.tools) ** 2 // 100)
+    @model_validator(mode="after")
+    def _names_its_own_tools(self) -> Self:
+        named = [(f"tools.{tool.name}.tools", name) for tool in self.tools.values() for name in tool.members]
+        named += [("order", name) for name in self.order if not isinstance(self.order, str)]
+        for field, name in named:
+            if name not in self.tools:
+                raise ValueError(f"{field}: there is no tool {name!r}. {suggest(name, self.tools)}")
+        shown: dict[str, str] = {}
+        for name, tool in self.tools.items():
+            if (other := shown.setdefault((tool.shown_as or name).casefold(), name)) != name:
+                raise ValueError(f"tools.{name}.shown_as: {other} is shown under that name too. Choose another.")
+        return self
+
+    @model_validator(mode="after")
+    def _suits_its_drivers(self) -> Self:
+        agents = [name for name, driver in self.drivers.items() if driver.is_agent]
+        pickers = [name for name in self.drivers if name not in agents]
+        if agents and self.coalitions == "decisive":
+            raise ValueError(
+                f'coalitions: "decisive" skips menus where no pick could matter, but {agents[0]} is an agent, and any '
+                'tool on its menu can change what it does. Set coalitions = "sampled" to spend less.'
+            )
+        if self.read_back and not pickers:
+            raise ValueError("read_back: an agent gives the answer itself, so it has none to read back. Remove this.")
+        if pickers and self.players == "groups":
+            raise ValueError(f"players: {pickers[0]} picks a tool, and cannot pick a group. Give it `steps`.")
+        for name, tool in self.tools.items():
+            if pickers and not tool.can_be_picked:
+                raise ValueError(
+                    f"tools.{name}: only an agent can use it. Give drivers.{pickers[0]} `steps`, such as 8."
+                )
+            if agents and not tool.can_be_called:
+                raise ValueError(f"tools.{name}: {agents[0]} is an agent, and cannot call a recorded outcome.")
+        if pickers and (fault := self.size_fault(len(self.tools))):
+            raise ValueError(fault)
+        return self
+
+    def size_fault(self, players: int) -> str | None:
+        """Why the study cannot be run with so many players. An agent's are known once its servers have listed them."""
+        has_agent = any(driver.is_agent for driver in self.drivers.values())
+        or_groups = ' Or set players = "groups".' if has_agent else ""
+        if players > MAX_TOOLS:
+            return f"tools: a menu holds at most {MAX_TOOLS} tools, and this one has {players}.{or_groups}"
+        if players > MAX_EXACT_TOOLS and self.coalitions in ("all", "decisive"):
+            return (
+                f"coalitions: {players} tools make {2**players - 1:,} menus a problem, and exact values stop at "
+                f'{MAX_EXACT_TOOLS} tools. Set coalitions = "sampled".{or_groups}'
+            )
+        least = least_routes(players) if has_agent else least_calls(players)
+        if self.coalitions == "sampled" and (self.sampled_calls or least) < least:
+            return f"sampled_calls: {players} tools need at least {least}."
+        return None
+
+    def sampled_menus(self, players: int, is_agent: bool) -> int:
+        """The most menus a problem, with "sampled". For an agent that includes the deployed one."""
+        if is_agent:
+            return min(self.sampled_calls or default_routes(players), 1 << players)
+        return self.sampled_calls or max(31, 31 * players**2 // 100)
 
     @cached_property
     def hierarchy(self) -> Hierarchy:
@@ -115,8 +166,8 @@ class Study(Settings):
 
     @cached_property
     def models(self) -> dict[str, ModelSettings]:
-        """The drivers and tools that are models, by their place in the file."""
-        actors = {
+        """The drivers, tools and judges that are models, by their place in the file."""
+        actors = {f"benchmarks.{name}.judge": benchmark.judge for name, benchmark in self.benchmarks.items()} | {
             f"{section}.{name}": a for section in ("drivers", "tools") for name, a in getattr(self, section).items()
         }
         return {field: actor for field, actor in actors.items() if isinstance(actor, ModelSettings)}

@@ -1,19 +1,116 @@
 """A Python function as a tool."""
 
-from typing import ClassVar
+import asyncio
+import inspect
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any, ClassVar, Self
 
-from bohm.actors.backends import Backend, Body, Endpoints, FunctionBackend, FunctionSettings
-from bohm.actors.tools.base import Tool
+import pydantic_core
+from pydantic import PydanticUserError, TypeAdapter, ValidationError, model_validator
+from pydantic.json_schema import GenerateJsonSchema
+
+from bohm.actors.backends import Backend, Body, Wiring
+from bohm.actors.python import FunctionSettings
+from bohm.actors.tool import Signature, Tool
+from bohm.endpoints.faults import UnknownOutcome
+from bohm.endpoints.replies import Status
+from bohm.errors import BohmError
+from bohm.functions import call_function, module_copy, module_of
 from bohm.problems import Problem
 
 
+class _Untitled(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False  # a title would only say the name again, in every request
+
+
 class FunctionTool(Tool, FunctionSettings):
-    """`function(problem: str) -> str` returns a reply, which is graded like a model's."""
+    """Picked, it is `function(problem: str) -> str`. For an agent it is any function with typed arguments."""
 
-    marker: ClassVar[str] = "function"
+    markers: ClassVar = ("function",)
 
-    def backend(self, endpoints: Endpoints) -> Backend:
-        return FunctionBackend(self)
+    fresh: bool = False
+
+    @model_validator(mode="after")
+    def _can_start_afresh(self) -> Self:
+        if self.fresh and inspect.isfunction(self.function):
+            raise ValueError(
+                'fresh: name the function as "file.py:name", or give a method of the object with the state.'
+            )
+        return self
+
+    @property
+    def starts_afresh(self) -> bool:
+        return self.fresh
+
+    def backend(self, wiring: Wiring) -> Backend:
+        return self.function_backend(wiring, self._invoker(self.callable))
+
+    def afresh(self, backend: Backend, shared: dict[Any, Any]) -> Backend:
+        """From a new copy of its file, or of its object, which the route's other tools from there share."""
+        if isinstance(self.function, str):
+            where, _, name = self.function.rpartition(":")
+            if where not in shared:
+                shared[where] = module_copy(*module_of(where))
+            return backend.invoking(self._invoker(getattr(shared[where], name)))
+        return backend.invoking(self._invoker(deepcopy(self.function, shared)))
 
     def request(self, problem: Problem) -> Body:
         return {"arguments": [problem.statement]}
+
+    async def signatures(self, backend: Backend) -> list[Signature]:
+        try:
+            parameters = _checked(self.callable).json_schema(schema_generator=_Untitled)
+        except (PydanticUserError, NameError) as error:
+            cause = str(error).splitlines()[0].partition(". ")[0]
+            raise BohmError(f"its arguments cannot be given as JSON ({cause}). Use plain types.") from None
+        if parameters.get("type") != "object":
+            raise BohmError("an agent passes arguments by name. Remove *args and / from its signature.")
+        return [Signature(self.description or inspect.getdoc(self.callable) or "", parameters)]
+
+    def _invoker(self, function: Callable[..., Any]) -> Callable[[Body], Any]:
+        checked: list[TypeAdapter[Any]] = []  # made on first use: a picked function needs no types
+
+        async def invoke(body: Body) -> tuple[str, Status]:
+            if "arguments" in body:
+                return await self.invoke(body)
+            checked[:] = checked or [_checked(function)]
+            return await self._served(function, checked[0], body["keywords"])
+
+        return invoke
+
+    async def _served(self, function: Callable[..., Any], types: TypeAdapter[Any], given: Body) -> tuple[str, Status]:
+        """What goes wrong is the agent's to deal with, unless it is an outage."""
+        try:
+            keywords = types.validate_python(given)
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+            return f"Invalid arguments. {'; '.join(faults)}.", "error"
+        try:
+            async with asyncio.timeout(self.timeout) as limit:
+                value = await call_function(function, **keywords)
+        except ConnectionError as error:
+            raise UnknownOutcome(f"python:{self.label} raised {type(error).__name__}: {error}") from None
+        except (Exception, SystemExit) as error:
+            return (
+                f"No result in {self.timeout:g} s." if limit.expired() else f"{type(error).__name__}: {error}",
+                "error",
+            )
+        return value if isinstance(value, str) else pydantic_core.to_json(value, fallback=_plain).decode(), "ok"
+
+
+def _checked(function: Callable[..., Any]) -> TypeAdapter[Any]:
+    """Checks and converts the function's arguments, and gives them back."""
+
+    def arguments(**keywords: Any) -> Body:
+        return keywords
+
+    signature = inspect.signature(function, eval_str=True)
+    vars(arguments)["__signature__"] = signature
+    arguments.__annotations__ = {p.name: p.annotation for p in signature.parameters.values() if p.annotation != p.empty}
+    return TypeAdapter(arguments)  # type: ignore[arg-type]
+
+
+def _plain(value: Any) -> object:
+    return value.tolist() if hasattr(value, "tolist") else str(value)

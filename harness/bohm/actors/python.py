@@ -1,0 +1,71 @@
+"""A user's Python function as a driver or a tool."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from bohm.actors.backends import Body, Invoke, LocalBackend, Wiring
+from bohm.endpoints.faults import UnknownOutcome
+from bohm.endpoints.replies import Status
+from bohm.endpoints.secrets import Secrets
+from bohm.errors import BohmError
+from bohm.functions import call_function, load_function
+from bohm.identity import digest
+from bohm.settings import Settings
+
+_Value = TypeVar("_Value")
+
+
+class FunctionSettings(Settings):
+    function: str | Callable[..., Any]
+    version: str | None = None
+    concurrency: int = Field(1, ge=1, le=256)
+    timeout: PositiveFloat = 600
+
+    @model_validator(mode="after")
+    def _can_be_loaded_and_told_apart(self) -> Self:
+        if not isinstance(self.function, str):
+            if self.version is None:
+                raise ValueError('a function given directly needs version = "1". Change it whenever the function does.')
+        elif not self.function.rpartition(":")[2].isidentifier() or ":" not in self.function:
+            raise ValueError('write the function as "file.py:name" or "package.module:name".')
+        try:
+            self.callable  # noqa: B018  (a wrong name is refused with the study's other mistakes)
+        except BohmError as error:
+            raise ValueError(Secrets().scrub_message(str(error))) from None
+        return self
+
+    @cached_property
+    def _loaded(self) -> tuple[Callable[..., Any], bytes]:
+        return load_function(self.function) if isinstance(self.function, str) else (self.function, b"")
+
+    @property
+    def callable(self) -> Callable[..., Any]:
+        return self._loaded[0]
+
+    @property
+    def label(self) -> str:
+        return Path(f).name if isinstance(f := self.function, str) else getattr(f, "__name__", "function")
+
+    def function_backend(self, wiring: Wiring, invoke: Invoke | None = None) -> LocalBackend:
+        """Unless the function has a version, any edit of its file is a change."""
+        identity = digest(self.label, self.version or self._loaded[1].hex())
+        return LocalBackend(f"python:{self.label}", identity, self.concurrency, wiring, invoke or self.invoke)
+
+    async def invoke(self, body: Body) -> tuple[str, Status]:
+        value = await self.or_unknown(call_function(self.callable, *body["arguments"], **body.get("keywords", {})))
+        return "" if value is None else str(value), "ok"
+
+    async def or_unknown(self, call: Awaitable[_Value]) -> _Value:
+        """The call's value, if it gives one in time."""
+        try:
+            async with asyncio.timeout(self.timeout) as limit:
+                return await call
+        except (Exception, SystemExit) as error:
+            if limit.expired():
+                raise UnknownOutcome(f"python:{self.label} took over {self.timeout:g} s → Raise its timeout.") from None
+            raise UnknownOutcome(f"python:{self.label} raised {type(error).__name__}: {error}") from None

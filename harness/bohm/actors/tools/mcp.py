@@ -1,0 +1,110 @@
+"""An MCP server: a group whose members are the server's tools."""
+
+import sys
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, ClassVar, Self
+from urllib.parse import urlencode
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from bohm.actors.backends import Backend, LocalBackend, Wiring
+from bohm.actors.mcp_session import Launch, McpSession, Remote
+from bohm.actors.tool import Signature, Tool
+from bohm.endpoints.address import Address, Variables
+from bohm.endpoints.secrets import Secrets, credentials_in, is_credential
+from bohm.endpoints.settings import EndpointSettings
+from bohm.errors import BohmError, suggest
+from bohm.identity import digest
+from bohm.settings import Text
+
+
+class _ServerBackend(LocalBackend):
+    def __init__(self, tool: "McpServer", identity: str, wiring: Wiring) -> None:
+        self.session = tool.session()
+        super().__init__(f"mcp:{tool.name}", identity, tool.concurrency, wiring, self.session.invoke)
+
+    async def close(self) -> None:
+        await self.session.close()
+
+
+class McpServer(Tool):
+    markers: ClassVar = ("mcp",)
+    can_be_picked: ClassVar = False
+
+    # Any of these may hold a key, so none is stored.
+    mcp: Text | list[Text] = Field(exclude=True, repr=False, min_length=1)
+    env: dict[str, str] = Field({}, exclude=True, repr=False)
+    headers: dict[str, str] = Field({}, exclude=True, repr=False)
+    folder: Path = Field(Path(), exclude=True)
+
+    tools: tuple[Text, ...] | None = None
+    fresh: bool = False
+    version: str | None = None
+    concurrency: int = Field(4, ge=1, le=256)
+    timeout: PositiveFloat = 60
+
+    @model_validator(mode="after")
+    def _is_a_command_or_an_address(self) -> Self:
+        if isinstance(self.mcp, str) and not self.mcp.startswith(("http://", "https://", "${")):
+            raise ValueError('mcp: give a web address, or a command as a list: ["python", "-m", "mcp_server_time"].')
+        if self.env if isinstance(self.mcp, str) else self.headers:
+            raise ValueError("`env` goes with a command, and `headers` with a web address.")
+        return self
+
+    @property
+    def starts_afresh(self) -> bool:
+        return self.fresh
+
+    @cached_property
+    def _reached(self) -> tuple[Launch | Remote, Secrets, object, list[str]]:
+        """How to get at it, the keys on the way, what tells it from another server, and the variables not set."""
+        if isinstance(self.mcp, str):
+            at = Address(
+                self.name, EndpointSettings.model_validate({"base_url": self.mcp, "headers": self.headers}), "tools"
+            )
+            url = f"{at.exact_url}?{urlencode(at.query)}" if at.query else at.exact_url
+            return Remote(url, at.headers), at.secrets, at.identity, at.missing
+        variables = Variables(f"tools.{self.name}")
+        command = [variables.expand(word, "mcp") for word in self.mcp]
+        env = {name: variables.expand(value, "env") for name, value in self.env.items()}
+        flagged = {word for flag, word in pairwise(command) if flag[:1] == "-" and is_credential(flag)}
+        keys = {*variables.keys, *credentials_in(env), *flagged}
+        # By the ends of paths, so that a study's folder can move.
+        plain = [Path(word).name for word in self.mcp if word not in keys]
+        identity = [plain, {name: value for name, value in self.env.items() if not is_credential(name)}]
+        program = sys.executable if command[0] == "python" else command[0]
+        return Launch([program, *command[1:]], env, self.folder), Secrets(frozenset(keys)), identity, variables.missing
+
+    def secrets(self) -> Secrets:
+        return self._reached[1]
+
+    def session(self) -> McpSession:
+        return McpSession(self.name, self._reached[0], self.timeout)
+
+    def backend(self, wiring: Wiring) -> Backend:
+        *_, identity, missing = self._reached
+        if missing:
+            raise BohmError(missing[0].partition(": ")[2])
+        return _ServerBackend(self, digest(self.version or identity), wiring)
+
+    def afresh(self, backend: Backend, shared: dict[Any, Any]) -> Backend:
+        assert isinstance(backend, _ServerBackend)
+        own = backend.invoking((session := self.session()).invoke)
+        own.session = session
+        return own
+
+    async def signatures(self, backend: Backend) -> list[Signature]:
+        assert isinstance(backend, _ServerBackend)
+        listed = {tool.name: tool for tool in await backend.session.list_tools()}
+        for name in (name for name in self.tools or () if name not in listed):
+            raise BohmError(f"its server has no tool {name!r}. {suggest(name, listed)}")
+
+        def withheld(name: str) -> str | None:
+            if self.tools is not None:
+                return None if name in self.tools else "not named in `tools`"
+            hints = listed[name].annotations
+            return None if hints and hints.read_only_hint else "not marked read-only by the server"
+
+        return [Signature(t.description or "", t.input_schema, name, withheld(name)) for name, t in listed.items()]

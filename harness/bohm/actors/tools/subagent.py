@@ -1,0 +1,32 @@
+"""An agent as another agent's tool: a group whose members are its own tools."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from bohm.actors.actor import Turns
+from bohm.actors.backends import Body, Exchange
+from bohm.actors.tool import Visit
+from bohm.actors.tools.model import ModelTool
+from bohm.settings import Text
+
+
+class SubAgent(ModelTool):
+    markers: ClassVar = ("model", "steps")
+    can_be_picked: ClassVar = False
+
+    steps: Turns
+    tools: tuple[Text, ...] = ()
+
+    @property
+    def members(self) -> Sequence[str]:
+        return self.tools
+
+    @property
+    def turns(self) -> int:
+        return self.steps
+
+    def behaviour(self) -> object:
+        return super().behaviour(), self.steps
+
+    async def work_on(self, body: Body, visit: Visit) -> Exchange | None:
+        return await visit.converse(body, self.steps)

@@ -1,0 +1,75 @@
+"""What a run has paid for, and what its replies give cause to warn of."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from bohm.actors.backends import Backend
+from bohm.endpoints.replies import Reply
+
+# No tokenizer packs this many bytes into a token, over a whole prompt.
+MOST_BYTES_PER_TOKEN = 8
+_ADVICE = {
+    "cut": "had a prompt that the server seems to have cut. Raise its context length",
+    "truncated": "hit the token cap. Raise max_tokens if that is not meant",
+    "too_long": "did not fit the model's context with max_tokens, which counts as a fail",
+    "refused": "met a refusal or a filter, which counts as a fail",
+    "malformed": "gave a tool call that the server could not read",
+}
+
+
+@dataclass
+class Tally:
+    calls: int = 0
+    tokens: int = 0
+    cost: float = 0.0
+    uncounted: int = 0
+    unpriced: int = 0
+    reused: set[str] = field(default_factory=set)  # those whose stored replies were used
+    _doubts: Counter[tuple[str, str]] = field(default_factory=Counter)
+    _served: dict[tuple[str, str], set[tuple[str, str | None]]] = field(default_factory=lambda: defaultdict(set))
+
+    def bill(self, backend: Backend, prompt_tokens: int, completion_tokens: int) -> None:
+        self.tokens += prompt_tokens + completion_tokens
+        self.cost += backend.price.of(prompt_tokens, completion_tokens) if backend.price else 0
+        self.unpriced += backend.price is None
+
+    def add(self, name: str, backend: Backend, sent: int, reply: Reply) -> None:
+        if not backend.endpoint:
+            self.cost += reply.cost or 0
+            return
+        self.calls += 1
+        if reply.prompt_tokens is None or reply.completion_tokens is None:
+            self.uncounted += 1
+            self.unpriced += 1
+        else:
+            self.bill(backend, reply.prompt_tokens, reply.completion_tokens)
+            if reply.prompt_tokens > 1000 and sent > MOST_BYTES_PER_TOKEN * reply.prompt_tokens:
+                self._doubts[name, "cut"] += 1
+        if reply.status != "ok":
+            self._doubts[name, reply.status] += 1
+        if reply.served_model:
+            self.note_server(name, backend.model, reply.served_model, reply.fingerprint)
+
+    def note_server(self, name: str, model: str, served_model: str, fingerprint: str | None) -> None:
+        self._served[name, model].add((served_model, fingerprint))
+
+    def warnings(self) -> Iterator[str]:
+        for (name, doubt), count in sorted(self._doubts.items()):
+            yield f"{name}: {count:,} of its calls {_ADVICE[doubt]}."
+        yield from self.doubts_about_models()
+
+    def doubts_about_models(self) -> Iterator[str]:
+        asked_for = defaultdict(set)
+        for (name, model), servers in sorted(self._served.items()):
+            for served, _ in servers:
+                asked_for[served].add(model)
+            if len(servers) > 1:
+                listed = sorted(f"{served} ({print})" if print else served for served, print in servers)
+                yield f"{name}: {model} was served by more than one backend: {', '.join(listed[:5])}."
+        for served, models in sorted(asked_for.items()):
+            if len(models) > 1:
+                yield (
+                    f"One model, {served}, answered for all of: {', '.join(sorted(models))}. If they should differ, "
+                    "the server ignores the model's name: give each a server of its own."
+                )
