@@ -169,6 +169,7 @@ def compare(matrices, tools, budgets, problems, random):
 
 def savings(matrices, random, tools=5, menus=1000):
     """Driver calls a problem under `decisive`, the deployed route included, against the paper's 2**tools."""
+    every_pattern = [[passing >> tool & 1 for tool in range(tools)] for passing in range(1 << tools)]
     cost = np.array([1 + sum(is_decisive(menu, scores) for menu in range(1 << tools)) for scores in every_pattern])
     rows = {}
     for name, matrix in matrices.items():

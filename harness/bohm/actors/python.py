@@ -11,8 +11,6 @@ from pydantic import Field, PositiveFloat, model_validator
 from bohm.actors.backends import Body, Invoke, LocalBackend, Wiring
 from bohm.endpoints.faults import UnknownOutcome
 from bohm.endpoints.replies import Status
-from bohm.endpoints.secrets import Secrets
-from bohm.errors import BohmError
 from bohm.functions import call_function, load_function
 from bohm.identity import digest
 from bohm.settings import Settings
@@ -27,16 +25,12 @@ class FunctionSettings(Settings):
     timeout: PositiveFloat = 600
 
     @model_validator(mode="after")
-    def _can_be_loaded_and_told_apart(self) -> Self:
+    def _can_be_told_apart(self) -> Self:
         if not isinstance(self.function, str):
             if self.version is None:
                 raise ValueError('a function given directly needs version = "1". Change it whenever the function does.')
         elif not self.function.rpartition(":")[2].isidentifier() or ":" not in self.function:
             raise ValueError('write the function as "file.py:name" or "package.module:name".')
-        try:
-            self.callable  # noqa: B018  (a wrong name is refused with the study's other mistakes)
-        except BohmError as error:
-            raise ValueError(Secrets().scrub_message(str(error))) from None
         return self
 
     @cached_property

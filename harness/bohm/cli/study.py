@@ -72,6 +72,7 @@ def demo(
     full: Annotated[
         bool, typer.Option("--full", help="The paper's size: 5 drivers × 7 benchmarks × 100 problems.")
     ] = False,
+    agent: Annotated[bool, typer.Option("--agent", help="An agent with five tools: which earn their place?")] = False,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Run a whole study against a built-in simulated endpoint. Needs no key or network."""
@@ -84,13 +85,17 @@ def demo(
         "bohm init": "a study file for real models",
     }
     width = max(map(len, next_steps))
-    _carry_out(lambda: demo(db, full=full), format, [f"  {step:{width}}  {why}" for step, why in next_steps.items()])
+    _carry_out(
+        lambda: demo(db, full=full, agent=agent),
+        format,
+        [f"  {step:{width}}  {why}" for step, why in next_steps.items()],
+    )
 
 
 @commands.command()
 def init(
     path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("study.toml"),
-    preset: Annotated[str, typer.Option(help="starter, paper (its 35 cells) or local (Ollama).")] = "starter",
+    preset: Annotated[str, typer.Option(help="starter, agent, paper (its 35 cells) or local (Ollama).")] = "starter",
 ) -> None:
     """Write a commented study file to start from."""
     from bohm.study.presets import init

@@ -12,11 +12,12 @@ from aiohttp import web
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 
-def completion(model: str, text: str, prompt_tokens: int) -> dict[str, object]:
+def completion(model: str, content: str | None, prompt_tokens: int, **fields: object) -> dict[str, object]:
+    message = {"role": "assistant", "content": content, **fields}
     return {
         "model": model,
-        "choices": [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": text}}],
-        "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": len(text) // 4 + 1},
+        "choices": [{"index": 0, "finish_reason": "tool_calls" if fields else "stop", "message": message}],
+        "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": len(content or str(fields or "")) // 4 + 1},
     }
 
 

@@ -13,7 +13,7 @@ TOPICS = ("sums", "products", "remainders", "differences", "squares", "maxima", 
 
 
 @dataclass(frozen=True)
-class Tool:
+class InventedTool:
     group: str
     description: str
     price: float
@@ -21,25 +21,27 @@ class Tool:
 
 
 @dataclass(frozen=True)
-class Driver:
+class InventedDriver:
     insight: float  # how often it picks the best tool on offer
     favourite: str | None = None  # what it picks otherwise, where it can
     likes_first_place: bool = False
 
 
 TOOLS = {
-    "atlas": Tool("moe", "A large generalist.", 2.0, (0.88, 0.62, 0.80, 0.90, 0.55, 0.85, 0.70)),
-    "borealis": Tool("moe", "Reasons at length.", 3.0, (0.70, 0.86, 0.62, 0.72, 0.78, 0.70, 0.60)),
-    "cirrus": Tool("moe", "Quick at routine work.", 1.0, (0.62, 0.55, 0.55, 0.65, 0.45, 0.60, 0.88)),
-    "dune": Tool("dense", "The newest model, and a famous one.", 0.6, (0.50, 0.45, 0.40, 0.55, 0.30, 0.52, 0.48)),
-    "ember": Tool("dense", "Small and cheap.", 0.1, (0.30, 0.22, 0.25, 0.35, 0.15, 0.30, 0.28)),
+    "atlas": InventedTool("moe", "A large generalist.", 2.0, (0.88, 0.62, 0.80, 0.90, 0.55, 0.85, 0.70)),
+    "borealis": InventedTool("moe", "Reasons at length.", 3.0, (0.70, 0.86, 0.62, 0.72, 0.78, 0.70, 0.60)),
+    "cirrus": InventedTool("moe", "Quick at routine work.", 1.0, (0.62, 0.55, 0.55, 0.65, 0.45, 0.60, 0.88)),
+    "dune": InventedTool(
+        "dense", "The newest model, and a famous one.", 0.6, (0.50, 0.45, 0.40, 0.55, 0.30, 0.52, 0.48)
+    ),
+    "ember": InventedTool("dense", "Small and cheap.", 0.1, (0.30, 0.22, 0.25, 0.35, 0.15, 0.30, 0.28)),
 }
 DRIVERS = {
-    "shrewd": Driver(0.9),
-    "starstruck": Driver(0.15, favourite="dune"),
-    "hasty": Driver(0.25, likes_first_place=True),
-    "steady": Driver(0.6),
-    "loyal": Driver(0.3, favourite="borealis"),
+    "shrewd": InventedDriver(0.9),
+    "starstruck": InventedDriver(0.15, favourite="dune"),
+    "hasty": InventedDriver(0.25, likes_first_place=True),
+    "steady": InventedDriver(0.6),
+    "loyal": InventedDriver(0.3, favourite="borealis"),
 }
 
 _PROBLEM = re.compile(r"Exercise \d+ on (\w+)\. .*?(\d+) and (\d+)")
@@ -54,7 +56,7 @@ _SUMS: dict[str, tuple[str, Callable[[int, int], int]]] = {
 }
 
 
-def _chance(*facts: object) -> float:
+def chance(*facts: object) -> float:
     return int(digest(*facts), 16) / 2**64
 
 
@@ -86,19 +88,19 @@ def reply(request: dict[str, Any]) -> str:
     if model in TOOLS:
         skill = TOOLS[model].skill[column] + (-0.08 if _is_hard(first) else 0.08)
         # Most of the luck is the problem's, so tools tend to fail together, as real ones do.
-        luck = _chance(problem[0]) if _chance(model, problem[0], "shared") < 0.6 else _chance(model, problem[0])
+        luck = chance(problem[0]) if chance(model, problem[0], "shared") < 0.6 else chance(model, problem[0])
         return f"Answer: {key if luck < skill else key + 1}"
 
     driver, schema = DRIVERS[model], request["response_format"]["json_schema"]["schema"]
     [(field, wanted)] = schema["properties"].items()
     menu = wanted["enum"]
     if field == "verdict":
-        sees_truly = _chance(model, prompt) < 0.6 + driver.insight / 3
+        sees_truly = chance(model, prompt) < 0.6 + driver.insight / 3
         choice = "correct" if (f"Answer: {key}\n" in prompt) == sees_truly else "incorrect"
-    elif _chance(model, problem[0]) < driver.insight:
+    elif chance(model, problem[0]) < driver.insight:
         choice = max(menu, key=lambda tool: TOOLS[tool].skill[column])
     elif driver.favourite and driver.favourite in menu:
         choice = driver.favourite
     else:
-        choice = menu[0] if driver.likes_first_place else max(menu, key=lambda tool: _chance(model, problem[0], tool))
+        choice = menu[0] if driver.likes_first_place else max(menu, key=lambda tool: chance(model, problem[0], tool))
     return json.dumps({field: choice})

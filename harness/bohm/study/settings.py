@@ -16,13 +16,15 @@ from pydantic import (
 
 from bohm.actors.actor import Actor, kinds_in
 from bohm.actors.driver import Driver
+from bohm.actors.python import FunctionSettings
 from bohm.actors.tool import Tool
 from bohm.attribution.agent_sampling import default_routes, least_routes
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.sampling import least_calls
 from bohm.endpoints.budget import BudgetSettings
+from bohm.endpoints.secrets import Secrets
 from bohm.endpoints.settings import EndpointSettings, ModelSettings, Price
-from bohm.errors import suggest
+from bohm.errors import BohmError, suggest
 from bohm.problems import BenchmarkSettings
 from bohm.settings import AnyCase, Settings, Text, refuse_unknown
 
@@ -138,6 +140,16 @@ class Study(Settings):
             raise ValueError(fault)
         return self
 
+    @model_validator(mode="after")
+    def _has_its_functions(self) -> Self:
+        for field, actor in self._actors.items():
+            try:
+                if isinstance(actor, FunctionSettings):
+                    actor.callable  # noqa: B018  (a wrong name is refused now)
+            except BohmError as error:
+                raise ValueError(f"{field}: {Secrets().scrub_message(str(error))}") from None
+        return self
+
     def size_fault(self, players: int) -> str | None:
         """Why the study cannot be run with so many players. An agent's are known once its servers have listed them."""
         has_agent = any(driver.is_agent for driver in self.drivers.values())
@@ -164,13 +176,18 @@ class Study(Settings):
     def hierarchy(self) -> Hierarchy:
         return Hierarchy.from_paths(tool.path for tool in self.tools.values())
 
+    @property
+    def _actors(self) -> dict[str, Settings | None]:
+        """The drivers, tools and judges, by their place in the file."""
+        return {
+            **{f"drivers.{name}": driver for name, driver in self.drivers.items()},
+            **{f"tools.{name}": tool for name, tool in self.tools.items()},
+            **{f"benchmarks.{name}.judge": benchmark.judge for name, benchmark in self.benchmarks.items()},
+        }
+
     @cached_property
     def models(self) -> dict[str, ModelSettings]:
-        """The drivers, tools and judges that are models, by their place in the file."""
-        actors = {f"benchmarks.{name}.judge": benchmark.judge for name, benchmark in self.benchmarks.items()} | {
-            f"{section}.{name}": a for section in ("drivers", "tools") for name, a in getattr(self, section).items()
-        }
-        return {field: actor for field, actor in actors.items() if isinstance(actor, ModelSettings)}
+        return {field: actor for field, actor in self._actors.items() if isinstance(actor, ModelSettings)}
 
     @cached_property
     def prices(self) -> dict[tuple[str, str], Price | None]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bohm.errors import BohmError, suggest
 
-PRESETS = ("starter", "paper", "local")
+PRESETS = ("starter", "agent", "paper", "local")
 
 
 def init(path: str | Path = "study.toml", preset: str = "starter") -> Path:
