@@ -1,7 +1,7 @@
-"""One HTML file that presents a replay. Its numbers all come from `bohm.analysis` and the store's views.
+"""One HTML file that presents a replay. It draws the tables that the replay offers, and works out no result of its own.
 
-`writing` reads the replay, `records` and `routes`; `contents` arranges them, with figures drawn on a `sheet`; `page`
-fills the templates.
+`contents` arranges those tables with the `pictures` and the `appendix`, `routes` fetches the routes behind them, `page`
+fills the template, and `writing` puts the files in place.
 """
 
 from bohm.report.writing import Report, write_report

@@ -1,198 +1,185 @@
 """What goes into a report, and in what order."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import accumulate
-from typing import Any, Generic, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, combinations
+from urllib.parse import urlencode
 
-from bohm.analysis import Cell, Driver, Replay, Summary, views
-from bohm.analysis.details import cell_tables
-from bohm.analysis.wording import menu_finding, position_finding
-from bohm.attribution.hierarchy import Hierarchy
-from bohm.present import Table, progress_bar
-from bohm.report import credit_figures, plots, study_figures
-from bohm.report.records import Records
-from bohm.report.sheet import Picture, house_style
-from bohm.report.study_figures import Square
+from bohm.analysis import Cell, Replay
+from bohm.analysis.showing.nodes import shown_paths
+from bohm.analysis.showing.study_tables import marks_of
+from bohm.present import Mark, Shades, Subject, Table, counted
+from bohm.present.content import explained
+from bohm.present.text import file_stem
+from bohm.present.web import Linker
+from bohm.report import appendix
+from bohm.report.pictures import cell_pictures
+from bohm.tables.sql import Connection
 
-# Counted in rows of the hierarchy. The paper's 35 cells have 245.
-MOST_DRAWN_NODES = 280
-MOST_TABLED_NODES = 3_500
+MOST_NODES = 3_500  # rows of the hierarchy, over all the cells shown in full. The paper's 35 cells have 245
+MOST_COMPARED_DRIVERS = 8
 _LEAST_NODES = 7
-_CELL_FIGURES = (
-    credit_figures.tree,
-    credit_figures.bohm_beside_shapley,
-    plots.trajectories,
-    plots.cost_against_quality,
-)
-
-T = TypeVar("T", Table, Picture)
+_FEW_CELLS = 2
+_LEADING = ("decision", "drivers", "losses")
 
 
 @dataclass(frozen=True)
-class Exhibit(Generic[T]):
-    """A table or figure, with the name of its file."""
+class Exhibit:
+    """A table as the page shows it."""
 
-    name: str
-    item: T
-
-
-@dataclass
-class Catalogue:
-    """Every exhibit, under a name that is safe on any file system and used once."""
-
-    tables: dict[str, Table] = field(default_factory=dict)
-    pictures: dict[str, Picture] = field(default_factory=dict)
-
-    def add(self, item: T, *names: str) -> Exhibit[T]:
-        shelf: dict[str, Any] = self.tables if isinstance(item, Table) else self.pictures
-        words = (re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:50] for name in names)
-        name = stem = "_".join(filter(None, words))
-        repeats = 1
-        while name in shelf:
-            name = f"{stem}_{(repeats := repeats + 1)}"
-        shelf[name] = item
-        return Exhibit(name, item)
+    table: Table
+    figure: str  # SVG, or empty
+    explanations: Sequence[str]
+    files: Mapping[str, str]  # names, by format
 
 
 @dataclass(frozen=True)
-class CellSection:
+class CellPart:
+    id: str
     cell: Cell
-    number: int  # among the report's sections
-    is_drawn: bool
-    pictures: Sequence[Exhibit[Picture]]
-    tables: Sequence[Exhibit[Table]]
-
-    @cached_property
-    def picked_tools(self) -> list[list[str]]:
-        """For each row of the attribution table, the tools whose picks it counts."""
-        hierarchy, tools = Hierarchy.from_nested(self.cell.hierarchy), self.cell.leaves
-        paths = dict(zip(hierarchy.keys, hierarchy.paths, strict=True))
-        nodes = [paths[key] for key in views.shown_paths(self.cell)]
-        picked = {tool: paths[key] for tool, key in tools.items() if self.cell.picks[tool]}
-        return [[tool for tool, path in picked.items() if path[: len(node)] == node] for node in nodes]
+    gist: str
+    exhibits: Sequence[Exhibit]
 
 
 @dataclass(frozen=True)
-class Finding:
-    driver: Driver
-    only_cell: Cell | None
-    details: Sequence[tuple[Cell, str, int]]  # with the number of other cells that have the like
+class Section:
+    id: str
+    title: str
+    exhibits: Sequence[Exhibit] = ()
+    intro: str = ""
+    choices: Mapping[str, Sequence[Exhibit]] = field(default_factory=dict)  # one is shown at a time
+    cells: Sequence[CellPart] = ()
 
 
 @dataclass(frozen=True)
-class TauMap:
-    table: Exhibit[Table]
-    squares: Sequence[Sequence[Square]]
-    picture: Exhibit[Picture] | None
-
-
-@dataclass(frozen=True)
-class StudySection:
+class StudyPart:
+    id: str
     name: str
-    summary: Summary
-    cells: Sequence[Cell]
-    findings: Sequence[Finding]
-    pass_rates: Exhibit[Picture] | None
-    losses: Sequence[Exhibit[Table]]
-    tau: TauMap | None
-    checks: Sequence[Exhibit[Table]]
-    overview: Exhibit[Table]
-    sections: Sequence[CellSection]
-    coverage: Sequence[Exhibit[Table]]
-    settings: Sequence[Exhibit[Table]]
-
-    @property
-    def incomplete(self) -> int:
-        return sum(cell.problems < cell.planned for cell in self.cells)
-
-    @property
-    def tools(self) -> int:
-        return len({tool for cell in self.cells for tool in cell.leaves})
+    facts: Sequence[str]
+    marks: Sequence[Mark]
+    shared_marks: Sequence[Mark]  # by all its cells
+    sections: Sequence[Section]
 
 
 class Contents:
-    """A replay, drawn and tabulated."""
+    """A replay, arranged and drawn."""
 
-    def __init__(self, replay: Replay, records: Mapping[str, Records], *, progress: bool) -> None:
-        self.replay, self.catalogue = replay, Catalogue()
-        with house_style(), progress_bar(progress) as bar:
-            drawn = set(map(id, _within(replay.cells, MOST_DRAWN_NODES)))
-            numbered = enumerate(bar.track(with_sections(replay), description="Drawing"))
-            self.sections = [self._cell(cell, number, id(cell) in drawn) for number, cell in numbered]
-            self.studies = [self._study(name, records[name]) for name in replay.studies]
+    def __init__(self, connection: Connection, replay: Replay, *, text: bool) -> None:
+        self._connection, self._replay, self._text = connection, replay, text
+        self.files: dict[str, str] = {}  # every download, by name
+        self.cells = {f"cell-{number}": cell for number, cell in enumerate(_shown_in_full(replay.cells))}
+        self._ids = {cell.subject: id for id, cell in self.cells.items()}
+        self.studies = [self._study(name, number) for number, name in enumerate(replay.studies, 1)]
 
-    def _cell(self, cell: Cell, number: int, is_drawn: bool) -> CellSection:
-        names = cell.study, cell.driver, cell.column
-        pictures = [picture for draw in _CELL_FIGURES if is_drawn and (picture := draw(cell))]
-        return CellSection(
-            cell,
-            number,
-            is_drawn,
-            pictures=[self.catalogue.add(picture, *names, picture.title) for picture in pictures],
-            tables=[self._table(table, *names, _kind(table.title.rpartition(": ")[2])) for table in cell_tables(cell)],
-        )
+    def linker(self, within: CellPart | None = None) -> Linker:
+        """Gives the address of a subject on the page, if it has one and the reader is not there already."""
 
-    def _table(self, table: Table, *names: str) -> Exhibit[Table]:
-        return self.catalogue.add(table, *names) if table.columns else Exhibit("", table)
+        def address(subject: Subject) -> str | None:
+            id = self._ids.get(replace(subject, tools=()))
+            if id and subject.tools:
+                return f"#{id}?{urlencode({'tool': subject.tools}, doseq=True)}"
+            return f"#{id}" if id and not (within and within.id == id) else None
 
-    def _study(self, name: str, records: Records) -> StudySection:
-        def listed(tables: Iterable[Table]) -> list[Exhibit[Table]]:
-            return [self._table(table, name, _kind(table.title)) for table in tables]
+        return address
 
-        replay, summary = self.replay, self.replay.studies[name]
-        cells = [cell for cell in replay.cells if cell.study == name]
-        drivers = [driver for driver in replay.drivers if driver.study == name]
-        rates = study_figures.pass_rates(drivers, cells)
-        return StudySection(
+    def _study(self, name: str, number: int) -> StudyPart:
+        cells = [cell for cell in self._replay.cells if cell.study == name]
+        marks = marks_of(cells)
+        sections = [replace(section, id=f"{section.id}-{number}") for section in self._sections(name, cells)]
+        return StudyPart(
+            f"study-{number}",
             name,
-            summary,
-            cells,
-            findings=[_finding(driver, [cell for cell in cells if cell.driver == driver.driver]) for driver in drivers],
-            pass_rates=self.catalogue.add(rates, name, rates.title) if rates else None,
-            losses=listed(views.driver_table(cells, drivers)),
-            tau=next((self._tau(table, cells) for table in views.tau_table(cells, drivers, summary)), None),
-            checks=listed(views.check_table(summary, replay.contexts if len(replay.studies) == 1 else {})),
-            overview=self._table(views.cell_table(cells), name, "cells"),
-            sections=[section for section in self.sections if section.cell.study == name],
-            coverage=listed(records.coverage),
-            settings=listed(records.settings),
+            list(self._facts(cells)),
+            marks,
+            shared_marks=[mark for mark in marks if all(mark in cell.marks for cell in cells)],
+            sections=[section for section in sections if section.exhibits or section.choices or section.cells],
         )
 
-    def _tau(self, table: Table, cells: Sequence[Cell]) -> TauMap:
-        squares = study_figures.squares(table, cells)
-        picture = study_figures.tau_map(table, squares, cells)
-        names = cells[0].study, "tau"
-        return TauMap(self._table(table, *names), squares, self.catalogue.add(picture, *names) if picture else None)
+    def _facts(self, cells: Sequence[Cell]) -> Iterator[str]:
+        yield counted(len({cell.driver for cell in cells}), "driver")
+        yield counted(len({cell.benchmark for cell in cells}), "benchmark")
+        yield counted(len({tool for cell in cells for tool in cell.leaves}), "tool")
+        yield counted(sum(cell.logged_routes for cell in cells), "route")
+        for option in ("driver", "benchmark", "context", "since", "until"):
+            if given := getattr(self._replay.settings, option):
+                yield f"{option}: {', '.join(given) if isinstance(given, list | tuple) else given}"
+
+    def _sections(self, study: str, cells: Sequence[Cell]) -> Iterator[Section]:
+        """The cells come straight after the decision if they are few, or if their own findings are all there is."""
+        tables, drivers = self._replay.study_tables(study), self._ranked_drivers(study)
+        lead = [
+            replace(table, title="") if table.name == "decision" else table
+            for table in tables
+            if table.name in _LEADING
+        ]
+        yield Section("findings", "What to do", self._exhibits(lead, study))
+        in_detail = [self._cells(cells, drivers)]
+        across = [
+            Section("pairs", "Side by side", choices=dict(self._pairs(study, drivers))),
+            Section("evidence", "Evidence", self._exhibits([t for t in tables if t.name not in _LEADING], study)),
+        ]
+        yield from across + in_detail if len(cells) > _FEW_CELLS and lead else in_detail + across
+        coverage = appendix.coverage(self._connection, cells, text=self._text)
+        yield Section("coverage", "Coverage", self._exhibits(coverage, study))
+        settings = appendix.settings(self._connection, self._replay, cells)
+        yield Section("settings", "Settings", self._exhibits(settings, study))
+
+    def _ranked_drivers(self, study: str) -> list[str]:
+        drivers, leader = (
+            [each for each in self._replay.drivers if each.study == study],
+            self._replay.decisions[study].leader,
+        )
+        return [
+            each.driver for each in sorted(drivers, key=lambda each: (each.driver != leader, -(each.pass_rate or 0)))
+        ]
+
+    def _pairs(self, study: str, drivers: Sequence[str]) -> Iterator[tuple[str, list[Exhibit]]]:
+        for a, b in combinations(drivers[:MOST_COMPARED_DRIVERS], 2):
+            if tables := self._replay.comparison_tables(study, a, b):
+                yield f"{a} with {b}", self._exhibits(tables, study, a, b)
+
+    def _cells(self, cells: Sequence[Cell], drivers: Sequence[str]) -> Section:
+        shown = sorted(
+            (cell for cell in cells if cell.subject in self._ids), key=lambda cell: drivers.index(cell.driver)
+        )
+        cut = (
+            f"To keep the report small, {len(shown):,} of {len(cells):,} are here: those that lose the most. "
+            "--study, --driver and --benchmark choose others."
+        )
+        parts = list(map(self._cell, shown))
+        return Section("cells", "In detail", intro=cut if len(shown) < len(cells) else "", cells=parts)
+
+    def _cell(self, cell: Cell) -> CellPart:
+        tables = cell.tables(named=False, detailed=True)
+        # Replayed over a log, BOHM favours the tool that had the easy requests.
+        first, *others = (table for table in tables if not (cell.log and table.name == "attribution"))
+        exhibits = self._exhibits([first, *cell_pictures(cell), *others], cell.study, cell.driver, cell.column)
+        return CellPart(self._ids[cell.subject], cell, str(first.findings[0]) if first.findings else "", exhibits)
+
+    def _exhibits(self, tables: Iterable[Table], *names: str) -> list[Exhibit]:
+        return [self._exhibit(table, explanations, names) for table, explanations in explained(tables)]
+
+    def _exhibit(self, table: Table, explanations: Sequence[str], names: Sequence[str]) -> Exhibit:
+        if not table.columns:
+            return Exhibit(table, "", explanations, {})
+        stem = first = file_stem(*names, table.name or table.title)
+        repeats = 1
+        while f"{stem}.csv" in self.files:
+            stem = f"{first}_{(repeats := repeats + 1)}"
+        svg = table.to_svg() or ""
+        forms = {
+            "SVG": (f"{stem}.svg", svg),
+            "CSV": (f"{stem}.csv", table.to_csv()),
+            "LaTeX": (f"{stem}.tex", "" if table.is_only_drawn else table.to_latex(stem)),
+        }
+        self.files |= {name: body for name, body in forms.values() if body}
+        files = {form: name for form, (name, body) in forms.items() if body}
+        return Exhibit(table, "" if isinstance(table.chart, Shades) else svg, explanations, files)
 
 
-def _kind(title: str) -> str:
-    """A title without its qualifiers."""
-    return re.split(r",| \(| in the ", title.replace("Δ", "delta"))[0]
-
-
-def _lost(cell: Cell) -> float:
-    return cell.routing.lost.points if cell.routing else 0
-
-
-def with_sections(replay: Replay) -> list[Cell]:
-    return _within(replay.cells, MOST_TABLED_NODES)
-
-
-def _within(cells: Sequence[Cell], most_nodes: int) -> list[Cell]:
+def _shown_in_full(cells: Sequence[Cell]) -> list[Cell]:
     """As many cells as fit, in their own order. Those that lose the most to routing are taken first."""
-    ranked = sorted(range(len(cells)), key=lambda index: (-_lost(cells[index]), -cells[index].routes))
-    sizes = accumulate(max(_LEAST_NODES, len(views.shown_paths(cells[index]))) for index in ranked)
-    return [cells[index] for index, size in sorted(zip(ranked, sizes, strict=True)) if size <= most_nodes]
-
-
-def _finding(driver: Driver, cells: Sequence[Cell]) -> Finding:
-    """Each kind of finding once, from the cell that loses the most to routing."""
-    cells = sorted(cells, key=lambda cell: -_lost(cell))
-    only_cell = cells[0] if len(cells) == 1 else None
-    telling = [cell for cell in cells if (cell.routing.lost.real if cell.routing else not driver.routing)]
-    kinds = [[] if only_cell else [(cell, cell.sentence) for cell in telling]]
-    kinds += [[(cell, found) for cell in cells if (found := find(cell))] for find in (menu_finding, position_finding)]
-    return Finding(driver, only_cell, [(*kind[0], len(kind) - 1) for kind in kinds if kind])
+    lost = [cell.routing.lost.points if cell.routing else 0 for cell in cells]
+    ranked = sorted(range(len(cells)), key=lambda index: (-lost[index], -cells[index].routes))
+    sizes = accumulate(max(_LEAST_NODES, len(shown_paths(cells[index]))) for index in ranked)
+    return [cells[index] for index, size in sorted(zip(ranked, sizes, strict=True)) if size <= MOST_NODES]

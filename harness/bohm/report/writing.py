@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from bohm.analysis import Replay, replay, rows
+from bohm.analysis import Replay, replay
+from bohm.analysis.showing.study_tables import marks_of
 from bohm.errors import BohmError
-from bohm.present import Result, Table
-from bohm.report.contents import Contents, with_sections
+from bohm.files import check_replaceable, replacing
+from bohm.present import Quantity, Result, Table
+from bohm.report.contents import Contents
 from bohm.report.page import render
-from bohm.report.records import read_records
 from bohm.report.routes import route_data
 from bohm.store.access import reading
 
@@ -27,11 +27,10 @@ class Report(Result):
     replay: Replay
 
     def tables(self) -> Sequence[Table]:
-        notes = ["It shows simulated data."] * self.replay.summary.simulated
-        notes += ["It quotes problems and replies; --no-text leaves them out."] * self.quotes_text
+        notes = ["It quotes problems and replies; --no-text leaves them out."] if self.quotes_text else []
         notes += [f"{len(self.exported):,} figures and tables are in {file.parent}." for file in self.exported[:1]]
-        row = self.path, len(self.replay.cells), f"{self.size / 1e6:.2f}"
-        return [Table("", ("file", "cells", "MB"), [row], notes)]
+        row = self.path, len(self.replay.cells), Quantity(self.size / 1e6)
+        return [Table("Report", ("file", "cells", "MB"), [row], notes, marks=marks_of(self.replay.cells))]
 
     def to_json(self) -> object:
         files = list(map(str, self.exported))
@@ -45,52 +44,41 @@ def write_report(
     *,
     export: str | Path | None = None,
     text: bool = True,
+    force: bool = False,
     progress: bool = True,
     **options: Any,
 ) -> Report:
     """Write one HTML file that opens offline. `study` and the `options` are those of `replay`.
 
-    `export` names a folder to receive each figure as SVG, and each table as CSV and LaTeX. Without `text`, no
-    problem, reply, answer key or error message is quoted.
+    `export` names a folder to receive each figure as SVG, and each table as CSV and LaTeX. Without `text`, no problem,
+    reply, answer key, tool call or error message is quoted. Without `force`, only files that bohm wrote are replaced.
     """
     out, db_name = Path(out).expanduser(), Path(db).name
     folder = None if export is None else Path(export).expanduser()
-    _check_targets(out, folder)
+    _check_targets(out, folder, force=force)
     # One connection, so that the numbers and the routes behind them agree while a study is still running.
     with reading(db) as connection:
         found = replay(db, study, progress=progress, connection=connection, **options)
-        records = read_records(connection, found, text=text)
-        routes = route_data(connection, db_name, with_sections(found), text=text)
-    contents = Contents(found, records, progress=progress)
-    _write(out, render(contents, db_name, routes))
-    exported = tuple(_write(folder / name, body) for name, body in _exports(contents)) if folder else ()
-    return Report(out, out.stat().st_size, exported, any(routes["passages"]), found)
+        contents = Contents(connection, found, text=text)
+        routes = route_data(connection, db_name, found, contents.cells, text=text)
+    exports = {folder / name: body for name, body in (*contents.files.items(), *_unrounded(found))} if folder else {}
+    for path in exports:
+        check_replaceable(path, force=force)
+    for path, body in {out: render(contents, db_name, routes), **exports}.items():
+        with replacing(path, force=force) as draft:
+            draft.write_bytes(body.encode())
+    return Report(out, out.stat().st_size, tuple(exports), bool(routes["passages"]), found)
 
 
-def _check_targets(out: Path, folder: Path | None) -> None:
-    # Which also keeps a slip of the hand from overwriting a database or a study file.
-    if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
+def _check_targets(out: Path, folder: Path | None, *, force: bool) -> None:
+    if out.suffix.lower() not in (".html", ".htm"):
         raise BohmError(f"Cannot write a report to {out}. Name a file that ends in .html; for a PDF, print that.")
     if folder and (folder == out or folder.is_file()):
         raise BohmError(f"Cannot export into {folder}, which is a file. Name a folder.")
+    check_replaceable(out, force=force)
 
 
-def _exports(contents: Contents) -> Iterator[tuple[str, str]]:
-    for name, picture in contents.catalogue.pictures.items():
-        yield f"{name}.svg", picture.svg
-    for name, table in contents.catalogue.tables.items():
-        yield f"{name}.csv", table.to_csv()
-        yield f"{name}.tex", table.to_latex()
-    cells, drivers = contents.replay.cells, contents.replay.drivers
-    unrounded = {"cells": rows.cell_rows(cells), "tools": rows.tool_rows(cells), "nodes": rows.node_rows(cells)}
-    for name, found in (unrounded | {"drivers": rows.driver_rows(drivers)}).items():
-        if records := list(found):
-            yield f"unrounded-{name}.csv", Table("", list(records[0]), [list(r.values()) for r in records]).to_csv()
-
-
-def _write(path: Path, text: str) -> Path:
-    """The file appears whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent, prefix=".bohm-") as folder:
-        (draft := Path(folder, "draft")).write_bytes(text.encode())
-        return draft.replace(path)
+def _unrounded(found: Replay) -> Iterator[tuple[str, str]]:
+    for per in ("cell", "tool", "node", "driver"):
+        if records := found.rows(per):
+            yield f"unrounded-{per}s.csv", Table("", list(records[0]), [list(r.values()) for r in records]).to_csv()

@@ -1,9 +1,8 @@
-// Lists routes and saves exhibits. Text enters the page only as text nodes.
+// Sorts tables, follows links, saves files and lists routes. Text enters the page only as text nodes.
 "use strict";
 
 const PAGE_SIZE = 25;
 const LEFT_OUT = "left out";
-const NO_TOOL = "no valid pick";
 
 let unpacked;
 function data() {
@@ -21,143 +20,210 @@ function make(tag, className, ...children) {
   return element;
 }
 
-const number = (count) => count.toLocaleString("en");
-const total = (groups) => groups.reduce((sum, group) => sum + group.count, 0);
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+// One route
+
 const statusName = (status) => (status === "invalid" ? "invalid pick" : status.replaceAll("_", " "));
 const outcomeOf = (route) => (route.counted ? statusName(route.status) : LEFT_OUT);
 
-function chip(status, passed) {
-  const fail = { wrong: "bad", skipped: "bad", invalid: "invalid" }[status] ?? "warn";
-  const tone = { true: "good", false: fail }[passed] ?? "outline";
-  const name = status === "skipped" ? `skipped: any pick ${String(passed) === "true" ? "passes" : "fails"}` : statusName(status);
-  return make("span", `chip ${tone}`, name);
+function chip({ status, score }) {
+  const fail = { wrong: "bad", skipped: "bad", invalid: "invalid" }[status] ?? "caution";
+  const part = score > 0 && score < 1 ? ` ${Number(score.toPrecision(3))}` : "";
+  const name = status === "skipped" ? `skipped: any pick ${score ? "passes" : "fails"}` : statusName(status) + part;
+  return make("mark", score === null ? "plain" : score === 1 ? "good" : fail, name);
 }
 
 function subsetTable(route) {
-  if (!route.subsets) return `${number(route.subsetCount)} routes, cut to keep the report small.`;
-  const rows = route.subsets.map(([menu, tool, status, passed]) =>
-    make("tr", "", make("td", "", menu ?? "–"), make("td", "", tool ?? "–"), make("td", "", chip(status, passed))),
-  );
-  const head = make("tr", "", ...["menu", "pick", "outcome"].map((name) => make("th", "", name)));
-  const summary = make("summary", "", `${number(route.subsetCount)} routes, behind the Shapley values`);
-  return make("details", "", summary, make("div", "scroll", make("table", "", head, ...rows)));
+  const size = counted(route.subsetCount, "route");
+  if (!route.subsets) return `${size}, cut to keep the report small.`;
+  const row = (tag, cells) => make("tr", "", ...cells.map((cell) => make(tag, "", cell)));
+  const rows = route.subsets.map((each) => row("td", [each.menu?.join(", ") || "no tools", each.tool ?? "–", chip(each)]));
+  const table = make("table", "", row("th", ["menu", "pick", "outcome"]), ...rows);
+  return make("details", "", make("summary", "", `${size}, behind the Shapley values`), make("div", "scroll", table));
 }
 
-function story(route, [statement, reply, extracted, reason], command) {
-  const quoted = (text) => text && make("pre", "", text);
-  const answer = ([tool, status, passed]) => make("span", "answer", tool, " ", chip(status, passed));
+function stepList(route, quoted) {
+  const step = (each) => {
+    const head = make("div", "", make("b", "", each.tool ?? "–"), " ", make("span", "quiet", each.facts), " ");
+    if (each.error) head.append(make("mark", "bad", "error"));
+    return make("li", "", head, quoted(each.arguments), quoted(each.result));
+  };
+  const cut = route.stepCount - route.steps.length;
+  const more = cut ? make("p", "note", `${counted(cut, "step")} cut to keep the report small.`) : null;
+  return make("div", "", make("ol", "", ...route.steps.map(step)), more);
+}
+
+function story(route, cell, passages) {
+  const quoted = (place) => (place == null ? null : make("pre", "", passages[place]));
+  const texts = [route.statement, route.reply, ...route.steps.flatMap((step) => [step.arguments, step.result])];
+  const answer = (each) => make("span", "tool", each.tool, " ", chip(each));
   const parts = {
-    "Left out": !route.counted && "Some outcome of this problem is unknown, so it is in none of the numbers.",
-    Problem: quoted(statement),
+    "Left out": !route.counted && "Its outcome, or another of its problem, is not known, so it is in no pass rate.",
+    "No text": texts.every((place) => place == null) && cell.whyNoText,
+    Problem: quoted(route.statement),
     Context: route.context,
+    Time: route.time,
     Menu: route.menu?.join(", "),
-    Reply: quoted(reply),
-    "Answer read": quoted(extracted),
-    Grader: quoted(reason),
+    Steps: route.stepCount && stepList(route, quoted),
+    Reply: quoted(route.reply),
+    "Answer read": quoted(route.extracted),
+    Grader: quoted(route.reason),
     "Read-back": route.verdict !== null && `The driver judged it ${route.verdict ? "correct" : "incorrect"}.`,
     "Every tool": route.answers && make("div", "", ...route.answers.map(answer)),
     "Other menus": route.subsetCount && subsetTable(route),
-    "In full": quoted(command),
+    "In full": route.id && make("pre", "", `${cell.show} ${route.id}`),
   };
   const known = Object.entries(parts).filter(([, value]) => value);
   return make("dl", "", ...known.flatMap(([name, value]) => [make("dt", "", name), make("dd", "", value)]));
 }
 
-function routeRow([route, id, places], cell, passages) {
-  const texts = places.map((place) => passages[place]);
+const toolsOf = (route) => (route.tools.length ? route.tools : [null]);
+
+function routeRow(route, cell, passages) {
   const summary = make(
     "summary",
     "",
-    make("span", "link", route.problem),
-    texts[0] ? make("span", "opening", texts[0].slice(0, 200)) : null,
-    make("span", "", route.tool ?? "–"),
-    make("span", "", route.counted ? chip(route.status, route.passed) : chip(LEFT_OUT, null)),
+    make("span", "link", route.problem + (route.repeat ? `, repeat ${route.repeat + 1}` : "")),
+    make("span", "quiet", passages[route.statement]?.slice(0, 200)),
+    make("span", "", route.tools.join(", ") || "–"),
+    make("span", "", chip(route.counted ? route : { status: LEFT_OUT, score: null })),
   );
   const row = make("details", "route", summary);
-  row.addEventListener("toggle", () => row.append(story(route, texts, `${cell.show} ${id}`)), { once: true });
+  row.addEventListener("toggle", () => row.append(story(route, cell, passages)), { once: true });
   return row;
 }
 
-// A list of one cell's routes, with its filters. Gives a function that narrows it to some tools.
+// One cell's routes. `cell.totals` counts them all, by tool and overall, also those that are not listed.
+
 function routeList(holder, cell, passages) {
   const [tool, outcome, count, list] = [make("select"), make("select"), make("p", "note"), make("div")];
   const more = make("button", "link more", "Show more");
+  const option = (name, chosen) => Object.assign(make("option", "", name), { chosen });
   const distinct = (values) => [...new Set(values)];
-  const option = (name, fits) => Object.assign(make("option", "", name), { fits });
-  const toolOption = (name, tools) => option(name, (route) => tools.includes(route.tool));
-  const fits = (route) => [tool, outcome].every((select) => select.selectedOptions[0].fits(route));
-  tool.append(option("any", () => true));
-  tool.append(...distinct(cell.totals.map((group) => group.tool)).map((name) => toolOption(name ?? NO_TOOL, [name])));
-  outcome.append(option("any", () => true));
-  outcome.append(...distinct(cell.totals.map(outcomeOf)).sort().map((name) => option(name, (route) => outcomeOf(route) === name)));
+  const sum = (groups) => groups.reduce((total, group) => total + group.count, 0);
+  const byTool = cell.totals.filter((group) => !group.overall);
+  const overall = cell.totals.filter((group) => group.overall);
+  tool.append(option("any"), ...distinct(byTool.map((group) => group.tool)).map((name) => option(name ?? "no tool", [name])));
+  outcome.append(option("any"), ...distinct(overall.map(outcomeOf)).sort().map((name) => option(name, name)));
 
   function extend() {
-    const routes = cell.routes.filter(([route]) => fits(route));
+    const [tools, wanted] = [tool, outcome].map((select) => select.selectedOptions[0].chosen);
+    const hasOutcome = (each) => !wanted || outcomeOf(each) === wanted;
+    const routes = cell.routes.filter(hasOutcome).filter((route) => !tools || toolsOf(route).some((name) => tools.includes(name)));
     const next = routes.slice(list.children.length, list.children.length + PAGE_SIZE);
     list.append(...next.map((route) => routeRow(route, cell, passages)));
     more.hidden = list.children.length === routes.length;
-    const all = total(cell.totals.filter(fits));
-    const cut = ` To keep the report small, ${number(routes.length)} are listed: the earliest of each tool and outcome, so not a random sample. The view “routes” has them all.`;
-    count.textContent = `${number(all)} deployed route${all === 1 ? "" : "s"}.${routes.length < all ? cut : ""}`;
+    const groups = tools ? byTool.filter((group) => tools.includes(group.tool)) : overall;
+    const all = cell.routes.length === sum(overall) ? routes.length : sum(groups.filter(hasOutcome));
+    const mayOverlap = tools?.length > 1 && sum(byTool) > sum(overall);
+    count.textContent =
+      all === routes.length
+        ? `${counted(all, "route")}.`
+        : `${mayOverlap ? "Up to " : ""}${counted(all, "route")}. To keep the report small, ${routes.length} are listed: ` +
+          "the earliest of each tool and outcome, so not a random sample. The view “routes” has them all.";
   }
   function restart() {
     list.replaceChildren();
     extend();
   }
   tool.onchange = outcome.onchange = restart;
-  more.onclick = extend;
+  more.onclick = () => {
+    const first = list.children.length;
+    extend();
+    list.children[first].firstChild.focus();
+  };
+  count.role = "status";
   holder.append(make("div", "filters", make("label", "", "Tool", tool), make("label", "", "Outcome", outcome)), count, list, more);
   restart();
-  return (name, tools) => {
-    const label = tools.length === 1 ? tools[0] : `all of ${name}`;
-    const chosen = [...tool.options].findLast((each) => each.textContent === label) ?? tool.appendChild(toolOption(label, tools));
+  return (tools) => {
+    const isSame = (each) => JSON.stringify(each.chosen) === JSON.stringify(tools);
+    const chosen = [...tool.options].find(isSame) ?? tool.appendChild(option(tools.join(" or "), tools));
     chosen.selected = outcome.options[0].selected = true;
     restart();
   };
 }
 
 function listOf(section) {
-  const build = ({ cells, passages }) => routeList(section.querySelector(".routes > div"), cells[section.dataset.cell], passages);
-  return (section.routeList ??= data().then(build));
+  const build = ({ cells, passages }) => routeList(section.querySelector(".routes > div"), cells[section.id], passages);
+  return (section.narrowRoutes ??= data().then(build));
 }
 
-async function showRoutes(button) {
-  const section = button.closest(".cell");
-  (await listOf(section))(button.closest("tr").cells[0].textContent, JSON.parse(button.dataset.tools));
-  section.querySelector(".routes").open = true;
-  section.querySelector(".routes").scrollIntoView();
+// Links. "#cell-3?tool=a" is the routes of that cell through a tool. Back returns to the link that was followed.
+
+async function follow() {
+  const [id, query] = location.hash.slice(1).split("?");
+  let target = document.getElementById(id);
+  if (target?.matches(".cell")) target.open = true;
+  if (target && query) {
+    (await listOf(target))(new URLSearchParams(query).getAll("tool"));
+    (target = target.querySelector(".routes")).open = true;
+  }
+  const left = document.links[history.state?.link];
+  if (left) return left.focus();
+  if (!target) return;
+  const focus = target.querySelector(":scope > summary, h1, h2");
+  if (!focus.matches("summary")) focus.tabIndex = -1;
+  target.scrollIntoView();
+  focus.focus({ preventScroll: true });
 }
 
-const save = (download, href) => Object.assign(make("a"), { download, href }).click();
-
-async function saveTable({ table, as }) {
-  save(`${table}.${as}`, URL.createObjectURL(new Blob([(await data()).downloads[table][as]])));
+function leave(link) {
+  const isHere = link.hash === location.hash;
+  history.replaceState(isHere ? null : { link: [...document.links].indexOf(link) }, "");
+  if (isHere) follow();
 }
 
-function reveal(hash) {
-  const section = document.getElementById(hash.slice(1));
-  if (section?.matches(".cell")) section.open = true;
+// Tables. A third press on a column brings back the first order. What is unknown stays last.
+
+function sort(head) {
+  const body = head.closest("table").tBodies[0];
+  const first = (body.firstOrder ??= [...body.rows]);
+  const order = { null: "ascending", ascending: "descending", descending: null }[head.ariaSort];
+  for (const each of head.parentElement.cells) each.ariaSort = each === head ? order : null;
+  const isNumeric = head.matches(".n");
+  const key = (row) => (isNumeric ? row.cells[head.cellIndex].dataset.sort : row.cells[head.cellIndex].textContent);
+  const isKnown = (row) => ![undefined, "–"].includes(key(row));
+  const compare = (a, b) => (isNumeric ? a - b : a.localeCompare(b, "en", { numeric: true }));
+  const known = first.filter(isKnown).sort((a, b) => compare(key(a), key(b)) * (order === "ascending" ? 1 : -1));
+  body.append(...(order ? [...known, ...first.filter((row) => !isKnown(row))] : first));
+}
+
+for (const head of document.querySelectorAll("table:has(tbody tr + tr) thead th")) {
+  head.append(make("button", "", ...head.childNodes));
+}
+
+async function save(file) {
+  const href = URL.createObjectURL(new Blob([(await data()).files[file]]));
+  Object.assign(make("a"), { download: file, href }).click();
+}
+
+function switchTheme({ style }) {
+  const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  style.colorScheme = isDark ? "only light" : "dark";
 }
 
 document.addEventListener("click", ({ target }) => {
-  if (target.dataset.tools) showRoutes(target);
-  else if (target.dataset.table) saveTable(target.dataset);
-  else if (target.dataset.figure) save(`${target.dataset.figure}.svg`, target.closest("figure").querySelector("img").src);
-  else if (target.hash) reveal(target.hash);
+  if (target.closest("a")) leave(target.closest("a"));
+  else if (target.closest("thead button")) sort(target.closest("th"));
+  else if (target.matches("[data-file]")) save(target.dataset.file);
+  else if (target.matches("[data-theme]")) switchTheme(document.documentElement);
 });
 for (const routes of document.querySelectorAll(".routes")) {
   routes.addEventListener("toggle", () => listOf(routes.closest(".cell")));
 }
+for (const select of document.querySelectorAll(".choice select")) {
+  const choices = [...select.parentElement.nextElementSibling.children];
+  select.autocomplete = "off";
+  select.onchange = () => choices.forEach((each, place) => (each.hidden = place !== select.selectedIndex));
+}
 
 let closed = [];
 addEventListener("beforeprint", () => {
-  closed = [...document.querySelectorAll(":is(.cell, .overview):not([open])")];
+  closed = [...document.querySelectorAll(".cell:not([open])")];
   for (const section of closed) section.open = true;
-  for (const image of document.images) image.loading = "eager";
 });
-addEventListener("afterprint", () => {
-  for (const section of closed) section.open = false;
-});
-addEventListener("hashchange", () => reveal(location.hash));
-reveal(location.hash);
-document.documentElement.classList.add("scripted");
+addEventListener("afterprint", () => closed.forEach((section) => (section.open = false)));
+addEventListener("hashchange", follow);
+document.documentElement.classList.add("has-script");
+follow();
