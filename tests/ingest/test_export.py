@@ -10,7 +10,9 @@ from bohm.ingest.importing import import_files
 from bohm.study.running import run
 from scripted import menu_of, number_of, rows
 
-ROUTES = "SELECT * EXCLUDE (sequence, config_id, problem_key, answer_id, call_ids) FROM routes ORDER BY route_id"
+ROUTES = (
+    "SELECT * EXCLUDE (sequence, config_id, problem_key, answer_id, call_ids, origin) FROM routes ORDER BY route_id"
+)
 NAMES = ["=1+1", "'=x", "-5", "'-5", "@a", "a|b", "[1]", 'say "x", y', "two\nlines", "\x1b[31m<b>", "NULL", "007", "é"]
 
 
@@ -53,3 +55,31 @@ def test_export_keeps_the_logged_order_and_writes_only_what_is_asked(cli, db, tm
         export_routes(db, tmp_path / "r.csv", study="z")
     with pytest.raises(BohmError, match="End its name in"):
         export_routes(db, db)
+
+
+def test_export_keeps_repeats_scores_propensities_and_steps(db, tmp_path):
+    import_files([{"problem": 1, "tool": "a", "score": score, "propensity": 0.1} for score in (0.3, 1, None)], db)
+    calls = [("1", "lead", "=a", ""), ("1", "lead|helper", "=a", "timeout"), ("2", "", "", "")]
+    steps = [dict(zip(("episode", "agent", "tool", "error"), call, strict=True), cost=0.1) for call in calls]
+    import_files(steps, db, driver="bot", outcomes=[{"id": 1, "score": 0.5}])
+    for name in ("r.csv", "r.parquet", "r.jsonl"):
+        export_routes(db, tmp_path / name)
+        import_files(tmp_path / name, copy := tmp_path / f"{name}.duckdb")
+        for query in (
+            ROUTES,
+            "FROM steps ORDER BY route_id, step",
+            "SELECT is_agent, hierarchy FROM cell_settings ORDER BY driver",
+        ):
+            assert rows(copy, query) == rows(db, query)
+    assert import_files(tmp_path / "r.csv", db).new == 0
+
+
+def test_export_replaces_only_its_own_file_unless_forced_and_never_a_database(db, tmp_path):
+    (source := tmp_path / "log.csv").write_text(log := "tool,passed,note\na,1,keep me\n")
+    import_files(source, db)
+    with pytest.raises(BohmError, match="--force"):
+        export_routes(db, source)
+    assert source.read_text() == log
+    assert export_routes(db, source, force=True).routes == export_routes(db, source).routes == 1
+    with pytest.raises(BohmError, match="or a database"):
+        export_routes(disguised := db.rename(tmp_path / "db.csv"), disguised, force=True)

@@ -1,3 +1,4 @@
+import gzip
 import json
 import sys
 
@@ -53,7 +54,7 @@ def test_a_matrix_is_stored_once_and_read_back_from_the_database(tmp_path, db):
     with pytest.raises(BohmError, match="another outcome for 'a' on problem '1'"):
         import_files(wide, db)
     import_files(wide, db, study="second")
-    with pytest.raises(BohmError, match="several studies"):
+    with pytest.raises(BohmError, match=r'imported, second.*study = "NAME"'):
         read_matrix(db)
     assert read_matrix(db, study="second").passed.tolist() == [[False, False]]
 
@@ -68,19 +69,56 @@ def test_an_inspect_log_gives_outcomes_and_an_error_is_unknown(tmp_path, db, nam
 
 
 @pytest.mark.parametrize("samples", [[sample(1, "P")], [sample(1, "C"), sample(1, "I", epoch=2)]])
-def test_partial_credit_and_epochs_that_disagree_need_a_threshold(tmp_path, db, samples):
+def test_partial_credit_is_a_score_and_epochs_are_repeats_unless_a_threshold_joins_them(tmp_path, db, samples):
     log = write_inspect(tmp_path / "a.eval", samples)
-    with pytest.raises(BohmError, match=r"sample 1: match is 0\.5.*--threshold"):
-        import_files(log, db)
+    import_files(log, db, study="scores")
+    assert rows(db, "SELECT count(DISTINCT repeat), avg(score) FROM answers") == [(len(samples), 0.5)]
+    assert read_matrix(db).scores.tolist() == [[0.5]]
     import_files(log, db, threshold=0.5, tool="renamed")
-    assert outcomes(db) == [("quiz", "1", "renamed", True)]
+    assert rows(db, "SELECT tool, passed FROM answers WHERE study = 'imported'") == [("renamed", True)]
+
+
+@pytest.mark.parametrize(
+    ("reducer", "score"),
+    [("max", 1), ("median", 0), ("at_least_2", 0), ("pass_at_2", 2 / 3), ("mean", 1 / 3), ("my_own", 0.25)],
+)
+def test_epochs_are_reduced_as_the_log_says(tmp_path, db, reducer, score):
+    log = HEADER | {
+        "eval": HEADER["eval"] | {"config": {"epochs": 3, "epochs_reducer": [reducer]}},
+        "samples": [sample(1, value, epoch) for epoch, value in enumerate("ICI", 1)],
+        "reductions": [{"scorer": "match", "reducer": "my_own", "samples": [{"sample_id": 1, "value": 0.25}]}],
+    }
+    (path := tmp_path / "a.json.gz").write_bytes(gzip.compress(json.dumps(log).encode()))
+    import_files(path, db)
+    assert read_matrix(db).scores.tolist() == [[pytest.approx(score)]]
+
+
+def test_an_eval_set_is_imported_and_its_invalidated_samples_are_unknown(tmp_path, db):
+    (folder := tmp_path / "set").mkdir()
+    (folder / "logs.json").write_text(json.dumps({"a.eval": HEADER}))
+    with zipfile.ZipFile(write_inspect(folder / "a.eval", [sample(1, "C"), sample(2, "C")]), "a") as archive:
+        archive.writestr("samples/1_epoch_1.json", json.dumps(sample(1, "C")))
+        archive.writestr("samples/2_epoch_1.json", json.dumps(sample(2, "C", invalidation={"author": "reviewer"})))
+    import_files(folder, db)
+    assert [passed for *_, passed in outcomes(db)] == [True, None]
+
+
+def test_lm_eval_results_may_have_any_name_and_unnamed_filters_are_not_attempts(tmp_path, db):
+    lines = [{"doc_id": id, "doc": {}, "acc": value} for values in ((0, 0), (1, 0)) for id, value in enumerate(values)]
+    (tmp_path / f"samples_quiz_{TIME}.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    totals = {"results": {"quiz": {"acc,strict": 0, "acc,loose": 0.5}}, "model_name": "m"}
+    (results := tmp_path / f"run1_{TIME}.json").write_text(json.dumps(totals))
+    with pytest.raises(BohmError, match="acc,strict, acc,loose"):
+        import_files(results, db)
+    import_files(tmp_path, db, columns={"passed": "acc,loose"})
+    assert outcomes(db) == [("quiz", "0", "m", True), ("quiz", "1", "m", False)]
 
 
 def test_a_cut_off_inspect_log_is_refused(tmp_path, db):
     for name in ("a.eval", "a.json"):
         log = write_inspect(tmp_path / name, [sample(1, "C")])
         log.write_bytes(log.read_bytes()[:-40])
-        with pytest.raises(BohmError, match="not a whole Inspect log"):
+        with pytest.raises(BohmError, match=r"not a whole Inspect log|cut short"):
             import_files(log, db)
 
 

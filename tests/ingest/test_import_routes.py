@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from bohm.errors import BohmError
 from bohm.ingest.importing import import_files
+from bohm.store.access import writing
 from bohm.study.running import run
 from scripted import rows
 
@@ -16,7 +17,7 @@ WITH_PROBLEMS = "problem,tool,passed\n1,a,1\n1,a,1\n2,b,0\n"
 
 @pytest.fixture
 def add(tmp_path, db):
-    def write_and_import(text, name="log.csv", **options):
+    def write_and_import(text, name="log.csv", /, **options):
         (tmp_path / name).write_text(text, "utf-8")
         return import_files(tmp_path / name, db, **options).new
 
@@ -96,7 +97,6 @@ def test_own_column_names_nested_fields_and_a_threshold_are_given_by_flags(cli, 
     lines = [{"chosen": "a", "judge": {"score": 0.8}, "time": "noon"}, {"chosen": "b", "judge": {"score": 0.2}}]
     (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, lines)))
     command = ["import", "log.jsonl", "--db", db, "--column", "tool=chosen", "--column", "passed=judge.score"]
-    assert "line 1: judge.score is '0.8'" in cli(*command, "--column", "time=", code=1).stderr
     done = cli(*command, "--column", "time=", "--threshold", 0.5, "--driver", "prod", "--format", "json")
     assert json.loads(done.stdout)["new"] == 2
     assert logged(db, "driver, tool, passed") == [("prod", "a", True), ("prod", "b", False)]
@@ -203,7 +203,117 @@ def test_a_merge_fills_in_what_the_other_part_knows(add, db, tmp_path):
 
 def test_a_log_with_its_own_column_names_is_not_taken_for_a_matrix(add):
     log = "Request,Routed To,Resolved?,latency_ms\nr1,gpt,no,882\nr2,llama,yes,120\nr3,gpt,yes,75\n"
-    with pytest.raises(BohmError, match=r"looks like a route log.*--column tool=NAME.*Routed To") as refusal:
+    with pytest.raises(BohmError, match=r"no format that bohm knows.*Routed To.*--column tool=NAME") as refusal:
         add(log)
     assert "--threshold" not in str(refusal.value)
     assert add(log, columns={"tool": "Routed To", "passed": "Resolved?"}) == 3
+
+
+def hosted(host, outcome=1, more=""):
+    return f"host,time,tool,passed{more and ',cost'}\n{host},2026-01-01T10:00:00,a,{outcome}{more}\n"
+
+
+def test_rows_that_differ_only_in_an_ignored_column_are_two_routes(add, db):
+    assert [add(hosted(host), f"{host}.csv") for host in ("w1", "w2", "w1", "w2")] == [1, 1, 0, 0]
+    assert [add(f"host,tool,passed\n{host},a,1\n", f"{host}.csv", driver="bare") for host in "xyx"] == [1, 1, 0]
+    assert add(hosted("w2", more=",0.5")) == 0, "a column that the earlier log lacked makes no new route"
+    assert (
+        add(hosted("w3", "") + "w1,2026-01-01T10:00:00,a,1\n"),
+        add(hosted("w4", 0)),
+        add(hosted("w3", 0, ",0.5")),
+    ) == (1, 1, 0)
+    assert rows(db, "SELECT count(*), count(score) FROM routes WHERE driver = 'router'") == [(4, 4)]
+
+
+def test_ignored_columns_are_the_same_in_any_kind_of_file_and_row_numbers_are_no_column(add, db):
+    add(",problem,tool,passed,load,warm,at\n7,p,a,1,1.50,True,2026-01-01T10:00:00\n")
+    frame = pandas.DataFrame([{"problem": "p", "tool": "a", "passed": 1, "load": 1.5, "warm": True}])
+    assert import_files(frame.assign(at=pandas.Timestamp("2026-01-01 10:00")), db).new == 0
+
+
+def test_rows_that_were_stored_without_their_other_columns_are_not_added_again(add, db):
+    add(hosted("w1"), "w1.csv")
+    with writing(db) as connection:
+        connection.execute("UPDATE route_log SET others = NULL, score = NULL, repeat = NULL")
+    assert rows(db, "SELECT route_id FROM routes") == [("2d51b3ab5c2feb-1",)], "as release 0.1 made it"
+    assert (add(hosted("w1"), "w1.csv"), add(hosted("w2"), "w2.csv")) == (0, 1)
+
+
+def test_scores_and_propensities_are_kept_and_rows_of_one_problem_are_its_repeats(add, db):
+    add("problem,tool,score,propensity\n1,a,0.25,0.5\n2,a,1,1\n2,b,0,0.1\n")
+    add("problem,tool,score,propensity\n2,c,1,1\n", "more.csv")
+    assert logged(db, "problem, repeat, score, passed, status, propensity") == [
+        ("1", 0, 0.25, False, "partial", 0.5),
+        ("2", 0, 1, True, "passed", 1),
+        ("2", 1, 0, False, "wrong", 0.1),
+        ("2", 2, 1, True, "passed", 1),
+    ]
+
+
+def test_a_score_beside_the_passes_is_the_outcome_only_when_chosen(add, db):
+    log = "tool,passed,score\na,1,0.8\na,0,0.3\n"
+    add(log)
+    add(log, driver="scored", columns={"score": "score"})
+    assert rows(db, "SELECT driver, sum(score) FROM routes GROUP BY 1 ORDER BY 1") == [("router", 1), ("scored", 1.1)]
+
+
+def test_an_episode_is_one_route_however_many_calls_it_made(add, db):
+    log = "episode,tool,passed,cost\n1,search,1,1\n2,search,0,1\n2,search,0,2\n2,calc,0,3\n3,,1,4\n"
+    assert (add(log), add(log)) == (3, 0)
+    assert logged(db, "tool, score, status, cost") == [
+        (None, 1, "passed", 1),
+        (None, 0, "wrong", 6),
+        (None, 1, "passed", 4),
+    ]
+    assert rows(db, "SELECT route_id, step, tool, error FROM steps WHERE route_id = '2' ORDER BY step")[1:] == [
+        ("2", 1, "search", None),
+        ("2", 2, "calc", None),
+    ]
+    with pytest.raises(BohmError, match="both episodes and single picks"):
+        add(PLAIN, "plain.csv")
+    with pytest.raises(BohmError, match=r"route '1' is stored with another.*--append"):
+        add(other := "episode,tool,passed\n1,calc,0\n")
+    assert (add(other, append=True), add(other, append=True)) == (1, 0)
+
+
+def test_a_fallback_chain_ends_as_its_last_try_did_and_may_arrive_in_parts(add, db):
+    start = "episode,tool,passed\n1,small,1\n2,small,0\n"
+    assert (add(start), add(start + "2,large,1\n3,small,0\n3,large,0\n"), add(start)) == (2, 1, 0)
+    assert logged(db, "tool, score") == [(None, 1), (None, 1), (None, 0)]
+    assert rows(db, "SELECT tool, sum(error::INTEGER) FROM steps GROUP BY 1 ORDER BY 1") == [("large", 1), ("small", 2)]
+    with pytest.raises(BohmError, match="line 3, episode '9': it passes and then fails"):
+        add("episode,tool,passed\n9,a,1\n9,b,0\n")
+
+
+def test_agents_make_the_hierarchy_and_it_grows_with_the_log(add, db):
+    add("episode,agent,tool,passed\n1,lead,search,1\n1,lead,helper,1\n")
+    add("episode,agent,tool,passed\n2,lead|helper,search,0\n")
+    assert json.loads(rows(db, "SELECT hierarchy FROM cell_settings")[0][0]) == {
+        "lead": [{"helper": ["helper", "search"]}, "search"]
+    }
+    assert rows(db, "SELECT agent, player FROM steps ORDER BY route_id, step") == [
+        ("lead", "lead/search"),
+        ("lead", "helper"),
+        ("helper", "lead/helper/search"),
+    ]
+
+
+def test_text_is_stored_only_when_asked_for(add, db):
+    log = "problem,tool,passed,text\n1,a,1,my secret\n"
+    add(log)
+    assert b"my secret" not in db.read_bytes()
+    assert add(log, text=True) == 0 and logged(db, "text") == [("my secret",)]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("runs.jsonl", '{"id": 1, "events": [{"a": 1}], "quality": 1}\n{"id": 2, "events": [], "quality": 0}'),
+        ("runs.csv", "id,reward\n1,1\n2,0\n3,1\n"),
+        ("runs.csv", "request_id,is_cached,latency\na,1,0.5\nb,0,0.2\nc,0,0.3\n"),
+        ("package.json", '{"name": "x", "private": true}'),
+    ],
+)
+def test_an_unknown_format_is_refused_as_that_and_never_read_as_a_matrix(add, db, name, text):
+    with pytest.raises(BohmError, match="format that bohm knows"):
+        add(text, name)

@@ -1,4 +1,6 @@
+import gzip
 import shutil
+from pathlib import Path
 
 import pandas
 import pytest
@@ -46,14 +48,50 @@ def test_each_route_keeps_its_own_answer_when_the_parts_got_different_ones(study
 
 
 def test_a_newer_part_with_fewer_problems_or_drivers_hides_nothing(study, db, part):
+    run(study(problems=1, drivers=("one", "two")), db)
+    shutil.copy(db, part)
     run(study(drivers=("one", "two")), db)
-    run(study(problems=1, drivers=("one", "two")), part)
     run(study(problems=1), part)
     before = results(db)
     import_files(part, db)
     assert results(db) == before
     import_files(db, part)
     assert results(part) == before
+
+
+def test_independent_replicates_become_repeats_with_their_calls_and_answers(study, server, db, tmp_path):
+    parts = [tmp_path / f"{number}.duckdb" for number in range(3)]
+    for path in parts:
+        run(study(problems=2, read_back=True), path)
+    paid = len(server.take())
+    assert "set repeats = 3" in repr(import_files(parts, db))
+    assert rows(db, "SELECT repeat, count(*), count(score) FROM routes GROUP BY 1 ORDER BY 1") == [
+        (r, 16, 16) for r in range(3)
+    ]
+    assert rows(db, "SELECT count(*), count(DISTINCT call_id) FROM answers") == [(18, 18)]
+    assert rows(db, "SELECT sum(calls) FROM costs") == [(paid,)]
+    merged = sizes(db)
+    assert import_files([*reversed(parts), db], db).new == 0 and sizes(db) == merged
+    import_files(db, parts[2])
+    assert rows(parts[2], "SELECT count(*), max(repeat), (SELECT count(*) FROM calls) FROM routes") == [(48, 2, paid)]
+
+
+def test_a_released_database_merges_whole_and_stays_as_it_is(db, part):
+    before = gzip.decompress(next(Path(__file__).parents[1].glob("store/format_1/*.duckdb.gz")).read_bytes())
+    part.write_bytes(before)
+    assert import_files(part, db).new > 0 and import_files(part, db).new == 0
+    assert rows(db, "FROM routes ORDER BY route_id") == rows(part, "FROM routes ORDER BY route_id")
+    assert part.read_bytes() == before
+
+
+def test_rows_of_two_hosts_agents_steps_and_late_outcomes_all_survive_a_merge(db, part):
+    for path, host in ((db, "w1"), (part, "w2")):
+        import_files([{"host": host, "time": "2026-01-01T10:00", "tool": "a", "passed": 1}], path)
+        steps = [{"episode": host, "driver": "bot", "agent": host, "tool": tool} for tool in "ab"]
+        import_files(steps, path, outcomes=[{"id": host, "passed": 1}])
+    assert (import_files(part, db).new, import_files(part, db).new) == (2, 0)
+    assert rows(db, "SELECT driver, sum(score) FROM routes GROUP BY 1 ORDER BY 1") == [("bot", 2), ("router", 2)]
+    assert rows(db, "SELECT list(player ORDER BY player) FROM step_log") == [(["w1/a", "w1/b", "w2/a", "w2/b"],)]
 
 
 def test_parts_with_different_settings_are_refused_and_change_nothing(study, db, part):

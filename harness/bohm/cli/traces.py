@@ -46,20 +46,25 @@ def show_command(
 
 @commands.command("import")
 def import_command(
-    files: Annotated[list[Path], Argument(help="Route logs, pass matrices, Inspect or lm-eval logs, trace databases.")],
     db: Annotated[Path, Option(help="The trace database to add to. It is made if need be.")],
+    files: Annotated[
+        list[Path] | None,
+        Argument(metavar="FILE...", help="Agent traces, route logs, pass matrices, eval logs or trace databases."),
+    ] = None,
+    outcomes: Annotated[
+        Path | None, Option(help="A table of trace or session ids and their outcomes, for these routes or stored ones.")
+    ] = None,
+    text: Annotated[bool, Option("--text", help="Also store requests, and tool calls' arguments and results.")] = False,
     hierarchy: Annotated[Path | None, Option(help="The tools' groups, as JSON, TOML or a table.")] = None,
     column: Annotated[
         list[str] | None, Option(metavar="FIELD=NAME", help="Your name for a field, as in passed=ok. Repeatable.")
     ] = None,
-    threshold: Annotated[float | None, Option(help="The lowest score that counts as a pass.")] = None,
+    threshold: Annotated[float | None, Option(help="Turn scores into passes (at this or above) and fails.")] = None,
     study: Annotated[str | None, Option(help="The study to file the rows under.")] = None,
-    driver: Annotated[str | None, Option(help="The driver of a route log.")] = None,
+    driver: Annotated[str | None, Option(help="The router or agent whose routes these are.")] = None,
     benchmark: Annotated[str | None, Option(help="The benchmark to file the rows under.")] = None,
     tool: Annotated[str | None, Option(help="A name for the one model whose outcomes these are.")] = None,
-    read_as: Annotated[
-        str | None, Option("--as", help="routes, matrix, inspect, ...; else told from the file.")
-    ] = None,
+    read_as: Annotated[str | None, Option("--as", help="routes, matrix, spans, ...; else told from the file.")] = None,
     append: Annotated[bool, Option("--append", help="The log only looks like an earlier one: add every row.")] = False,
     format: FormatOption = Format.TABLE,
 ) -> None:
@@ -68,8 +73,10 @@ def import_command(
     from bohm.tables import parse_columns
 
     imported = import_files(
-        files,
+        files or (),
         db,
+        outcomes=outcomes,
+        text=text,
         hierarchy=hierarchy,
         columns=parse_columns(column or ()),
         threshold=threshold,
@@ -88,9 +95,10 @@ def export_command(
     db: Database,
     output: Annotated[Path, Option("--output", "-o", help="A .csv, .tsv, .parquet or .jsonl file.")],
     study: Annotated[str | None, Option(help="Only this study.")] = None,
+    force: Annotated[bool, Option("--force", help="Replace a file that bohm did not write.")] = False,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Write the route log, which holds no problem text."""
     from bohm.ingest.export import export_routes
 
-    emit(export_routes(db, output, study=study), format)
+    emit(export_routes(db, output, study=study, force=force), format)

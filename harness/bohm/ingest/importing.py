@@ -2,20 +2,25 @@
 
 import math
 import pkgutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
+from typing import NoReturn, cast
 
-from bohm.errors import BohmError, suggest
+from bohm.errors import BohmError, choose
 from bohm.ingest import formats as importers
-from bohm.ingest.sources import Added, Format, Options, Source, Store, UnscoredError
+from bohm.ingest.feedback import read_feedback
+from bohm.ingest.sources import MISSHAPEN, Added, ImportOptions, LogFormat, Source, Store, UnscoredError
 from bohm.present import Result, Table, progress_bar
 from bohm.store.access import writing
 from bohm.tables import TableSource, read_hierarchy
 from bohm.tables.spelling import tidy
+
+Found = tuple[Source, LogFormat]
 
 
 @dataclass(frozen=True)
@@ -29,17 +34,30 @@ class ImportedFile:
 class Imported(Result):
     db: Path
     files: Sequence[ImportedFile]
-    skipped: Sequence[str]  # why, for each log in a folder that holds no outcome
+    skipped: Sequence[str]  # why, for each file in a folder that could be a log but gave nothing
 
     @property
     def new(self) -> int:
         """How many rows were added."""
         return sum(file.added.new for file in self.files)
 
+    @property
+    def lacks_outcomes(self) -> bool:
+        """Whether a log of routes has none, and no table of them came with it."""
+        added = [file.added for file in self.files]
+        return all(one.unit != "feedback" for one in added) and any(
+            one.unknown == one.found > 0 for one in added if one.unit == "routes"
+        )
+
     def tables(self) -> Sequence[Table]:
         notes = [f"{file.source}: {note}." for file in self.files for note in file.added.notes]
         notes += [f"Skipped: {reason}" for reason in self.skipped]
-        step = "replay" if any(file.added.unit == "routes" for file in self.files) else "attribute"
+        if self.lacks_outcomes:
+            notes.append(
+                "These logs do not say which routes succeeded. To add that, write a table with the columns id (of the "
+                f"trace or session) and passed, and run: bohm import --outcomes FILE --db {self.db}"
+            )
+        step = "attribute" if all(file.added.unit == "outcomes" for file in self.files) else "replay"
         rows = [tuple(row.values()) for row in self._rows()]
         columns = ("source", "format", "holds", "found", "new", "already stored", "unknown outcome")
         return [Table(f"Imported into {self.db}", columns, rows, [*notes, f"Next: bohm {step} {self.db}"])]
@@ -65,6 +83,8 @@ def import_files(
     sources: TableSource | Sequence[TableSource],
     db: str | Path,
     *,
+    outcomes: TableSource | None = None,
+    text: bool = False,
     hierarchy: object = None,
     columns: Mapping[str, str] | None = None,
     threshold: float | None = None,
@@ -75,78 +95,115 @@ def import_files(
     format: str | None = None,
     append: bool = False,
 ) -> Imported:
-    """Add route logs, pass matrices, Inspect AI or lm-eval logs and other trace databases to `db`: all or nothing.
+    """Add agent traces, route logs, pass matrices, eval logs and other trace databases to `db`: all or nothing.
 
     What is stored already is not added again, unless `append` says that a log only looks like an earlier one.
-    `columns` maps a field to the source's own column ("" leaves it out), and a score passes at `threshold` or above.
+    `outcomes` is a table of trace or session ids with their outcomes, for these routes or for stored ones.
+    `text` also stores each request, and each tool call's arguments and result.
+    `columns` maps a field to the source's own column ("" leaves it out). A `threshold` makes scores passes and fails.
     `study`, `driver`, `benchmark` and `tool` name what a source leaves unnamed, or rename its one value.
     """
     if threshold is not None and not math.isfinite(threshold):
         raise BohmError(f"--threshold must be a number, such as 0.5, and not {threshold}.")
     study, driver, benchmark, tool = (tidy(name or "") or None for name in (study, driver, benchmark, tool))
     tree = None if hierarchy is None else read_hierarchy(hierarchy)
-    options = Options(study, driver, benchmark, tool, columns or {}, threshold, tree, append)
-    listed = [sources] if isinstance(sources, str) or not isinstance(sources, Sequence) else sources
-    found = [source for given in listed for source in _expand(given, options)]
-    if not found:
-        raise BohmError("Name at least one file to import.")
+    options = ImportOptions(study, driver, benchmark, tool, columns or {}, threshold, tree, append, text)
+    feedback = []
+    if outcomes is not None:
+        name, store, options = read_feedback(outcomes, options)
+        feedback.append((name, "outcomes", store))
+    is_one = (
+        isinstance(sources, str) or not isinstance(sources, Sequence) or any(isinstance(row, dict) for row in sources)
+    )
+    listed = cast(Sequence[TableSource], [sources] if is_one else sources)
+    if not listed and not feedback:
+        raise BohmError("Name at least one file to import, or give --outcomes.")
+    if not listed and not Path(db).expanduser().exists():
+        raise BohmError(f"There is no trace database at {db}. Name the logs that these outcomes belong to as well.")
+    skipped: list[str] = []
+    found = _join_files(pair for given in listed for pair in _find(given, options, format, skipped))
     with progress_bar() as bar:
-        task = bar.add_task("Importing", total=2 * len(found))
-        stores, skipped = _read(found, format, partial(bar.advance, task))
+        task = bar.add_task("Importing", total=2 * len(found) + len(feedback))
+        stores = _read(found, skipped, partial(bar.advance, task)) + feedback
         files = []
         with writing(db) as connection:
+            connection.execute("CREATE TEMP TABLE imported_routes (config_id VARCHAR, route_id VARCHAR)")
             for name, kind, store in stores:
                 files.append(ImportedFile(name, kind, store(connection)))
                 bar.advance(task)
     return Imported(Path(db), files, skipped)
 
 
-def _read(
-    sources: Sequence[Source], format: str | None, advance: Callable[[], None]
-) -> tuple[list[tuple[str, str, Store]], list[str]]:
-    """Each source's name, format and rows to store; and why any was skipped."""
-    stores, skipped = [], []
-    for source in sources:
-        chosen = _format(source, format)
+@cache
+def formats() -> dict[str, LogFormat]:
+    """In the order in which they are tried."""
+    names = (f"{importers.__name__}.{module.name}" for module in pkgutil.iter_modules(importers.__path__))
+    found = sorted((import_module(name).FORMAT for name in names), key=lambda format: format.is_table)
+    return {format.name: format for format in found}
+
+
+def _read(found: Sequence[Found], skipped: list[str], advance: Callable[[], None]) -> list[tuple[str, str, Store]]:
+    """Each source's name, format and rows to store."""
+    stores: list[tuple[str, str, Store]] = []
+    for left, (source, format) in enumerate(found, 1 - len(found)):
         try:
-            stores.append((str(source.path), chosen.name, chosen.read(source)))
+            stores.append((source.name, format.name, format.read(source)))
         except UnscoredError as error:
-            skipped.append(str(error))
-            if not source.is_from_folder or len(skipped) == len(sources):
+            if not source.is_from_folder or not (stores or left):
                 raise
+            skipped.append(str(error))
         advance()
-    return stores, skipped
+    return stores
 
 
-def formats() -> list[Format]:
-    modules = (
-        import_module(f"{importers.__name__}.{module.name}") for module in pkgutil.iter_modules(importers.__path__)
-    )
-    return sorted((module.FORMAT for module in modules), key=lambda found: found.is_table)
-
-
-def _format(source: Source, name: str | None) -> Format:
-    known = {format.name: format for format in formats()}
-    if name is None:
-        return next(format for format in known.values() if format.recognises(source))
-    if name not in known:
-        raise BohmError(f"There is no format {name!r}. {suggest(name, known)}")
-    return known[name]
-
-
-def _expand(given: TableSource, options: Options) -> list[Source]:
-    """A folder stands for the logs of other harnesses in it, at any depth."""
-    if not isinstance(given, str | PathLike):
-        return [Source(given, options)]
-    path = Path(given).expanduser()
-    if path.is_file():
-        return [Source(path, options)]
+def _find(given: TableSource, options: ImportOptions, named: str | None, skipped: list[str]) -> list[Found]:
+    """A source and its format. A folder stands for the logs of other programs in it, at any depth."""
+    known = list(formats().values())
+    path = Path(given).expanduser() if isinstance(given, str | PathLike) else None
+    if named is not None:
+        known = [formats()[choose(named, formats(), "format", "bohm", "--as NAME")]]
+    elif options.columns.keys() & {"tool", "model"} and not (path and path.is_dir()):
+        known = [format for format in known if format.is_table]
+    if path is None or path.is_file():
+        source = Source(given if path is None else path, options)
+        return [(source, known[0])] if named else _recognise(source, known) or _refuse_unknown(source)
     if not path.is_dir():
         raise BohmError(f"There is no file {path}.")
-    wanted = [format for format in formats() if format.in_folders]
-    inside = (Source(file, options, is_from_folder=True) for file in sorted(path.rglob("*")) if file.is_file())
-    if logs := [source for source in inside if any(format.recognises(source) for format in wanted)]:
-        return logs
+    logs, known = [], [format for format in known if format.in_folders]
+    for file in (file for file in sorted(path.rglob("*")) if file.is_file()):
+        try:
+            logs += _recognise(Source(file, options, is_from_folder=True), known)
+        except BohmError as error:
+            skipped.append(str(error))
+    if not logs:
+        raise BohmError(
+            f"The folder {path} holds no logs of other programs. Name the files to import, such as {path}/*.csv."
+        )
+    return logs
+
+
+def _recognise(source: Source, known: Sequence[LogFormat]) -> list[Found]:
+    containers = {key for format in known for key in format.containers}
+    first = replace(source, containers=containers).first_document()
+    for format in known:
+        with suppress(*MISSHAPEN):
+            if format.recognises(source, first):
+                return [(source, format)]
+    return []
+
+
+def _refuse_unknown(source: Source) -> NoReturn:
     raise BohmError(
-        f"The folder {path} holds no logs of other harnesses. Name the files to import, such as {path}/*.csv."
+        f"{source.path} is in no format that bohm knows ({', '.join(formats())}). Its fields are "
+        f"{', '.join(source.table.columns)[:300]}. If it has a row for each pick of a tool, name the columns with "
+        "--column tool=NAME --column passed=NAME. If it has a column for each model, give --as matrix."
     )
+
+
+def _join_files(found: Iterable[Found]) -> list[Found]:
+    groups: dict[object, tuple[list[Source], LogFormat]] = {}
+    for number, (source, format) in enumerate(found):
+        # A table that was read to tell its format is kept.
+        source = replace(source, containers=format.containers) if format.containers else source
+        groups.setdefault(format.name if format.joins_files else number, ([], format))[0].append(source)
+    return [(replace(one, companions=more) if more else one, format) for (one, *more), format in groups.values()]

@@ -34,7 +34,7 @@ def read_matrix(
 ) -> PassMatrix:
     """Read a long table (`problem`, `model`, `passed`), a wide one (a column for each model) or a trace database.
 
-    `columns` maps those names, `context` and `benchmark` to a table's own. A score passes at `threshold` or above.
+    `columns` maps those names, `context` and `benchmark` to a table's own. A `threshold` makes scores passes.
     With several benchmarks and none chosen, a problem is named "benchmark/problem".
     """
     if not (isinstance(source, str | PathLike) and is_database(Path(source))):
@@ -46,8 +46,9 @@ def read_matrix(
         )
     with reading(Path(source)) as connection:
         chosen = literal(_study(connection, Path(source), study))
-        answers = f"""(SELECT benchmark, problem, {context} AS context, 0 AS repeat, tool AS model,
-                       passed::DOUBLE AS score FROM answers
+        score = "score" if threshold is None else f"(score >= {float(threshold)!r}::DOUBLE)::DOUBLE"
+        answers = f"""(SELECT benchmark, problem, {context} AS context, repeat, tool AS model, {score} AS score
+                       FROM answers
                        WHERE study = {chosen} ORDER BY benchmark, length(problem), problem, tool)"""
         simulated = connection.execute(f"FROM cell_settings WHERE study = {chosen} AND simulated LIMIT 1").fetchall()
         found = matrix.pivot(connection, answers, str(source), benchmark)

@@ -1,21 +1,26 @@
 """What every format of `bohm import` is given, and what it gives back."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from bohm.errors import BohmError
 from bohm.tables import InputTable, TableSource, read_table
-from bohm.tables.reading import file_type
+from bohm.tables.documents import read_documents
+from bohm.tables.reading import is_json
 from bohm.tables.sql import Connection
 
 if TYPE_CHECKING:
     from bohm.attribution.hierarchy import Hierarchy
 
+T = TypeVar("T")
+Document = dict[str, Any]
 DEFAULT_STUDY = "imported"
+MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
+"""What reading a document raises if it lacks the shape of its format."""
 _HEADER_WORDS = ("problem", "tool", "model", "passed", "driver", "benchmark", "kind", "menu", "context", "time")
 
 
@@ -24,7 +29,7 @@ class UnscoredError(BohmError):
 
 
 @dataclass(frozen=True)
-class Options:
+class ImportOptions:
     """The arguments of `import_files`, which describes them."""
 
     study: str | None = None
@@ -35,31 +40,61 @@ class Options:
     threshold: float | None = None
     hierarchy: "Hierarchy | None" = None
     append: bool = False
+    text: bool = False
+    has_outcomes: bool = False  # whether a table of them comes with the logs
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file or a data frame, read no further than is asked and no more than once."""
+    """A file or a data frame, read no further than is asked."""
 
     given: TableSource
-    options: Options
+    options: ImportOptions
+    containers: Collection[str] = ()
     is_from_folder: bool = False
+    companions: Sequence["Source"] = ()
+    """Further files of a format whose files are read as one."""
 
     @property
     def path(self) -> Path:
         return self.given if isinstance(self.given, Path) else Path("the data frame")
 
-    @cached_property
-    def json_opening(self) -> bytes:
-        """Enough of a JSON file to tell whose it is. Empty for any other source."""
-        if file_type(self.path) not in ("json", "jsonl"):
-            return b""
-        with self.path.open("rb") as file:
-            return file.read(4096).lstrip()
+    @property
+    def name(self) -> str:
+        return f"{self.path} and {len(self.companions):,} more" if self.companions else str(self.path)
 
     @cached_property
     def table(self) -> InputTable:
         return read_table(self.given, [*_HEADER_WORDS, *self.options.columns.values()])
+
+    def first_document(self) -> Document:
+        """Enough of a JSON file to tell whose it is. Empty for any other source."""
+        first = next(self._documents(), None) if isinstance(self.given, Path) and is_json(self.path) else None
+        return first if isinstance(first, dict) else {}
+
+    def read_each(self, what: str, read: Callable[[Document, Path], Iterable[T]]) -> Iterator[T]:
+        """What `read` finds in each JSON document of these files. One that it cannot read is refused as no `what`."""
+        for source in (self, *self.companions):
+            for number, document in enumerate(source._documents(), 1):
+                try:
+                    yield from read(document, source.path)
+                except MISSHAPEN as error:
+                    fault = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200]
+                    raise BohmError(f"{source.path}, record {number}: not {what} ({fault}).") from None
+
+    def _documents(self) -> Iterator[Any]:
+        for value in read_documents(self.path, self.containers):
+            if not isinstance(value, list):
+                yield value
+            elif _is_conversation(value):
+                yield {"messages": value}
+            else:
+                yield from ({"messages": item} if _is_conversation(item) else item for item in value)
+
+
+def _is_conversation(value: object) -> bool:
+    first = value[0] if isinstance(value, list) and value else None
+    return isinstance(first, dict) and {"role", "content"} <= first.keys() and "tool" not in first
 
 
 @dataclass(frozen=True)
@@ -77,14 +112,19 @@ Store = Callable[[Connection], Added]
 
 
 @dataclass(frozen=True)
-class Format:
+class LogFormat:
     name: str
-    recognises: Callable[[Source], bool]
+    recognises: Callable[[Source, Document], bool]
+    """Given the source and its first JSON document."""
     read: Callable[[Source], Store]
     """Read and check the source. What it returns adds the rows, inside the import's one transaction."""
+    containers: Collection[str] = ()
+    """The keys under which its JSON has lists that may not fit in memory."""
+    joins_files: bool = False
+    """Whether its files are read as one, since a log may be spread over thousands."""
     is_table: bool = False
     """A table can be any file, so these formats are tried last."""
-    in_folders: bool = False
+    in_folders: bool = True
     """Whether to look for it in a folder that is imported."""
 
 
@@ -96,9 +136,9 @@ def staged(connection: Connection, name: str, rows: Any) -> Iterator[None]:
     connection.unregister(name)
 
 
-def refuse_studies_of_runs(connection: Connection, source: str, condition: str) -> None:
-    """Imported rows may not stand among those of a run. `condition` picks the rows of `cell_log` at stake."""
-    query = f"SELECT study, benchmark FROM cell_log WHERE sample IS NOT NULL AND ({condition}) LIMIT 1"
+def refuse_cells_of_runs(connection: Connection, source: str, condition: str) -> None:
+    """Imported rows may not stand among those of a run. `condition` picks the rows of `cell_history` at stake."""
+    query = f"SELECT study, benchmark FROM cell_history WHERE origin <> 'import' AND ({condition}) LIMIT 1"
     for study, benchmark in connection.execute(query).fetchall():
         raise BohmError(
             f"{source} would mix into {benchmark!r} of study {study!r}, which a run made. Give it another --study."

@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from bohm.errors import BohmError, choose
+from bohm.tables import spelling
 from bohm.tables.fields import find_fields
 from bohm.tables.reading import TableSource, read_table
 from bohm.tables.sql import Connection, literal
 from bohm.tables.table import InputTable
-from bohm.tables.wide import holds_ids, holds_picks, stack_models
+from bohm.tables.wide import holds_ids, holds_picks, holds_records, stack_models
 
 if TYPE_CHECKING:
     import numpy as np
@@ -90,7 +91,13 @@ def looks_like_matrix(table: InputTable, columns: Mapping[str, str], threshold: 
         return False
     if has("passed", *FIELDS["passed"]):
         return has("model", *FIELDS["model"]) and has("problem", *FIELDS["problem"])
+    if has("episode"):
+        return False
     labels = [columns.get(field) or table.find(field, *others) or "" for field, others in FIELDS.items()]
+    if not labels[0] and spelling.folded(table.columns[0]).endswith("id"):
+        labels[0] = table.columns[0]
+    if holds_records(table, labels):
+        return False
     return threshold is not None or not holds_picks(table, labels)
 
 

@@ -2,8 +2,10 @@
 
 import gzip
 import json
+import re
 import zlib
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -31,6 +33,15 @@ Loaded = tuple[list[str], Callable[[int], str]]
 def file_type(path: Path) -> str:
     """The ending that says what a file holds: "csv" for both a.CSV and a.csv.gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix.lstrip(".")
+
+
+def is_json(path: Path) -> bool:
+    """By its ending, or else by how it opens."""
+    if file_type(path) in ("json", "jsonl", "ndjson"):
+        return True
+    with suppress(gzip.BadGzipFile, zlib.error, EOFError), records.open_bytes(path) as file:
+        return bool(re.match(rb'\s*(\[\s*)?\{\s*"', file.read(64)))
+    return False
 
 
 def read_table(source: TableSource, expect: Collection[str] = (), *, typed: bool = False) -> InputTable:
@@ -90,11 +101,11 @@ def _load_frame(connection: Connection, frame: Any, typed: bool) -> list[str]:
 def _load_file(connection: Connection, path: Path, expect: Collection[str], typed: bool) -> Loaded:
     if not path.is_file():
         raise BohmError(f"{path} is a folder; name a file in it." if path.is_dir() else f"There is no file {path}.")
-    match "json" if records.starts_with_object(path) else file_type(path):
+    match "json" if is_json(path) else file_type(path):
         case "parquet" | "pq":
             source = f"read_parquet({file_literal(path)}, hive_partitioning = false)"
             return records.load_query(connection, source, typed), _by_number
-        case "json" | "jsonl" | "ndjson":
+        case "json":
             return records.load_json(connection, path, typed), partial(records.locate_json, path)
         case "xls" | "ods" | "numbers" | "zip" | "duckdb":
             raise BohmError(f"{path} is not a table that bohm reads. Save it as CSV, xlsx, Parquet or JSON lines.")

@@ -2,6 +2,7 @@
 
 import gzip
 from collections.abc import Iterator
+from io import BufferedIOBase
 from itertools import islice
 from pathlib import Path
 
@@ -32,14 +33,13 @@ def load_query(connection: Connection, source: str, typed: bool) -> list[str]:
     return [name for name, *_ in described]
 
 
+def open_bytes(path: Path) -> BufferedIOBase:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
 def file_bytes(path: Path) -> bytes:
-    data = path.read_bytes()
-    return (gzip.decompress(data) if path.suffix.lower() == ".gz" else data).removeprefix(b"\xef\xbb\xbf")
-
-
-def starts_with_object(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(2) == b'{"'
+    with open_bytes(path) as file:
+        return file.read().removeprefix(b"\xef\xbb\xbf")
 
 
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:

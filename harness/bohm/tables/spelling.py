@@ -64,6 +64,18 @@ def number(text: str, *, decimal_comma: bool) -> str:
     return spelled if decimal_comma else f"coalesce(nullif(try_cast({text} AS DOUBLE), 'nan'::DOUBLE), {spelled})"
 
 
+def in_one_form(text: str) -> str:
+    """The same text for a number, a time or a truth value, however a kind of file writes it. NULL if unknown."""
+    tidy = name(text)
+    return rf"""CASE WHEN {is_among(text, UNKNOWN)} THEN NULL
+        WHEN regexp_full_match({tidy}, '-?\d*\.\d+([eE][+-]?\d+)?|-?\d[eE][+-]\d\d?')
+            THEN regexp_replace({tidy}::DOUBLE::VARCHAR, '\.0$', '')
+        WHEN regexp_matches({tidy}, '^\d{{4}}-\d\d-\d\d') THEN coalesce(try_cast({tidy} AS TIMESTAMP)::VARCHAR, {tidy})
+        WHEN lower({tidy}) IN ('true', 'false') THEN lower({tidy})
+        WHEN {tidy}[1] IN ('[', '{{') AND json_valid({tidy}) THEN json({tidy})::VARCHAR
+        ELSE {tidy} END"""
+
+
 def items(text: str) -> str:
     """A JSON list, a list as Python prints one, or values joined by `|`."""
     return f"""CASE WHEN {name(text)} IS NULL THEN NULL

@@ -92,7 +92,7 @@ class InputTable:
                 )
 
     def records(self) -> list[dict[str, Any]]:
-        """Each row by its columns' names. Values are text or None, unless the table was read as `typed` and has types."""
+        """Each row by its columns' names. Values are text or None, unless the table was read as `typed`."""
         width = len(self.columns)
         texts = self.select(f"SELECT {', '.join(f'c{place}' for place in range(width))} FROM data ORDER BY row")
         rows = [[text or None for text in row] for row in texts]
@@ -125,13 +125,13 @@ class InputTable:
         self._refuse_unread(column, f"NOT coalesce(isfinite({number}), false)", "which is not a finite number.")
         return Column(self.connection, number)
 
-    def scores(self, column: str, threshold: float | None = None) -> Column[float | None]:
+    def scores(self, column: str, threshold: float | None = None, *, any_scale: bool = False) -> Column[float | None]:
         """Outcomes from 0 to 1: a number, or true, PASS, yes and their opposites; None for a blank or NA.
 
-        With a `threshold`, any number is 1 at it or above, and 0 below.
+        With a `threshold`, any number is 1 at it or above, and 0 below. With `any_scale`, it stays as it is.
         """
         cell, number = self.cell(column), self._number(column)
-        by_number = f"if({number} BETWEEN 0 AND 1, {number}, NULL)"
+        by_number = f"if({f'isfinite({number})' if any_scale else f'{number} BETWEEN 0 AND 1'}, {number}, NULL)"
         if threshold is not None:
             by_number = f"if(isfinite({number}), ({number} >= {float(threshold)!r}::DOUBLE)::DOUBLE, NULL)"
         passed, failed = spelling.is_among(cell, spelling.PASSED), spelling.is_among(cell, spelling.FAILED)

@@ -1,5 +1,6 @@
 """Wide pass matrices, which have a row for each problem and a column for each model."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 
@@ -11,6 +12,11 @@ from bohm.tables.table import InputTable
 LABELS = ("problem", "context", "benchmark", "repeat")
 _IS_OUTCOME = spelling.is_among("c0", spelling.PASSED + spelling.FAILED)
 _IS_WORDS = f"regexp_matches(c0, '\\pL\\pL') AND NOT {_IS_OUTCOME}"
+_MEASURE = re.compile(
+    r"^(reward|rating|value|label|feedback|ok|done|resolved|click(ed)?|errors?|status|temperature|confidence)$"
+    r"|(^|[_ ])(cost|spend|latency|duration|tokens|propensity|timestamp|id)([_ ]|$)|^(is|has)[_ ]",
+    re.IGNORECASE,
+)
 
 
 def holds_ids(table: InputTable) -> bool:
@@ -30,6 +36,17 @@ def holds_picks(table: InputTable, labels: Collection[str]) -> bool:
               FROM (SELECT [{others}]::VARCHAR[] AS cells FROM data LIMIT 200))
         WHERE NOT {spelling.is_among("c0", spelling.UNKNOWN)} GROUP BY place)""")
     return bool(outcomes == 1 and names)
+
+
+def holds_records(table: InputTable, labels: Collection[str]) -> bool:
+    """Whether its columns are the fields of a program's records, and no models: nested, or named like measures."""
+    places = [place for place, name in enumerate(table.columns) if name not in labels]
+    if any(_MEASURE.search(re.sub("(?<=[a-z])(?=[A-Z])", "_", table.columns[place])) for place in places):
+        return True
+    cells = (
+        f"SELECT unnest([{', '.join(f'c{place}' for place in places)}]::VARCHAR[]) AS cell FROM (FROM data LIMIT 200)"
+    )
+    return bool(table.select(f"FROM ({cells}) WHERE cell[1] IN ('[', '{{') AND json_valid(cell) LIMIT 1"))
 
 
 def stack_models(table: InputTable, found: Mapping[str, str], threshold: float | None) -> list[str]:

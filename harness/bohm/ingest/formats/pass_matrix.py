@@ -1,13 +1,13 @@
 """Pass matrices, long or wide."""
 
 from bohm.errors import BohmError
-from bohm.ingest.imported_outcomes import outcome_store
-from bohm.ingest.sources import Format, Source, Store
+from bohm.ingest.answers.storing import outcome_store
+from bohm.ingest.sources import Document, LogFormat, Source, Store
 from bohm.tables import matrix
 from bohm.tables.sql import literal
 
 
-def _recognises(source: Source) -> bool:
+def _recognises(source: Source, _: Document) -> bool:
     return matrix.looks_like_matrix(source.table, source.options.columns, source.options.threshold)
 
 
@@ -17,7 +17,8 @@ def _read(source: Source) -> Store:
         notes = matrix.load_outcomes(table, options.columns, options.threshold)
     except BohmError as error:
         raise BohmError(
-            f"Read as a pass matrix (for a route log, give --column tool=NAME --column passed=NAME): {error}"
+            f"{table.name} is in no other format that bohm knows, and fails as a pass matrix "
+            f"(for a route log, give --column tool=NAME --column passed=NAME): {error}"
         ) from None
     [(benchmarks, models, most)] = table.select("""SELECT count(DISTINCT benchmark), count(DISTINCT model), max(tried)
         FROM (SELECT *, count(*) OVER (PARTITION BY benchmark, problem) AS tried FROM outcomes)""")
@@ -28,11 +29,12 @@ def _read(source: Source) -> Store:
     stem = source.path.with_suffix("").stem if source.path.suffix.lower() == ".gz" else source.path.stem
     benchmark = literal(options.benchmark) if options.benchmark else f"coalesce(benchmark, {literal(stem)})"
     tool = literal(options.tool) if options.tool else "model"
-    rows = table.connection.sql(
-        f"SELECT {benchmark} AS benchmark, problem, context, {tool} AS tool, score = 1 AS passed FROM outcomes"
-    )
+    # Repeats that have names, and not numbers, are counted in their order.
+    rows = table.connection.sql(f"""SELECT {benchmark} AS benchmark, problem, context, {tool} AS tool, score, if(
+            bool_and(regexp_full_match(repeat, '\\d{{1,9}}')) OVER (), try_cast(repeat AS INTEGER),
+            dense_rank() OVER (ORDER BY repeat) - 1) AS repeat FROM outcomes""")
     doubt = "each problem has one model. If these are a router's picks, import them with --column tool=NAME"
-    return outcome_store(source, rows.to_arrow_table(), notes + [doubt] * (models > 1 and most == 1))
+    return outcome_store(source, rows.to_arrow_table(), [*notes, doubt] if models > 1 and most == 1 else notes)
 
 
-FORMAT = Format("matrix", _recognises, _read, is_table=True)
+FORMAT = LogFormat("matrix", _recognises, _read, is_table=True, in_folders=False)

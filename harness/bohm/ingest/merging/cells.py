@@ -1,4 +1,4 @@
-"""What a plain union of two trace databases would get wrong. The other one's tables are here as `part_<name>`."""
+"""The cells of two databases, as one."""
 
 from bohm.errors import BohmError
 from bohm.tables.sql import Connection
@@ -32,6 +32,8 @@ def plan_cells(connection: Connection, source: str) -> list[str]:
         SELECT * EXCLUDE (is_known_to_other, keys) REPLACE (
             coalesce(hierarchy, (SELECT max(hierarchy) FROM sides s WHERE s.config_id = chosen.config_id)) AS hierarchy,
             config_id IN (SELECT config_id FROM sides WHERE simulated) AS simulated,
+            config_id IN (SELECT config_id FROM sides WHERE is_agent) AS is_agent,
+            (SELECT coalesce(max(repeats), 1) FROM sides s WHERE s.config_id = chosen.config_id) AS repeats,
             CASE WHEN sample NOTNULL THEN sample || coalesce(list_sort(keys), []) END AS sample)
         FROM chosen LEFT JOIN (
             SELECT config_id, list(key) AS keys FROM (SELECT config_id, unnest(sample) AS key FROM sides)
@@ -65,44 +67,5 @@ def restore_cells(connection: Connection) -> None:
     connection.execute("""INSERT INTO cell_log
         SELECT * REPLACE ((SELECT max(time) FROM cell_log) + INTERVAL 1 MICROSECOND AS time) FROM merged_cells m
         ANTI JOIN cell_settings c ON m.config_id = c.config_id AND
-        (len(m.sample), m.hierarchy, m.simulated) IS NOT DISTINCT FROM (len(c.sample), c.hierarchy, c.simulated)""")
-
-
-def keep_both_versions(connection: Connection) -> list[str]:
-    """Both parts may have paid for the same call, and got different answers. The other part's get ids of their own."""
-    _rename(connection, "call", "p.time <> t.time")
-    connection.execute("""UPDATE part_answer_log SET call_id = new FROM renamed WHERE call_id = old""")
-    for table in ("part_route_log", "part_verdict_log"):
-        connection.execute(f"""UPDATE {table} SET call_ids = ids FROM (
-            SELECT place, list(coalesce(new, old) ORDER BY step) AS ids
-            FROM (SELECT rowid AS place, unnest(call_ids) AS old, generate_subscripts(call_ids, 1) AS step FROM {table})
-            LEFT JOIN renamed USING (old) GROUP BY place HAVING count(new) > 0) WHERE rowid = place""")
-    changed = _rename(connection, "answer", "(p.response, p.status) IS DISTINCT FROM (t.response, t.status)")
-    # Under another tool id, the second answer stays out of the view `answers`.
-    connection.execute("""UPDATE part_answer_log SET tool_id = tool_id || '-merged'
-        WHERE answer_id IN (SELECT new FROM renamed);
-        UPDATE part_route_log SET answer_id = new FROM renamed WHERE answer_id = old""")
-    if not changed:
-        return []
-    return [
-        f"{changed:,} answers differ between the parts. Each route keeps the answer that it got, and tool pass rates "
-        "use this database's"
-    ]
-
-
-def append_imported_routes(connection: Connection) -> None:
-    """Put the other part's imported routes after this one's. Problems that were named by their place move along."""
-    connection.execute("""UPDATE part_route_log p SET sequence = sequence + shift,
-            problem = if(problem = numbered(driver, sequence), numbered(driver, sequence + shift), problem)
-        FROM (SELECT config_id, driver, max(sequence) + 1 AS shift FROM routes WHERE problem_key IS NULL GROUP BY ALL) t
-        WHERE p.config_id = t.config_id""")
-
-
-def _rename(connection: Connection, kind: str, differs: str) -> int:
-    """Make `renamed`. A new id follows from the row, so that merging again adds nothing."""
-    table, key = f"{kind}_log", f"{kind}_id"
-    connection.execute(f"""CREATE OR REPLACE TEMP TABLE renamed AS
-        SELECT DISTINCT {key} AS old, {key} || '-' || left(md5(epoch_us(p.time)::VARCHAR), 8) AS new
-        FROM part_{table} p JOIN {table} t USING ({key}) WHERE {differs}""")
-    [(count,)] = connection.execute(f"UPDATE part_{table} SET {key} = new FROM renamed WHERE {key} = old").fetchall()
-    return int(count)
+        (len(m.sample), m.hierarchy, m.simulated, m.is_agent, m.repeats) IS NOT DISTINCT FROM
+        (len(c.sample), c.hierarchy, c.simulated, c.is_agent, c.repeats)""")

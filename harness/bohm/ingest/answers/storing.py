@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 from bohm.errors import BohmError
-from bohm.ingest.sources import DEFAULT_STUDY, Added, Source, Store, refuse_studies_of_runs, staged
+from bohm.ingest.sources import DEFAULT_STUDY, Added, Source, Store, refuse_cells_of_runs, staged
 from bohm.tables.sql import Connection
 
 
 def outcome_store(source: Source, rows: Any, notes: Sequence[str] = ()) -> Store:
-    """`rows` is an Arrow table of benchmark, problem, context, tool and passed."""
+    """`rows` is an Arrow table of benchmark, problem, context, tool, repeat and score."""
     if source.options.hierarchy is not None:
         notes = [*notes, "it holds no routes, so the hierarchy is not stored. Give it to `bohm attribute`"]
     return partial(_store, source, rows, notes)
@@ -20,14 +20,15 @@ def _store(source: Source, rows: Any, notes: Sequence[str], connection: Connecti
     with staged(connection, "given", rows):
         connection.execute(
             """CREATE OR REPLACE TEMP TABLE outcomes AS
-            SELECT left(md5(to_json([$study, benchmark, problem, tool])), 16) AS outcome_id, $study AS study, benchmark,
-                   problem, min(context::VARCHAR) AS context, tool, bool_or(passed::BOOLEAN) AS passed
-            FROM given GROUP BY benchmark, problem, tool""",
+            SELECT left(md5(to_json([$study, benchmark, problem, tool])), 16) || if(repeat > 0, '.' || repeat, '')
+                   AS outcome_id, $study AS study, benchmark, problem, min(context::VARCHAR) AS context, tool, repeat,
+                   max(score::DOUBLE) AS score, max(score::DOUBLE) = 1 AS passed
+            FROM given GROUP BY benchmark, problem, tool, repeat""",
             {"study": source.options.study or DEFAULT_STUDY},
         )
     at_stake = "(study, benchmark) IN (SELECT DISTINCT (study, benchmark) FROM outcomes)"
-    refuse_studies_of_runs(connection, str(source.path), at_stake)
-    refuse_changed_outcomes(connection, str(source.path), "outcomes")
+    refuse_cells_of_runs(connection, source.name, at_stake)
+    refuse_changed_outcomes(connection, source.name, "outcomes")
     [(new,)] = connection.execute("""INSERT INTO outcome_log BY NAME
         SELECT *, now() AS time FROM outcomes o
         ANTI JOIN outcome_log l
@@ -38,7 +39,7 @@ def _store(source: Source, rows: Any, notes: Sequence[str], connection: Connecti
 
 def refuse_changed_outcomes(connection: Connection, source: str, incoming: str) -> None:
     changed = f"""SELECT o.tool, o.benchmark, o.problem FROM {incoming} o JOIN outcome_log l USING (outcome_id)
-        WHERE o.passed <> l.passed ORDER BY ALL LIMIT 1"""
+        WHERE coalesce(o.score, o.passed::DOUBLE) <> coalesce(l.score, l.passed::DOUBLE) ORDER BY ALL LIMIT 1"""
     for tool, benchmark, problem in connection.execute(changed).fetchall():
         raise BohmError(
             f"{source} has another outcome for {tool!r} on problem {problem!r} of {benchmark!r} than is stored. "

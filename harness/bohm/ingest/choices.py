@@ -1,0 +1,75 @@
+"""What `--column` and `--threshold` mean for logs that are no tables."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from bohm.errors import BohmError, choose
+from bohm.ingest.sources import Source
+from bohm.ingest.values import dig, label, numbered
+from bohm.tables import InputTable
+from bohm.tables.sql import scratch
+
+LABELS = ("driver", "benchmark", "problem", "context", "session")
+"""The fields that `--column` may take from anywhere in a record."""
+
+
+class FieldChoice:
+    """Picks the outcome and the labels of each record, and keeps track of what was on offer."""
+
+    def __init__(self, source: Source, usual: Sequence[str] = ()) -> None:
+        self._source, self._chosen = source, source.options.columns.get("passed")
+        self._wanted = usual if self._chosen is None else [self._chosen]
+        self._offered: dict[str, None] = {}
+        self._used: dict[str, None] = {}
+        self._found: set[str] = set()
+        for name in source.options.columns.keys() - {"passed", *LABELS}:
+            raise BohmError(f"{source.name} takes --column for passed, {', '.join(LABELS)}, but not for {name}.")
+
+    @property
+    def name(self) -> str:
+        return " or ".join(self._used) or "the outcome"
+
+    def outcome(self, scores: Mapping[str, object], record: object) -> str | None:
+        self._offered.update(dict.fromkeys(scores))
+        for name in self._wanted:
+            if (value := scores[name] if name in scores else dig(record, name) if self._chosen else None) is not None:
+                self._used[name] = None
+                return label(value)
+        return None
+
+    def label(self, name: str, record: object, default: object) -> str | None:
+        """A field of LABELS, from where `--column` says."""
+        if (key := self._source.options.columns.get(name)) is None:
+            return label(default)
+        if (value := label(dig(record, key))) is not None:
+            self._found.add(name)
+        return value
+
+    def notes(self) -> list[str]:
+        """Once all is read. A name that no record had is refused."""
+        source = self._source
+        for name, key in source.options.columns.items():
+            if key and name != "passed" and name not in self._found:
+                raise BohmError(f"No record of {source.name} has {key!r}, which --column names for {name}.")
+        if self._used:
+            return [f"passed is its score {name!r}" for name in self._used]
+        if self._chosen:
+            choose(self._chosen, self._offered, "score", source.name, "--column passed=SCORE")
+        if self._offered and not source.options.has_outcomes:
+            return [f"it has the scores {', '.join(self._offered)}. If one is the outcome, give --column passed=SCORE"]
+        return []
+
+
+def with_scores(rows: Any, source: Source, name: str, locate: Callable[[int], str], *, raw: bool = False) -> Any:
+    """Number an Arrow table's rows, and read its column `outcome` as `score`, by the rules of any table.
+
+    `raw` leaves the threshold to the caller.
+    """
+    threshold = source.options.threshold
+    with scratch() as connection:
+        connection.register("written", (rows := numbered(rows)).select(["row", "outcome"]))
+        connection.execute("CREATE VIEW data AS SELECT row, outcome AS c0 FROM written")
+        table = InputTable(source.name, [name], connection, locate)
+        scores = table.scores(name, None if raw else threshold, any_scale=raw and threshold is not None)
+        read = connection.sql(f"SELECT ({scores.sql})::DOUBLE AS score FROM data").to_arrow_table()
+    return rows.drop_columns("outcome").append_column("score", read["score"])

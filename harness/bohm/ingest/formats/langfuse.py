@@ -1,0 +1,90 @@
+"""Langfuse: a downloaded trace, pages of its API, or its exports of traces, observations and scores."""
+
+from collections.abc import Iterator
+
+from bohm.ingest.sources import Document, LogFormat, Source, Store
+from bohm.ingest.spans.span import Span, SpanKind, bare_name
+from bohm.ingest.spans.storing import store_spans
+from bohm.ingest.values import amount, dig, first, instant, total
+
+_KINDS: dict[str, SpanKind] = {"AGENT": "agent", "TOOL": "tool", "GENERATION": "model", "EMBEDDING": "model"}
+_TYPES = (*_KINDS, "SPAN", "EVENT", "CHAIN", "RETRIEVER", "EVALUATOR", "GUARDRAIL")
+_CONTAINERS = ("data", "traces", "trace", "observations", "scores")
+
+
+def _recognises(_: Source, document: Document) -> bool:
+    return "tool" not in document and any(_spans(document))
+
+
+def _read(source: Source) -> Store:
+    return store_spans(source, source.read_each("a record of Langfuse", lambda document, _: _spans(document)))
+
+
+def _spans(record: Document) -> Iterator[Span]:
+    trace = first(record, "traceId", "trace_id")
+    if trace and record.get("type") in _TYPES and "id" in record:
+        yield _observation(record, trace)
+    elif record.keys() & {"dataType", "data_type"} and "name" in record:
+        if trace:
+            value = first(record, "value") if first(record, "dataType", "data_type") != "CATEGORICAL" else None
+            scores = {record["name"]: first(record, "stringValue", "string_value") if value is None else value}
+            parent = first(record, "observationId", "observation_id")
+            yield Span(
+                trace, f"score {record.get('timestamp')} {record.get('id') or record['name']}", parent, scores=scores
+            )
+    elif "id" in record and (
+        record.keys() & {"bookmarked", "htmlPath"} or {"observations", "timestamp"} <= record.keys()
+    ):
+        session = first(record, "sessionId", "session_id")
+        yield Span(record["id"], "trace", input=record.get("input"), session=session, record=record)
+    for key in _CONTAINERS:
+        held = record.get(key)
+        for inner in held if isinstance(held, list) else [held]:
+            if isinstance(inner, dict):
+                yield from _spans(inner)
+
+
+def _observation(record: Document, trace: str) -> Span:
+    kind, name = _KINDS.get(record["type"]), record.get("name") or ""
+    if record["type"] == "SPAN" and name.endswith(" run"):  # an agent of Pydantic AI
+        kind, name = "agent", name.removesuffix(" run")
+    elif record["type"] == "SPAN" and (bare_name(name) != name or dig(record, "metadata.attributes.gen_ai.tool.name")):
+        kind = "agent" if name.startswith("invoke_agent") else "tool"
+    model = first(record, "model", "providedModelName", "provided_model_name")
+    usage, costs = (first(record, f"{word}Details", f"{word}_details") or {} for word in ("usage", "cost"))
+    cost = (
+        first(costs, "total")
+        or first(record, "totalCost", "calculatedTotalCost", "total_cost")
+        or total(costs.values())
+    )
+    return Span(
+        trace=trace,
+        id=record["id"],
+        parent=first(record, "parentObservationId", "parent_observation_id"),
+        kind=kind,
+        name=name,
+        subject=model if kind == "model" else bare_name(name),
+        began=instant(first(record, "startTime", "start_time")),
+        ended=instant(first(record, "endTime", "end_time")),
+        error=record.get("level") == "ERROR",
+        prompt_tokens=_tokens(record, usage, "input", "prompt"),
+        completion_tokens=_tokens(record, usage, "output", "completion"),
+        cost=amount(cost),
+        input=record.get("input"),
+        output=record.get("output") if kind == "tool" else None,
+        session=first(record, "sessionId", "session_id"),
+        record=record,
+    )
+
+
+def _tokens(record: Document, usage: Document, side: str, older: str) -> float | None:
+    """Langfuse keeps cached and reasoning tokens apart, as `input_cached` and the like. It writes 0 for unknown."""
+    parts = total(count for key, count in usage.items() if side in key)
+    return (
+        parts
+        if parts is not None
+        else amount(first(record, f"{side}Usage", f"{older}Tokens") or dig(record, f"usage.{side}")) or None
+    )
+
+
+FORMAT = LogFormat("langfuse", _recognises, _read, containers=_CONTAINERS, joins_files=True)

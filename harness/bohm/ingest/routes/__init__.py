@@ -1,0 +1,1 @@
+"""The one way by which the routes and steps of any log get into the database."""

@@ -1,0 +1,52 @@
+"""The shape that every log of routes is brought into."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bohm.ingest.sources import Source
+
+CELL = ("study", "driver", "benchmark")
+USE = {"prompt_tokens": "BIGINT", "completion_tokens": "BIGINT", "cost": "DOUBLE", "latency": "DOUBLE"}
+STEP = {
+    "agents": "VARCHAR[]",  # from the outermost to the one that made the call
+    "tool": "VARCHAR",
+    "player": "VARCHAR",
+    "error": "BOOLEAN",
+    "arguments": "VARCHAR",
+    "result": "VARCHAR",
+    **USE,
+    "time": "TIMESTAMP",
+}
+STEPS = f"STRUCT({', '.join(f'{name} {kind}' for name, kind in STEP.items())})[]"
+COLUMNS = {
+    **dict.fromkeys((*CELL, "route_id", "problem", "context", "session", "text", "kind", "tool", "status"), "VARCHAR"),
+    **USE,
+    "menu": "VARCHAR[]",
+    "score": "DOUBLE",
+    "propensity": "DOUBLE",
+    "repeat": "INTEGER",
+    "time": "TIMESTAMP",
+    "verdict": "BOOLEAN",
+    "simulated": "BOOLEAN",
+    "in_order": "BOOLEAN",
+    "hierarchy": "VARCHAR",
+    "steps": STEPS,  # NULL for a plain pick. A route with steps and no tool is an agent's.
+    "others": "MAP(VARCHAR, UBIGINT)",  # a hash of each column that tells rows apart but is not part of a made id
+    "has_grown": "BOOLEAN",  # it was built from all that its stored route was built from, and more
+}
+
+
+@dataclass(frozen=True)
+class RouteLog:
+    rows: Any
+    """An Arrow table with a row for each route: `row`, which orders them, the cell, and any others of COLUMNS."""
+    source: Source
+    where: Callable[[int], str]
+    notes: Sequence[str] = ()
+    has_episodes: bool = False
+    """Whether its ids are those of episodes, which may have grown since, and which `--append` may declare new."""
+
+    @property
+    def fields(self) -> set[str]:
+        return set(self.rows.column_names)

@@ -1,0 +1,1 @@
+"""Route logs that are tables: from their columns to routes."""
