@@ -128,6 +128,7 @@ def test_screening_leaves_out_what_cannot_be_graded_fairly(screen, script, excha
     assert screen(script(references=[DOUBLE])) is None
     assert "No module named 'absent'" in screen(script(references=["import absent"]))
     assert screen(script("f(1) == 2")) == "its tests pass a solution that does nothing"
+    assert "raise `seconds`" in screen(script("while True: pass", seconds=0.1))
     assert screen(exchanges()) == "it has no tests"
     assert screen(exchanges(("", "1"), references=["print 1", "print(1)"])) is None
     assert "expected '1', got '2'" in screen(exchanges(("", "1"), references=["print(1)", "print(2)"]))

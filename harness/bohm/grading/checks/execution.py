@@ -95,6 +95,8 @@ class Execution(WorkerCheck):
                 return "its tests pass a solution that does nothing"
             case "unfit", reason:
                 return reason
+            case "timed_out", reason if not suite.references:
+                return f"its tests time out with a solution that does nothing ({reason}); raise `seconds`"
             case "denied", reason:
                 return f"its tests need something that the sandbox does not allow ({reason})"
         endings = [self._run(suite, reference, workers) for reference in suite.references]
