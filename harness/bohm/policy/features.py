@@ -1,0 +1,36 @@
+"""A text as numbers. Saved policies depend on every detail here: a change raises `VERSION` in file.py."""
+
+import re
+from math import log1p
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+BUCKETS = 2**20
+_READ = 1000  # characters at each end, so that a long text takes no longer
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, Japanese and Chinese: a character is a word
+_WORD = re.compile(rf"[^\W{_UNSPACED}]+|\S")
+_KINDS = (b"0123456789", b"\n", b"=+*/^<>\\$", b"()[]{}", b"ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+SHAPES = 2 + 2 * len(_KINDS)
+
+
+class Features(NamedTuple):
+    buckets: NDArray[np.int64]  # of its words and pairs of words, in order, each once
+    strengths: Floats  # grows with how often each occurs
+    shape: Floats  # its length, and how much of it is numbers, lines and symbols
+
+
+def features_of(text: str) -> Features:
+    read = text if len(text) <= 2 * _READ else f"{text[:_READ]} {text[-_READ:]}"
+    spaced = " ".join(_WORD.findall(read.lower())).encode(errors="replace")
+    words = np.fromiter(map(crc32, spaced.split()), np.int64)
+    pairs = (words[:-1] * 1_000_003 + words[1:]) >> 7
+    buckets, counts = np.unique(np.concatenate([words, pairs]) % BUCKETS, return_counts=True)
+    raw = read.encode(errors="replace")
+    kinds = [len(raw) - len(raw.translate(None, kind)) for kind in _KINDS]
+    shape = [log1p(len(text)), log1p(len(words)), *map(log1p, kinds), *(count / (len(raw) + 1) for count in kinds)]
+    return Features(buckets, 1 + np.log(counts), np.array(shape))
