@@ -49,7 +49,10 @@ class World:
             tool[(step >= count) | some_routes(self.forgets) | (~on_track & self.gives_up)] = 0
             needed |= tool
             on_track &= (step >= count) | (tool > 0)
-        misled, swayed = some_problems(self.misled) & HELD[MISLEADING], (some_problems(self.unseen) | some_routes(self.distracts)) & HELD[UNSEEN]
+        misled, swayed = (
+            some_problems(self.misled) & HELD[MISLEADING],
+            (some_problems(self.unseen) | some_routes(self.distracts)) & HELD[UNSEEN],
+        )
         needed[misled] |= 1 << MISLEADING
         for tool in range(TOOLS if self.stray else 0):
             needed[some_routes(self.stray) & HELD[tool]] |= 1 << tool
@@ -59,3 +62,17 @@ class World:
         passed = on_track & ~misled & ~swayed & ~crowded & ~some_problems(self.hopeless)
         passed |= some_problems(self.hints) & HELD[IDLE]
         return needed, passed ^ some_routes(self.flipped)
+
+
+# The estimator was developed on other settings and seeds, with no world in which a tool distracts or hints.
+WORLDS = {
+    "steady": World(most_needed=2, alone=0.3, gives_up=True),
+    "noisy": World(alone=0.1, hopeless=0.25, misled=0.3, flipped=0.08),
+    "hurts uncalled": World(most_needed=2, unseen=0.3, misled=0.1),
+    "hurts uncalled, noisy": World(gives_up=True, unseen=0.15, flipped=0.1),
+    "hurts uncalled, at random": World(most_needed=2, distracts=0.3, flipped=0.03),
+    "silences the agent": World(unseen=0.2, silences=True, gives_up=True, flipped=0.05),
+    "helps and hurts uncalled": World(unseen=0.2, hints=0.15, flipped=0.05),
+    "erratic, crowded": World(most_needed=2, stray=0.05, forgets=0.15, crowding=0.25),
+    "calls every tool": World(most_needed=2, stray=1, flipped=0.05),
+}
