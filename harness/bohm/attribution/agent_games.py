@@ -29,7 +29,7 @@ class MenuGame(Protocol):
         """The score lost by taking a player off the menu, counted only where the agent needed it."""
 
     def shapley(self) -> tuple[Floats, Floats]:
-        """The closest estimate of each player's value, and (problems, players)."""
+        """The closest estimate of each player's value, and (problems, players) for its interval."""
 
     def group_value(self, group: int, others: Sequence[int]) -> Floats:
         """A group's Shapley value, where the members of each group come and go together."""
@@ -90,7 +90,9 @@ class SampledGame:
         by_case = self.survey.unbiased(partial(Regions.shapley, players=self.players))
         by_problem = self._by_problem(by_case)
         # Pooling counts every case the same, but a problem with fewer repeats is still one problem.
-        return pooled_shapley(self.survey, self._pieces) + (by_problem.mean(0) - by_case.mean(0)), by_problem
+        shift = pooled_shapley(self.survey, self._pieces) - by_case.mean(0)
+        # An interval as wide as the unbiased estimate needs, set halfway to the pooled one, holds if either is right.
+        return by_problem.mean(0) + shift, by_problem + shift / 2
 
     def group_value(self, group: int, others: Sequence[int]) -> Floats:
         """Too few draws are whole groups to go by them alone, so this rests on the same corrections as `at`."""

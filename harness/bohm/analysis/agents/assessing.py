@@ -113,7 +113,7 @@ class _Assessor:
         for group in sorted(hierarchy.children.keys() - {-1}):
             others = [menus[node] for node in hierarchy.level(hierarchy.depth[group]) if node != group]
             values = self.game.group_value(menus[group], others)[:, None]
-            found[hierarchy.keys[group]] = Values(values.mean(0), self.resamples.means(values))
+            found[hierarchy.keys[group]] = self.resamples.values(values)
         return found
 
     def _valued(

@@ -56,7 +56,7 @@ class AgentFindings(AgentFacts, Result):
         return tables
 
     def to_json(self) -> object:
-        return orjson.loads(orjson.dumps(self, default=vars))
+        return orjson.loads(orjson.dumps(self))
 
     def _worth(self, node: Worth) -> dict[str, object]:
         row: dict[str, object] = {"tool": self._label(node), USED: Rate(node.used)}

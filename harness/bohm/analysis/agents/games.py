@@ -34,10 +34,8 @@ def masks_of(menus: Flags) -> Masks:
 
 def _cases(routes: Routes, draws: Draws) -> tuple[Ints, Ints]:
     """Number the searches that were finished. The routes of any other get -1."""
-    keys = np.concatenate(
-        [np.column_stack([rows.problem, getattr(rows, "copy", rows.repeat), rows.repeat]) for rows in (routes, draws)]
-    )
-    flat = np.ravel_multi_index(tuple(keys.T), keys.max(0) + 1)
+    keys = np.concatenate([np.column_stack([rows.problem, rows.copy, rows.repeat]) for rows in (routes, draws)])
+    flat = np.unique(keys, axis=0, return_inverse=True)[1]
     of_routes, of_draws = flat[: len(routes)], flat[len(routes) :]
     finished = np.intersect1d(of_routes, of_draws)
     numbered = np.where(np.isin(flat, finished), np.searchsorted(finished, flat), -1)
