@@ -19,6 +19,7 @@ LEAST_EFFECTIVE = 10
 _SMALL_CONTEXT = 0.01  # of the mix
 _UNSEEN_ODDS = 20  # where a side was never tried, its odds of passing may be this many times higher or lower
 _MOST_LEVERAGE = 3
+_DECIMALS = 12  # beyond these, equal rates differ by rounding
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,7 @@ def standardise(traffic: Traffic, sides: Ints, count: int = 0) -> Standardised:
     lent = missing[owner] * ratio(overlap, compared[owner], ratio(mix, 1 - missing[owner]))
     elsewhere = traffic.pass_rate - totals(owner, traffic.passes[context], count)
     shift = np.where(compared > 0, elsewhere - totals(owner, lent * peer_rate, count), 0)
-    mean = np.clip(totals(owner, (mix + lent) * rate, count) + shift, 0, 1)
+    mean = np.clip(totals(owner, (mix + lent) * rate, count) + shift, 0, 1).round(_DECIMALS)
     spread = traffic.share @ (score - traffic.pass_rate) ** 2
     borrowed = spread * (missing / traffic.problems + totals(owner, ratio(lent**2, peers, 0), count))
 
@@ -223,6 +224,6 @@ def blend(traffic: Traffic, sides: Standardised, shares: Floats) -> Blend:
     variance, lead_variance = (
         np.square(totals(traffic.problem, part)).sum() + shares**2 @ sides.borrowed for part in (influence, lead)
     )
-    heaviest, mean = totals(traffic.problem, weight).max(keepdims=True), rates.mean @ shares[used, None]
+    heaviest, mean = totals(traffic.problem, weight).max(keepdims=True), (rates.mean @ shares[used, None]).round(_DECIMALS)
     slack = rates.slack @ shares[used, None] + unseen * _unseen(mean)
     return Blend(WeightedRates(mean, np.array([variance]), heaviest, slack), weight, traffic.pass_rate, lead_variance)

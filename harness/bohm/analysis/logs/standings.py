@@ -37,7 +37,7 @@ class Contest:
     def ranked(self) -> Ints:
         """Those with a fair rate, the best first; of equals, the better known."""
         rated = np.flatnonzero(self.tools.sound[:-1])
-        return rated[np.lexsort([-self.tools.effective[rated], -self.tools.rates.mean[rated].round(12)])]
+        return rated[np.lexsort([-self.tools.effective[rated], -self.tools.rates.mean[rated]])]
 
     def standings(self) -> list[Standing]:
         """The best first, and then those with no fair rate, by their routes."""
@@ -72,7 +72,7 @@ class Contest:
 def _order(standing: Standing) -> tuple[float, float]:
     if standing.adjusted is None:
         return 1, -standing.graded
-    return -round(standing.adjusted, 12), -standing.effective_sample
+    return -standing.adjusted, -standing.effective_sample
 
 
 def _logged(traffic: Traffic, sides: Standardised) -> WeightedRates:
