@@ -1,6 +1,6 @@
 """What would happen under another routing."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,14 +11,16 @@ from bohm.analysis.loading import load
 from bohm.analysis.logs.chains import is_chain
 from bohm.analysis.logs.reading import is_log
 from bohm.analysis.logs.usage import calls_of
+from bohm.analysis.measures import Names
+from bohm.analysis.selection import chosen
 from bohm.analysis.traces import Trace
 from bohm.analysis.whatif.forecasts import Forecast, WhatIf
 from bohm.analysis.whatif.logged import as_logged, from_log
-from bohm.analysis.whatif.measured import from_menus
+from bohm.analysis.whatif.measured import from_study
 from bohm.analysis.whatif.proposal import CannotSay, Proposal, members
 from bohm.analysis.whatif.shortened import from_chains
 from bohm.analysis.window import Moment
-from bohm.errors import BohmError, choose, suggest
+from bohm.errors import BohmError, suggest
 from bohm.store.access import reading
 
 
@@ -29,8 +31,8 @@ def whatif(
     without: str | Iterable[str] | None = None,
     share: Mapping[str, float] | None = None,
     uniform: bool = False,
-    driver: str | Sequence[str] | None = None,
-    benchmark: str | Sequence[str] | None = None,
+    driver: Names = None,
+    benchmark: Names = None,
     since: Moment = None,
     until: Moment = None,
 ) -> WhatIf:
@@ -42,10 +44,7 @@ def whatif(
     proposal = Proposal.of(without, share, uniform)
     with reading(db) as connection:
         traces = load(connection, db, study, None, since=since, until=until)
-    for field, given in ("driver", driver), ("benchmark", benchmark):
-        known = {getattr(trace, field) for trace in traces}
-        wanted = [choose(name, known, field, db, "") for name in ([given] if isinstance(given, str) else given or ())]
-        traces = [trace for trace in traces if getattr(trace, field) in (wanted or known)]
+    traces = chosen(traces, driver=driver, benchmark=benchmark)
     tools = {tool for trace in traces for tool in trace.tree.tools}
     for names, known in (proposal.share, tools), (proposal.without, {n for t in traces for n in members(t.tree)}):
         if unknown := [name for name in names if name not in known]:
@@ -63,7 +62,7 @@ def forecast(trace: Trace, proposal: Proposal) -> Forecast:
         if split.rest and not split.routed.any() and not trace.is_agent:
             raise CannotSay("No tool is left for the other requests. Keep one, or give shares that add up to 1.")
         if not logged:
-            return from_menus(cell, evidence, split)
+            return from_study(cell, evidence, split)
         if np.isnan(routes.score).all():
             raise CannotSay("The log has no outcomes. Add them with `bohm import --outcomes FILE --db DB`.")
         if not trace.is_agent:

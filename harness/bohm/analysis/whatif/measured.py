@@ -4,47 +4,62 @@ from dataclasses import replace
 
 import numpy as np
 
+from bohm.analysis.agents.games import game_of
 from bohm.analysis.evidence import Evidence, means
 from bohm.analysis.gaps import contrast
-from bohm.analysis.logs.rates import WeightedRates, each_known
+from bohm.analysis.logs.rates import each_known
+from bohm.analysis.paired import rate_interval
+from bohm.analysis.spending import route_totals
 from bohm.analysis.traces import Flags, Floats, Routes
 from bohm.analysis.whatif.forecasts import Forecast
 from bohm.analysis.whatif.proposal import CannotSay, Split
+from bohm.attribution.agent_games import WholeGame
+
+_ALL_MENUS = 'Run the study with `coalitions = "all"`; calls that are stored are not paid for again.'
 
 
-def from_menus(cell: Forecast, evidence: Evidence, split: Split) -> Forecast:
-    is_agent = evidence.trace.is_agent
-    if is_agent and split.shares.any():
-        raise CannotSay("An agent has no pick to share out. Ask what it would do `--without` a tool.")
+def from_study(cell: Forecast, evidence: Evidence, split: Split) -> Forecast:
     if not len(evidence.problems):
         raise CannotSay("None of its problems is complete. Run the study again.")
-    alone = _alone(evidence)
-    after = alone[..., split.shares > 0] @ split.shares[split.shares > 0]
-    if split.rest and split.routed.sum() == 1 and not is_agent:
-        after += split.rest * alone[..., split.routed.argmax()]
-    elif split.rest:
-        after += split.rest * _with_menu(evidence, split.routed)
-    before = _per_problem(evidence, evidence.deployed)
-    if not split.shares.any() or not len(evidence.deployed):  # subset routes saw their menus in one order
-        before = full if not np.isnan((full := _with_menu(evidence, np.ones_like(split.routed)))[0]).any() else before
-    both = ~np.isnan(after[0] + before[0])
-    # Menus that were asked for on only some problems were chosen by how those went, so they are no fair sample.
-    if not both.any() or (split.rest and evidence.lattice is None and split.routed.sum() > 1 and not both.all()):
-        advice = 'Run the study with `coalitions = "all"`; calls that are stored are not paid for again.'
-        raise CannotSay(f"That menu was not tried on its problems. {advice}")
+    return (_of_agent if evidence.trace.is_agent else _of_picker)(cell, evidence, split)
+
+
+def _of_agent(cell: Forecast, evidence: Evidence, split: Split) -> Forecast:
+    if split.shares.any():
+        raise CannotSay("An agent has no pick to share out. Ask what it would do `--without` a tool.")
+    if (game := game_of(evidence)) is None:
+        raise CannotSay('Only the full menu was tried. Run the study with `coalitions = "sampled"`.')
+    full, menu = (1 << game.players) - 1, sum(1 << tool for tool in np.flatnonzero(split.routed).tolist())
+    before, after = (np.delete(game.at(tools), 1, axis=1).T for tools in (full, menu))  # all but the tokens
+    return replace(compared(cell, before, after), method="measured" if isinstance(game, WholeGame) else "estimated")
+
+
+def _of_picker(cell: Forecast, evidence: Evidence, split: Split) -> Forecast:
+    shares, last = split.shares, split.routed.sum() == 1
+    shares = shares + split.rest * split.routed if last else shares  # a menu of one leaves no choice
+    after = _alone(evidence)[..., shares > 0] @ shares[shares > 0]
+    if split.rest and not last:
+        # Sampled menus were asked for on some problems because of how those went, so they are no fair sample.
+        if np.isnan((routed := _with_menu(evidence, split.routed))[0]).any():
+            raise CannotSay(f"That menu was not tried on all its problems. {_ALL_MENUS}")
+        after += split.rest * routed
+    before, full = _per_problem(evidence, evidence.deployed), _with_menu(evidence, np.ones_like(split.routed))
+    if not np.isnan(full[0]).any() and (not split.shares.any() or np.isnan(before[0]).any()):
+        before = full  # as `replay` compares menus
+    if not (both := ~np.isnan(after[0] + before[0])).any():
+        raise CannotSay("Those tools have not answered its problems. Run the study again.")
     return compared(cell, before[:, both], after[:, both])
 
 
 def compared(cell: Forecast, before: Floats, after: Floats) -> Forecast:
     """Each has a column for each problem, of its score, cost and latency."""
-    problems = np.arange(before.shape[1])
-    rate = WeightedRates.plain(problems, np.zeros_like(problems), after[0], 1)
+    rate, (low, high) = float(np.clip(after[0].mean(), 0, 1)), rate_interval([after[0]])
     gap = contrast(after[0] - before[0]).judged()
     (was, cost_was, latency_was), (_, cost, latency) = each_known(before.mean(1)), each_known(after.mean(1))
     return replace(
         cell,
-        pass_rate=float(rate.mean[0]),
-        interval=tuple(rate.bounds()[:, 0].tolist()),
+        pass_rate=rate,
+        interval=(min(low, rate), max(high, rate)),
         cost=cost,
         latency=latency,
         points=gap.points,
@@ -52,7 +67,7 @@ def compared(cell: Forecast, before: Floats, after: Floats) -> Forecast:
         baseline_pass_rate=was,
         baseline_cost=cost_was,
         baseline_latency=latency_was,
-        effective_sample=len(problems),
+        effective_sample=before.shape[1],
         method="measured",
     )
 
@@ -63,12 +78,8 @@ def _with_menu(evidence: Evidence, menu: Flags) -> Floats:
 
 
 def _per_problem(evidence: Evidence, routes: Routes) -> Floats:
-    """(3, problems): score, cost and latency. A study books a picked tool's answer apart from the route."""
-    values = np.array([routes.score, routes.cost, routes.latency])
-    if evidence.trace.origin == "study" and not evidence.trace.is_agent:
-        unpicked = np.where(routes.skipped, np.nan, 0)
-        values[1:] += np.where(routes.tool >= 0, _alone(evidence)[1:, routes.problem, routes.tool], unpicked)
-    return np.array([evidence.per_problem(routes, row) for row in values])
+    """(3, problems): score, cost and latency."""
+    return np.array([evidence.per_problem(routes, row) for row in (routes.score, *route_totals(evidence, routes))])
 
 
 def _alone(evidence: Evidence) -> Floats:
