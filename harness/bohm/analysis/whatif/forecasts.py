@@ -1,6 +1,6 @@
 """What another routing would do. Rates run from 0 to 1, costs are per route, and None means unknown."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -20,7 +20,12 @@ _METHODS: dict[Method, str] = {
 }
 _CHANGE = Term("change", "points of pass rate gained (+) or lost (−) against the routing as it was")
 _EFFECTIVE = Term("effective sample", "how many equally weighted problems would tell as much")
-_MOST_SENTENCES = 4
+_DIRECTIONS: dict[int, tuple[Literal["good", "bad", "plain"], str]] = {
+    1: ("good", "more than"),
+    -1: ("bad", "less than"),
+    0: ("plain", "which cannot be told from"),
+}
+_MOST_SENTENCES = 2
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,12 @@ class Forecast:
     def change(self) -> Points:
         return Points(self.points, self.points_interval)
 
+    @property
+    def direction(self) -> int:
+        """+1 for a gain and −1 for a loss that the interval bears out, and otherwise 0."""
+        low, high = self.points_interval or (0, 0)
+        return 1 if low > 0 else -1 if high < 0 else 0
+
 
 @dataclass(frozen=True, repr=False)
 class WhatIf(Result):
@@ -74,7 +85,7 @@ class WhatIf(Result):
             for cell in sorted(self.cells, key=lambda cell: (cell.points is None, -(cell.points or 0)))
         ]
         answered = [(name, cell) for name, cell in named if cell.reason is None]
-        findings = [self._finding(name, cell) for name, cell in answered[:_MOST_SENTENCES]]
+        findings = list(_findings(answered))
         refused: dict[str, list[str]] = {}
         for name, cell in named[len(answered) :]:
             refused.setdefault(str(cell.reason), []).append(name)
@@ -88,18 +99,6 @@ class WhatIf(Result):
         title = f"What if: {self.proposal}"
         return [Table.of(title, records, notes, findings=findings, marks=marks, chart=chart, name="what if")]
 
-    def _finding(self, name: str, cell: Forecast) -> Finding:
-        low, high = cell.points_interval or (0, 0)
-        effect = "more" if low > 0 else "less" if high < 0 else None
-        rate, now = Rate(cell.pass_rate, cell.interval), Rate(cell.baseline_pass_rate)
-        against = f"{effect} than the {now} now" if effect else f"which cannot be told from the {now} now"
-        sentence = f"{name} would pass {rate}, {against}: {cell.change} points."
-        if cell.cost is not None and cell.baseline_cost is not None:
-            sentence += f" A route would cost {Money(cell.cost)}, against {Money(cell.baseline_cost)}."
-        return Finding(
-            sentence, "good" if low > 0 else "bad" if high < 0 else "plain", kind="what if", size=cell.change
-        )
-
     def main_table(self) -> Table:
         records = [
             {"study": cell.study, "driver": cell.driver, "benchmark": cell.benchmark}
@@ -111,6 +110,22 @@ class WhatIf(Result):
 
     def to_json(self) -> Any:
         return orjson.loads(orjson.dumps(self, option=orjson.OPT_SERIALIZE_NUMPY))
+
+
+def _findings(cells: Sequence[tuple[str, Forecast]]) -> Iterator[Finding]:
+    """Of several cells, only the largest clear changes get a sentence."""
+    if len(cells) > _MOST_SENTENCES:
+        more, less = (sum(cell.direction == sign for _, cell in cells) for sign in (1, -1))
+        counts = f"{more:,} would pass more, {less:,} less, and {len(cells) - more - less:,} show no clear change"
+        yield Finding(f"Of {len(cells):,} cells, each judged by itself, {counts}.", kind="what if")
+        cells = sorted((pair for pair in cells if pair[1].direction), key=lambda pair: -abs(pair[1].points or 0))
+    for name, cell in cells[:_MOST_SENTENCES]:
+        tone, against = _DIRECTIONS[cell.direction]
+        rate, now = Rate(cell.pass_rate, cell.interval), Rate(cell.baseline_pass_rate)
+        sentence = f"{name} would pass {rate}, {against} the {now} now: {cell.change} points."
+        if cell.cost is not None and cell.baseline_cost is not None:
+            sentence += f" A route would cost {Money(cell.cost)}, against {Money(cell.baseline_cost)}."
+        yield Finding(sentence, tone, kind="what if", size=cell.change)
 
 
 def _record(name: str, cell: Forecast, *, marked: bool) -> dict[str, object]:
