@@ -8,6 +8,7 @@ DATA holds `problems/` and `outputs/`; docs/figures.md lists their sources.
 import argparse
 import gzip
 import json
+import re
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -102,6 +103,14 @@ def gsm8k():
     compare("GSM8K", "gsm8k", read("problems/gsm8k_test"), [(id, a["solution"], a["is_correct"]) for id, a in answers])
 
 
+def unmarked():
+    """Without the line that marks the answer, or the calculator's notes, so that every answer is a guess."""
+    rows = read("outputs/gsm8k_gpt3_four_models")
+    answers = [(id, value) for id, row in enumerate(rows) for value in row.values() if isinstance(value, dict)]
+    cases = [(id, re.sub(r"<<.*?>>|\nA:(?s:.*)", "", a["solution"]), a["is_correct"]) for id, a in answers]
+    compare("GSM8K, with no answer line", "gsm8k", read("problems/gsm8k_test"), cases)
+
+
 def math():
     rows = read("outputs/math_qwen2.5-math_8_samples")
     cases = [(id, *pair) for id, row in enumerate(rows) for pair in zip(row["response"], row["score"], strict=True)]
@@ -149,7 +158,7 @@ def bigcodebench_full():
     bigcodebench("full")
 
 
-usual = (references, evalplus, raw_replies, gsm8k, math, choice, livecodebench, codecontests, bigcodebench)
+usual = (references, evalplus, raw_replies, gsm8k, unmarked, math, choice, livecodebench, codecontests, bigcodebench)
 parts = {part.__name__: part for part in (*usual, bigcodebench_full)}
 for name in options.only or [part.__name__ for part in usual]:
     parts[name]()
