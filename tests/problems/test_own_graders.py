@@ -13,6 +13,7 @@ from bohm.grading import Grader, GraderError
 from bohm.grading.checks import regex
 from bohm.problems import BenchmarkSettings, shuffled
 from bohm.problems.answers import grade
+from bohm.study.outside_answers import grade_by_study
 
 ROW = {"question": "Name Peru's capital.", "answer": "Lima", "points": [1, 2]}
 JUDGE = {"endpoint": "local", "model": "judge", "rubric": "Full marks for the right city."}
@@ -184,3 +185,21 @@ def test_a_judges_grades_are_redone_for_another_rubric_or_model_and_not_another_
 def test_settings_that_name_no_whole_grader_are_refused(settings):
     with pytest.raises(BohmError, match="grader"):
         graded("Lima", **settings)
+
+
+def test_a_file_of_answers_is_judged_once_by_a_studys_judge(study, server, db):
+    server.script = lambda body, request: "Score: 1/2" if "> maybe" in body["messages"][0]["content"] else "Score: 1"
+    settings = study()
+    settings["benchmarks"]["numbers"] |= {"grader": "judge", "judge": JUDGE | {"endpoint": "main"}}
+    for calls in (2, 0):
+        rows = grade_by_study(settings, "numbers", [(3, "3"), (3, "3"), (4, "maybe 5")], db).rows
+        assert [(row.score, row.key_passed) for row in rows] == [(1, True), (1, True), (0.5, False)]
+        assert len(server.take()) == calls
+
+
+def test_a_judge_of_a_file_of_answers_stops_at_the_budget(study, server, db):
+    server.script = lambda body, request: "Score: 1"
+    settings = study(budget={"calls": 2})
+    settings["benchmarks"]["numbers"] |= {"grader": "judge", "judge": JUDGE | {"endpoint": "main"}}
+    rows = grade_by_study(settings, "numbers", [(n, "Yes.") for n in range(5)], db).rows
+    assert (sorted(row.status for row in rows), len(server.take())) == (["passed"] * 2 + ["unknown"] * 3, 2)

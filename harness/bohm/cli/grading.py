@@ -23,6 +23,10 @@ def grade(
     memory_mb: Annotated[int | None, typer.Option(help="Memory for a run.  [default: 4096]")] = None,
     grader: Annotated[str | None, typer.Option(help=_GRADERS)] = None,
     column: Annotated[list[str] | None, typer.Option(metavar="FIELD=NAME", help="For custom: a column's name.")] = None,
+    study: Annotated[
+        Path | None, typer.Option(help="Grade as this study's benchmark KIND does.")
+    ] = None,
+    db: Annotated[Path | None, typer.Option(help="Where --study keeps its judge's calls, if not beside it.")] = None,
     cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Grade on this Dask cluster.")] = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
@@ -32,7 +36,15 @@ def grade(
 
     given = {"config": config, "python": python, "seconds": seconds, "memory_mb": memory_mb, "grader": grader}
     settings = {name: value for name, value in given.items() if value is not None}
-    graded = grade(kind, answers, problems=problems, cluster=cluster, columns=parse_columns(column or ()), **settings)
+    if study:
+        from bohm.study.outside_answers import grade_by_study
+
+        if settings or problems or column:
+            raise BohmError("With --study, its file says how to grade. Remove the other options, or --study.")
+        graded = grade_by_study(study, kind, answers, db, cluster=cluster)
+    else:
+        columns = parse_columns(column or ())
+        graded = grade(kind, answers, problems=problems, cluster=cluster, columns=columns, **settings)
     emit(graded, format)
     if unknown := [row for row in graded.rows if row.status == "unknown"]:
         raise BohmError(f"{len(unknown)} answers have no grade. {unknown[0].reason} Run the command again.")

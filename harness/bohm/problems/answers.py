@@ -2,9 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, astuple, dataclass, fields
 from functools import cache
 from statistics import fmean
@@ -12,18 +10,28 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
+from bohm.background import Interrupts
 from bohm.errors import BohmError, suggest
-from bohm.grading import Check, Grader, GraderError, NotGradable, Status
+from bohm.grading import Grade, Grader, GraderError, NotGradable, Status
 from bohm.grading.grades import shortened
 from bohm.present import Quantity, Result, Table, counted, progress_bar
+from bohm.problems.benchmark import Problem
 from bohm.problems.sampling import catalogue
 from bohm.problems.settings import BenchmarkSettings
 
 if TYPE_CHECKING:
     from bohm.tables import TableSource
 
-Answer = tuple[str, str, bool]  # the problem, the reply and whether it was cut off
+    AnswerSource = TableSource | Iterable[tuple[str | int, str]]
+
 _IN_FLIGHT = 2000
+
+
+@dataclass(frozen=True)
+class GivenAnswer:
+    problem: Problem
+    reply: str
+    is_cut: bool
 
 
 @dataclass(frozen=True)
@@ -77,7 +85,7 @@ class GradedAnswers(Result):
 
 def grade(
     kind: str,
-    answers: "TableSource | Iterable[tuple[str | int, str]]",
+    answers: "AnswerSource",
     *,
     problems: "TableSource | None" = None,
     cluster: str | None = None,
@@ -96,25 +104,35 @@ def grade(
             ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")]) for fault in error.errors()
         )
         raise BohmError(" ".join(faults)) from None
-    given = _read(answers)
-    found = catalogue(benchmark)
+    if benchmark.judge:
+        raise BohmError("A judge's calls are stored and budgeted by a study. Name the benchmark in one: --study FILE.")
+    return grade_here(benchmark, answers, cluster)
+
+
+def grade_here(benchmark: BenchmarkSettings, answers: "AnswerSource", cluster: str | None) -> GradedAnswers:
+    """With no call to any model."""
+    posed = paired(benchmark, answers)
+
+    async def graded() -> GradedAnswers:
+        async with Grader(cluster) as grader:
+            return await grade_all(benchmark, posed, grader, lambda a: grader.grade(a.problem.check, a.reply, a.is_cut))
+
+    return Interrupts().run(graded())
+
+
+def paired(benchmark: BenchmarkSettings, answers: "AnswerSource") -> list[GivenAnswer]:
+    """Each answer with its problem."""
+    given, found = _read(answers), catalogue(benchmark)
     for number, (id, _, _) in enumerate(given, 1):
         if id not in found.contexts:
-            raise BohmError(
-                f"Answer {number}: {benchmark.path or kind} has no problem {id!r}. {suggest(id, found.contexts)}"
-            )
-    check = cache(lambda id: found.problem(id).check)
-
-    # In a thread of its own, so that it also works under a notebook's running loop.
-    with closing(asyncio.new_event_loop()) as loop, ThreadPoolExecutor(1) as thread:
-        work = loop.create_task(_grade_all(given, check, cluster, trust_passes=benchmark.kind != "custom"))
-        try:
-            return GradedAnswers(thread.submit(loop.run_until_complete, work).result())
-        finally:
-            loop.call_soon_threadsafe(work.cancel)
+            where = benchmark.path or benchmark.kind
+            raise BohmError(f"Answer {number}: {where} has no problem {id!r}. {suggest(id, found.contexts)}")
+    problem = cache(found.problem)
+    return [GivenAnswer(problem(id), reply, is_cut) for id, reply, is_cut in given]
 
 
-def _read(answers: Any) -> list[Answer]:
+def _read(answers: Any) -> list[tuple[str, str, bool]]:
+    """Each answer's problem, its reply, and whether that was cut off."""
     from bohm.tables import read_table
 
     if isinstance(answers, Iterable) and not isinstance(answers, str) and not hasattr(answers, "shape"):
@@ -128,18 +146,27 @@ def _read(answers: Any) -> list[Answer]:
     return [(id, reply or "", ending == "length") for id, reply, ending in zip(ids, replies, endings, strict=True)]
 
 
-async def _grade_all(
-    answers: list[Answer], check: Callable[[str], Check], cluster: str | None, trust_passes: bool
-) -> list[GradedAnswer]:
+async def grade_all(
+    benchmark: BenchmarkSettings,
+    answers: list[GivenAnswer],
+    grader: Grader,
+    grade_one: Callable[[GivenAnswer], Awaitable[Grade]],
+) -> GradedAnswers:
     rows: dict[int, GradedAnswer] = {}
+    screenings: dict[str, asyncio.Future[str | None]] = {}
     waiting = enumerate(answers)
-    screening = cache(lambda id: asyncio.ensure_future(grader.screen(check(id))))
 
-    async def graded(id: str, reply: str, truncated: bool) -> GradedAnswer:
+    def screening(problem: Problem) -> asyncio.Future[str | None]:
+        if problem.id not in screenings:
+            screenings[problem.id] = asyncio.ensure_future(grader.screen(problem.check))
+        return screenings[problem.id]
+
+    async def graded(answer: GivenAnswer) -> GradedAnswer:
+        id = answer.problem.id
         try:
-            grade = await grader.grade(check(id), reply, truncated)
+            grade = await grade_one(answer)
             # Screening costs as much as grading, and a published test that was passed has shown that it can be.
-            if not (grade.passed and trust_passes) and (reason := await screening(id)):
+            if (benchmark.kind == "custom" or not grade.passed) and (reason := await screening(answer.problem)):
                 raise NotGradable(reason)
         except GraderError as error:
             return GradedAnswer(id, "not_gradable" if isinstance(error, NotGradable) else "unknown", None, str(error))
@@ -148,17 +175,16 @@ async def _grade_all(
 
     async def take_turns() -> None:
         for number, answer in waiting:
-            rows[number] = await graded(*answer)
+            rows[number] = await graded(answer)
             bar.advance(progress)
 
     with progress_bar() as bar:
         progress = bar.add_task("Grading", total=len(answers))
-        async with Grader(cluster) as grader:
-            turns = [asyncio.ensure_future(take_turns()) for _ in answers[:_IN_FLIGHT]]
-            try:
-                await asyncio.gather(*turns)
-            finally:
-                for turn in turns:
-                    turn.cancel()
-                await asyncio.gather(*turns, return_exceptions=True)
-    return [rows[number] for number in range(len(answers))]
+        turns = [asyncio.ensure_future(take_turns()) for _ in answers[:_IN_FLIGHT]]
+        try:
+            await asyncio.gather(*turns)
+        finally:
+            for turn in turns:
+                turn.cancel()
+            await asyncio.gather(*turns, return_exceptions=True)
+    return GradedAnswers([rows[number] for number in range(len(answers))])

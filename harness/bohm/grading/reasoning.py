@@ -1,3 +1,0 @@
-from bohm.grading.extract.reasoning import split_reasoning
-
-__all__ = ["split_reasoning"]
