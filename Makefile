@@ -25,4 +25,5 @@ $(BIN)/python:
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --upgrade --no-warn-conflicts --target .venv/duckdb-1 'duckdb==1.2.*'  # must read traces too
 	touch $@ .venv/.installed

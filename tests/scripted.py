@@ -41,10 +41,10 @@ def usual_text(body):
     return f"Answer: {number_of(body) if passes(model, number_of(body)) else -1}"
 
 
-def says(text, finish_reason="stop", usage=(100, 10), **message):
-    body = completion("served", text or "", 0)
+def says(text, finish_reason="stop", usage=(100, 10), model="", **message):
+    body = completion(model, text or "", 0)
     body["choices"][0].update(finish_reason=finish_reason, message={"role": "assistant", "content": text, **message})
-    body["usage"] = usage and {"prompt_tokens": usage[0], "completion_tokens": usage[1]}
+    body["usage"] = usage and {"prompt_tokens": usage[0], "completion_tokens": usage[1], "total_tokens": sum(usage)}
     return json_response(body)
 
 
@@ -78,7 +78,7 @@ class Server:
             self.in_flight -= 1
         if response is None:
             response = usual_text(body)
-        return says(response) if isinstance(response, str) else response
+        return says(response, model=body["model"]) if isinstance(response, str) else response
 
     def take(self):
         """The bodies since this was last asked."""

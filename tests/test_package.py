@@ -11,9 +11,11 @@ from pathlib import Path
 import bohm
 
 ROOT = Path(__file__).parents[1]
-PUBLIC = """BohmError Hierarchy Replay Router attribute check demo equilibrium export_routes grade import_files init
+PUBLIC = """
+BohmError Hierarchy Replay Router attribute check compare demo equilibrium export_routes grade import_files init
 kendall_tau plan query read_hierarchy read_matrix replay report_cost run shapley shapley_values show_route simulate
-whatif write_report"""
+whatif write_report
+"""
 
 
 def test_public_names_are_these_and_each_is_documented_and_typed():

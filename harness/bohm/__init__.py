@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from bohm.analysis import Replay as Replay
     from bohm.analysis import replay as replay
+    from bohm.analysis.comparing import compare as compare
     from bohm.analysis.matrices.coalitions import shapley as shapley
     from bohm.analysis.matrices.matrix import attribute as attribute
     from bohm.analysis.matrices.simulation import simulate as simulate
@@ -42,6 +43,7 @@ _HOMES = {
     "Router": "attribution.router",
     "attribute": "analysis.matrices.matrix",
     "check": "study.checking",
+    "compare": "analysis.comparing",
     "demo": "simulated",
     "equilibrium": "attribution.equilibrium",
     "export_routes": "ingest.export",

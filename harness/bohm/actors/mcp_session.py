@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import mcp
 
 START_SECONDS = 60
+PROBE_SECONDS = 10
 MAX_TOOLS = 1000
 FAILED_STARTS = 3  # in a row, before the server is given up on for this run
 
@@ -80,7 +81,7 @@ class McpSession:
             result = await link.client.call_tool(body["function"], body["keywords"], self._timeout)
         except Exception as error:
             # It is the tool's own error if the server is there to own it.
-            if await link.is_sound(error, min(self._timeout, 10)):
+            if await link.is_sound(error):
                 return str(error), "error"
             raise await self._broken(link, error) from None
         parts = [getattr(getattr(block, "resource", block), "text", f"[{block.type}]") for block in result.content]
@@ -129,12 +130,12 @@ class _Link:
     def client(self) -> "mcp.Client":
         return self.ready.result()
 
-    async def is_sound(self, error: Exception, seconds: float) -> bool:
+    async def is_sound(self, error: Exception) -> bool:
         from mcp.shared.exceptions import ConnectionClosedError
 
         with suppress(Exception):
             if not isinstance(error, ConnectionClosedError):
-                return bool(await asyncio.wait_for(self.client.session.list_tools(), seconds))
+                return bool(await asyncio.wait_for(self.client.session.list_tools(), PROBE_SECONDS))
         return False
 
     async def close(self) -> None:

@@ -19,7 +19,9 @@ def report(
     export: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Also write figures as SVG, and tables as CSV and LaTeX.")
     ] = None,
-    no_text: Annotated[bool, typer.Option("--no-text", help="Quote no problem, reply, tool call or error message.")] = False,
+    no_text: Annotated[
+        bool, typer.Option("--no-text", help="Quote no problem, reply, tool call or error message.")
+    ] = False,
     force: options.ForceOption = False,
     study: options.StudyOption = None,
     driver: options.DriversOption = None,

@@ -49,11 +49,11 @@ def reading(path: str | Path) -> Iterator[Connection]:
 @contextmanager
 def reading_or_empty(path: Path) -> Iterator[Connection]:
     """As `reading`, but a database that is not there yet holds nothing."""
-    is_there = path.exists()
-    with reading(path) if is_there else scratch() as connection:
-        if not is_there:
-            schema.migrate(connection, [])
-        yield connection
+    with TemporaryDirectory(prefix="bohm-") as folder:
+        if not path.exists():
+            create(path := Path(folder, "empty"))
+        with reading(path) as connection:
+            yield connection
 
 
 @contextmanager

@@ -5,7 +5,9 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Lock
 
 import duckdb
@@ -35,17 +37,19 @@ class NoRoomError(BohmError):
 
 def create(path: Path) -> None:
     """Make an empty trace database, unless there is a file already."""
-    if path.exists():
-        return
-    # This storage version has zstd, and DuckDB 1.x can read it.
-    with (
-        suppress(FileExistsError),
-        explained(path),
-        creating(path.resolve()) as draft,
-        _attach(draft, "STORAGE_VERSION 'v1.2.0'") as connection,
-    ):
-        schema.migrate(connection, [])
-        connection.execute("CHECKPOINT")  # closing does this too, but keeps quiet about a full disk
+    if not path.exists():
+        with suppress(FileExistsError), explained(path), creating(path.resolve()) as draft:
+            draft.write_bytes(_empty_database())
+
+
+@cache
+def _empty_database() -> bytes:
+    with TemporaryDirectory(prefix="bohm-") as folder:
+        # This storage version has zstd, and DuckDB 1.x can read it.
+        with _attach(file := Path(folder, "empty"), "STORAGE_VERSION 'v1.2.0'") as connection:
+            schema.migrate(connection, [])
+            connection.execute("CHECKPOINT")  # closing does this too, but keeps quiet about a full disk
+        return file.read_bytes()
 
 
 @contextmanager

@@ -13,11 +13,12 @@ from bohm.store.query import QueryResult
 from bohm.tables.sql import Connection, literal
 
 Row = Mapping[str, Any]
+_STEPS = "FROM step_history WHERE config_id = ? AND route_id = ? ORDER BY step"
 
 
 @dataclass(frozen=True, repr=False)
 class RouteStory(Result):
-    """The stored rows behind one route. An imported route has only `route`."""
+    """The stored rows behind one route. An imported route has only `route` and `steps`."""
 
     route: Row
     statement: str | None
@@ -25,6 +26,8 @@ class RouteStory(Result):
     answer: Row | None
     answer_calls: Sequence[Row]
     read_backs: Sequence[Row]
+    steps: Sequence[Row]  # an agent's calls of tools, whose turns are its `picks`
+    later_calls: Sequence[Row]  # the follow-up for the answer alone, and the judge's
     notes: Sequence[str] = ()
 
     def to_json(self) -> object:
@@ -34,28 +37,59 @@ class RouteStory(Result):
         return [self.main_table(), *(Table(title, (), (), [text]) for title, text in self._passages() if text)]
 
     def main_table(self) -> Table:
-        route = {**self.route, "menu": self.route["menu"] and ", ".join(self.route["menu"])}
-        fields = ("study", "driver", "benchmark", "problem", "context", "kind", "menu", "tool", "status", "time")
+        menu = self.route["menu"]
+        route = {**self.route, "menu": None if menu is None else ", ".join(menu) or "(no tools)"}
+        fields = (
+            "study",
+            "driver",
+            "benchmark",
+            "problem",
+            "context",
+            "repeat",
+            "kind",
+            "menu",
+            "tool",
+            "status",
+            "time",
+        )
         return Table(f"Route {route['route_id']}", ("field", "value"), [(f, route[f]) for f in fields], self.notes)
 
     def _passages(self) -> Iterator[tuple[str, str | None]]:
-        yield "Problem", None if self.picks else self.statement
-        yield from _exchanges("the driver", self.picks)
-        for call in self.answer_calls:
-            yield f"Sent to {self.route['tool']}", _prompt(call["request"])
+        author = self.route["tool"] or self.route["driver"]
+        picks = [call for call in self.picks if call["role"] == "pick"]
+        yield "Problem", None if picks else self.statement or self.route["text"]
+        yield from _exchanges("the driver", picks)
+        yield from map(_step, self.steps)
+        for call in self.answer_calls if self.route["tool"] else ():
+            yield f"Sent to {author}", _prompt(call["request"])
         if self.answer:
             yield "Reasoning", self.answer["reasoning"]
-            yield f"Answer of {self.route['tool']}{''.join(map(_usage, self.answer_calls))}", self.answer["response"]
+            yield f"Answer of {author}{''.join(map(_usage, self.answer_calls))}", self.answer["response"]
+            for call in self.later_calls:
+                yield (
+                    f"{'Judgement' if call['role'] == 'judge' else 'Asked for the answer alone'}{_usage(call)}",
+                    _said(call["reply"]),
+                )
             yield "Extracted", self.answer["extracted"]
         yield from _exchanges("the driver, to read back", self.read_backs)
-        yield "Verdict", self._verdict()
+        yield "Verdict", self._outcome()
 
-    def _verdict(self) -> str:
-        outcome = {True: "Passed", False: "Failed", None: "Unknown"}[self.route["passed"]]
-        status = "" if self.route["status"] in ("passed", "unknown") else f" ({self.route['status']})"
+    def _outcome(self) -> str:
+        score = self.route["score"]
+        outcome = {1: "Passed", 0: "Failed", None: "Unknown"}.get(score) or f"Scored {score:g}"
+        status = "" if self.route["status"] in ("passed", "partial", "unknown") else f" ({self.route['status']})"
         reason = f": {self.answer['reason']}" if self.answer and self.answer["reason"] else "."
         judged = {True: "\nThe driver judged it correct.", False: "\nThe driver judged it incorrect.", None: ""}
         return outcome + status + reason + judged[self.route["verdict"]]
+
+
+def _step(step: Row) -> tuple[str, str]:
+    took = f" ({step['latency']:.2f} s)" if step["latency"] else ""
+    result = step["result"] or ("an error" if step["error"] else "no error")
+    return (
+        f"Step {step['step']}: {step['agent'] or 'the driver'} calls {step['tool']}{took}",
+        f"{step['arguments'] or ''}\n→ {result}".strip(),
+    )
 
 
 def _exchanges(whom: str, calls: Sequence[Row]) -> Iterator[tuple[str, str]]:
@@ -115,6 +149,8 @@ def show_route(
             answer=answers[0] if answers else None,
             answer_calls=_calls(connection, [answer["call_id"] for answer in answers[:1]]),
             read_backs=_calls(connection, verdicts[0]["call_ids"] if verdicts and statements else []),
+            steps=_rows(connection, _STEPS, found["config_id"], found["route_id"]),
+            later_calls=_calls(connection, [id for answer in answers[:1] for id in answer["later_call_ids"] or ()]),
             notes=notes,
         )
 
@@ -125,7 +161,8 @@ def _rows(connection: Connection, sql: str, *values: object) -> list[dict[str, A
 
 
 def _calls(connection: Connection, ids: Sequence[str | None]) -> list[Row]:
-    return [call for id in ids if id for call in _rows(connection, "FROM calls WHERE call_id = ? LIMIT 1", id)]
+    newest = "FROM calls WHERE call_id = ? ORDER BY time DESC LIMIT 1"
+    return [call for id in ids if id for call in _rows(connection, newest, id)]
 
 
 def _find(connection: Connection, route: str | None, filters: Mapping[str, str]) -> tuple[Row, list[str]]:
@@ -144,11 +181,13 @@ def _find(connection: Connection, route: str | None, filters: Mapping[str, str])
         raise BohmError(
             f"{count:,} routes have an id like {route!r}. Give more of it, or --study, --driver or --benchmark."
         )
-    [found] = _rows(connection, f"FROM {fits} ORDER BY kind, study, driver, benchmark, sequence, route_id LIMIT 1")
+    [found] = _rows(
+        connection, f"FROM {fits} ORDER BY kind, study, driver, benchmark, sequence, repeat, route_id LIMIT 1"
+    )
     notes = {
         f"The first of {count:,} routes that fit. Name a route_id, or --driver, --benchmark and --problem.": count > 1,
         "This route is simulated.": found["simulated"],
-        "This route was imported, so its prompts and replies are not here.": found["problem_key"] is None,
+        "This route was imported, so its prompts and replies are not here.": found["origin"] == "import",
         "The cell's settings have changed since.": not _rows(
             connection, "FROM cell_settings WHERE config_id = ?", found["config_id"]
         ),

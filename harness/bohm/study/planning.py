@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from bohm.analysis.sizes import Detectable, detectable
 from bohm.background import Interrupts
 from bohm.present import Result, Table
 from bohm.study.file import StudySource, database_for, load_study
@@ -26,6 +27,8 @@ class Plan(Result):
     """Replies still to come that take one more short call if they mark no answer."""
     decisive_saves: tuple[int, int] | None
     """The fewest and most calls that coalitions = "decisive" would spare."""
+    detectable: Detectable
+    """The difference between two drivers that the finished study can show."""
     notes: tuple[str, ...]
 
     @property
@@ -71,12 +74,19 @@ class Plan(Result):
             f"tokens ({'estimate' if self.exact else 'at most'})",
             "cost (estimate)",
         )
-        return [Table(f"Still to run in study {self.study}", columns, rows, [*self._remarks(), *self.notes])]
+        return [
+            Table(
+                f"Still to run in study {self.study}",
+                columns,
+                rows,
+                [*self._remarks(), self.detectable.sentence, *self.notes],
+            )
+        ]
 
     def _remarks(self) -> Iterator[str]:
         yield f"{_range(self.fewest_calls, self.calls, ',')} calls to make, apart from retries and re-asks."
         if self.possible_follow_ups:
-            yield f"Up to {self.possible_follow_ups:,} short calls come on top: if replies mark no answer."
+            yield f"Up to {self.possible_follow_ups:,} short calls come on top, if replies mark no answer."
         if unpriced := sorted({line.model for line in self.lines if line.cost is None}):
             yield f"The cost is unknown without a price for: {', '.join(unpriced)}."
         if self.decisive_saves:
@@ -104,11 +114,12 @@ def _range(low: float | None, high: float | None, form: str) -> str:
 def plan(study: StudySource, db: str | Path | None = None, *, progress: bool = True) -> Plan:
     """Count what `run` would pay for. Makes no call and stores nothing. Python functions are not counted."""
     settings = load_study(study)
+    path = database_for(study, settings, db)
     for missing in missing_keys(settings):
         log.warning(missing)
 
     async def count() -> Plan:
-        async with prepared(settings, database_for(study, settings, db), discard, progress) as ready:
+        async with prepared(settings, path, discard, progress) as ready:
             rehearsal = Rehearsal(ready)
             ready.let_go_of_the_database()
             for due in ready.workload.due:
@@ -118,7 +129,9 @@ def plan(study: StudySource, db: str | Path | None = None, *, progress: bool = T
         lines = tuple(line for _, line in sorted(rehearsal.ledger.lines.items()))
         fewest, most = rehearsal.decisive_saves
         saves = (fewest, most) if most else None
-        return Plan(settings.name, lines, rehearsal.possible_follow_ups, saves, tuple(_notes(ready)))
+        sizes = {name: len(sample.problems) for name, sample in ready.design.samples.items()}
+        reach = detectable(sizes, settings.repeats, path, settings.name)
+        return Plan(settings.name, lines, rehearsal.possible_follow_ups, saves, reach, tuple(_notes(ready)))
 
     return Interrupts().run(count())
 
