@@ -12,9 +12,9 @@ import bohm
 
 ROOT = Path(__file__).parents[1]
 PUBLIC = """
-BohmError Hierarchy Replay Router attribute check compare demo equilibrium export_routes grade import_files init
-kendall_tau plan query read_hierarchy read_matrix replay report_cost run shapley shapley_values show_route simulate
-whatif write_report
+BohmError Hierarchy Policy Replay Router attribute check compare demo equilibrium export_routes grade grade_by_study
+import_files init kendall_tau plan query read_hierarchy read_matrix replay report_cost run shapley shapley_values
+show_route simulate whatif write_report
 """
 
 

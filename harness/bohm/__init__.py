@@ -24,12 +24,14 @@ if TYPE_CHECKING:
     from bohm.ingest.export import export_routes as export_routes
     from bohm.ingest.importing import import_files as import_files
     from bohm.ingest.outcomes import read_matrix as read_matrix
+    from bohm.policy.live import Policy as Policy
     from bohm.problems.answers import grade as grade
     from bohm.report import write_report as write_report
     from bohm.simulated import demo as demo
     from bohm.store.query import query as query
     from bohm.store.show import show_route as show_route
     from bohm.study.checking import check as check
+    from bohm.study.outside_answers import grade_by_study as grade_by_study
     from bohm.study.planning import plan as plan
     from bohm.study.presets import init as init
     from bohm.study.running import run as run
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "BohmError": "errors",
     "Hierarchy": "attribution.hierarchy",
+    "Policy": "policy.live",
     "Replay": "analysis",
     "Router": "attribution.router",
     "attribute": "analysis.matrices.matrix",
@@ -48,6 +51,7 @@ _HOMES = {
     "equilibrium": "attribution.equilibrium",
     "export_routes": "ingest.export",
     "grade": "problems.answers",
+    "grade_by_study": "study.outside_answers",
     "import_files": "ingest.importing",
     "init": "study.presets",
     "kendall_tau": "attribution.ranking",

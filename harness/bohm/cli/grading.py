@@ -23,9 +23,7 @@ def grade(
     memory_mb: Annotated[int | None, typer.Option(help="Memory for a run.  [default: 4096]")] = None,
     grader: Annotated[str | None, typer.Option(help=_GRADERS)] = None,
     column: Annotated[list[str] | None, typer.Option(metavar="FIELD=NAME", help="For custom: a column's name.")] = None,
-    study: Annotated[
-        Path | None, typer.Option(help="Grade as this study's benchmark KIND does.")
-    ] = None,
+    study: Annotated[Path | None, typer.Option(help="Grade as this study's benchmark KIND does.")] = None,
     db: Annotated[Path | None, typer.Option(help="Where --study keeps its judge's calls, if not beside it.")] = None,
     cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Grade on this Dask cluster.")] = None,
     format: FormatOption = Format.TABLE,

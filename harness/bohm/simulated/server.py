@@ -21,7 +21,11 @@ def completion(model: str, content: str | None, prompt_tokens: int, **fields: ob
         "created": 0,
         "model": model,
         "choices": [{"index": 0, "finish_reason": "tool_calls" if fields else "stop", "message": message}],
-        "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": received, "total_tokens": prompt_tokens + received},
+        "usage": {
+            "prompt_tokens": prompt_tokens,
+            "completion_tokens": received,
+            "total_tokens": prompt_tokens + received,
+        },
     }
 
 

@@ -15,7 +15,7 @@ from bohm.errors import BohmError
 from bohm.store import schema
 from bohm.store.database import BusyError, NoRoomError, create, explained, opened
 from bohm.store.segments import fold, holding_journal, journal_folder, load, pending, unfolded
-from bohm.tables.sql import Connection, scratch
+from bohm.tables.sql import Connection
 
 PATIENCE_SECONDS = 30
 _COPIED_BYTES_A_SECOND = 50e6

@@ -43,7 +43,7 @@ async def prepared(
         grader = await stack.enter_async_context(Grader(cluster))
         reader = stack.enter_context(ExitStack())
         stored = reader.enter_context(collected(db))
-        budget = _budget(study, stored)
+        budget = budget_of(study, stored)
         members = await stack.enter_async_context(connected(study, budget, announce))
         design = await lay_out(members, grader, stored, keep, progress)
         warn_of_changes(design, stored)
@@ -52,7 +52,7 @@ async def prepared(
         yield Prepared(design, workload, grader, budget, stored, reader.close)
 
 
-def _budget(study: Study, stored: Collected) -> Budget | None:
+def budget_of(study: Study, stored: Collected) -> Budget | None:
     """The study's budget, less what its earlier runs have spent."""
     if not study.budget.model_dump(exclude_none=True):
         return None

@@ -224,6 +224,9 @@ def blend(traffic: Traffic, sides: Standardised, shares: Floats) -> Blend:
     variance, lead_variance = (
         np.square(totals(traffic.problem, part)).sum() + shares**2 @ sides.borrowed for part in (influence, lead)
     )
-    heaviest, mean = totals(traffic.problem, weight).max(keepdims=True), (rates.mean @ shares[used, None]).round(_DECIMALS)
+    heaviest, mean = (
+        totals(traffic.problem, weight).max(keepdims=True),
+        (rates.mean @ shares[used, None]).round(_DECIMALS),
+    )
     slack = rates.slack @ shares[used, None] + unseen * _unseen(mean)
     return Blend(WeightedRates(mean, np.array([variance]), heaviest, slack), weight, traffic.pass_rate, lead_variance)
