@@ -1,6 +1,6 @@
 """Kill a study at random moments until it ends, against a flaky simulated server, and compare with an unbroken run.
 
-python benchmarks/kills.py [--kills 60]
+python benchmarks/kills.py [--kills 60] [--agent]
 """
 
 import argparse
@@ -12,23 +12,57 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from bohm import replay, run
+from bohm.identity import digest
 from bohm.simulated.server import serving
-from scripted import Server, error, make_study, results, rows, write_toml
+from scripted import Server, error, make_study, number_of, results, rows, write_toml
+from scripted_agents import calling, offered, results_of
 
 TOTALS = "SELECT count(*), count(DISTINCT call_id), sum(prompt_tokens + completion_tokens) FROM calls"
+
+
+STEPS = "SELECT route_id, step, agent, tool, error, arguments, result FROM steps ORDER BY ALL"
+TOOLS = """
+tally = []
+def double(n: int) -> int: return 2 * n
+def note(n: int) -> int: tally.append(n); return len(tally)
+def broken(n: int) -> int: raise ValueError(n)
+"""
+
+
+def as_an_agent(study, folder):
+    """With a plain tool, one with a state, one that fails, and a sub-agent."""
+    (folder / "tools.py").write_text(TOOLS)
+    tools = {name: {"function": f"{folder / 'tools.py'}:{name}"} for name in ("double", "note", "broken")}
+    tools["note"]["fresh"] = True
+    tools["helper"] = {"endpoint": "main", "model": "helper", "steps": 3, "tools": ["double"]}
+    drivers = {"agent": {"endpoint": "main", "model": "agent", "steps": 4}}
+    return study | {"drivers": drivers, "tools": tools, "read_back": False, "repeats": 2}
+
+
+def agent_turn(body):
+    """Two rounds of calls to every tool, and an answer that depends on all their results."""
+    number, names, seen = number_of(body), offered(body), results_of(body)
+    if len(seen) < 2 * len(names):
+        return calling(
+            *(
+                (name, {"n": number, "task": f"Problem #{number}."}) if name == "helper" else (name, {"n": number})
+                for name in names
+            )
+        )
+    return f"Answer: {number if int(digest(number, seen), 16) % 3 else -1}"
 
 
 def timeless(result):
     return json.loads(json.dumps(result.to_json()), object_hook=lambda o: {k: o[k] for k in o if "latency" not in k})
 
 
-def main(kills):
+def main(kills, agent):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on that it is ignored
     dice, server, answered = random.Random(7), Server(), defaultdict(list)
 
@@ -37,20 +71,22 @@ def main(kills):
         if dice.random() < 0.2:
             return error(dice.choice([500, 502]))
         answered[json.dumps(body)].append(time.monotonic())
-        return None
+        return agent_turn(body) if agent else None
 
     with tempfile.TemporaryDirectory() as name, serving(server.handle) as url:
         folder = Path(name)
         study = make_study(
             folder, url, "abcde", ("one", "two", "three"), {"concurrency": 8}, problems=40, read_back=True
         )
+        if agent:
+            study, server.script = as_an_agent(study, folder), lambda body, _: agent_turn(body)
         path, unbroken, broken = (
             write_toml(folder / "broken.toml", study),
             folder / "unbroken.duckdb",
             folder / "broken.duckdb",
         )
         run(path, unbroken)
-        asked_twice = {body for body in map(json.dumps, server.bodies) if server.bodies.count(json.loads(body)) > 1}
+        needed = Counter(map(json.dumps, server.bodies))
         server.script, moments, while_calling = flaky, [], 0
         while len(moments) < kills:
             before = len(server.bodies)
@@ -70,17 +106,22 @@ def main(kills):
             process.wait()
         assert run(path).complete
 
-        # The deployed and the full subset menu read alike, so the server cannot tell a repeat of those.
-        repeated = [sent for body, times in answered.items() if body not in asked_twice for sent in times[:-1]]
+        # Some calls read alike, such as those of the deployed and the full subset menu. Those cannot be dated.
+        extra = sum(len(times) - needed[body] for body, times in answered.items())
+        repeated = [sent for body, times in answered.items() if needed[body] == 1 for sent in times[:-1]]
         ages = [min(moment for moment in moments if moment > sent - 0.2) - sent for sent in repeated]
         print(f"{len(moments)} kills, {while_calling} of them during calls, with 20% of calls failing (simulated)")
         print("same routes:", results(broken) == results(unbroken))
+        print("same steps:", rows(broken, STEPS) == rows(unbroken, STEPS))
         print("same replay, latencies aside:", timeless(replay(broken)) == timeless(replay(unbroken)))
         print(f"calls, distinct calls and tokens: {rows(broken, TOTALS)[0]} against {rows(unbroken, TOTALS)[0]}")
-        print(f"{len(repeated)} replies were paid for again, sent at most {max(ages, default=0):.2f} s before a kill")
+        print(f"{extra} replies were paid for again")
+        if ages:
+            print(f"the {len(ages)} that can be dated were sent at most {max(ages):.2f} s before a kill")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--kills", type=int, default=60)
-    main(parser.parse_args().kills)
+    parser.add_argument("--agent", action="store_true")
+    main(**vars(parser.parse_args()))

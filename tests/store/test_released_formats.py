@@ -68,16 +68,18 @@ def unpacked(name):
     return gzip.decompress((FORMAT_1 / "with_journal" / f"{name}.gz").read_bytes())
 
 
+def rounded(values):
+    return json.loads(json.dumps(values), parse_float=lambda number: round(float(number), 9))
+
+
 def assert_as_released(db):
     expected = json.loads(unpacked("expected.json"))
     for view, old_rows in expected["views"].items():
         columns = ", ".join(f'"{column}"' for column in old_rows[0])
         found = bohm.query(db, f"SELECT {columns} FROM {view} ORDER BY ALL").to_json()
-        assert found == [pytest.approx(row) for row in old_rows], view
+        assert rounded(found) == rounded(old_rows), view
     cell = bohm.replay(db).to_json()["cells"][0]
-    assert {field: cell[field] for field in expected["replay"]} == {
-        field: pytest.approx(value) for field, value in expected["replay"].items()
-    }
+    assert rounded({field: cell[field] for field in expected["replay"]}) == rounded(expected["replay"])
 
 
 @pytest.fixture
