@@ -4,8 +4,10 @@ from itertools import permutations
 
 import numpy as np
 import orjson
+import pandas
 import pytest
 
+import bohm
 from made_up_agents import PRICE, TOKENS_PER_CALL, TOKENS_PER_TOOL, assessed, cell
 
 TOOLS = {"web": {"engines": ["bing", "google"], "pages": ["fetch"]}, "local": ["calculator", "oracle", "weather"]}
@@ -186,6 +188,15 @@ def test_a_repeat_whose_sampling_is_unfinished_is_left_out():
     assert sum(tool.shapley for tool in found.tools.values()) == pytest.approx(0.6)
 
 
+def test_a_search_that_lost_a_route_is_left_out():
+    trace = cell(office, FLAT, 10, "sampled")
+    last = np.flatnonzero(np.diff(trace.routes.problem, append=10))
+    cut = [assessed(replace(trace, routes=trace.routes.where(~np.isin(trace.routes.route, last[n:])))) for n in (5, 0)]
+    assert cut[0].findings.problems == 5
+    assert cut[0].shapley.observed.sum() == pytest.approx(0.6)
+    assert cut[1].shapley is None
+
+
 def test_sixty_four_tools_are_assessed():
     tools = {"small": ["tool00"], "large": [f"tool{n:02}" for n in range(1, 64)]}
 
@@ -198,3 +209,36 @@ def test_sixty_four_tools_are_assessed():
         {"large": 1, "tool62": 0.5, "tool63": 0.5}
     )
     assert found.smallest_menu.keep == ("tool62", "tool63")
+
+
+def test_a_sampled_study_with_repeats_and_copies_of_a_problem_gives_the_exact_values(tmp_path):
+    def tool(name):
+        def call() -> str:
+            """Does its part."""
+            return name
+
+        return {"function": call, "version": name}
+
+    def agent(problem, tools):
+        offered = {one.__name__: one for one in tools}
+        called, score = office(int(problem.split()[1]), set(offered))
+        for name in sorted(called):
+            offered[name]()
+        return f"Answer: {score}"
+
+    problems = [{"id": f"p{n}", "question": f"Problem {n % 5} ", "answer": "1"} for n in range(7)]
+    study = {
+        "name": "office",
+        "coalitions": "sampled",
+        "sampled_calls": 9,
+        "repeats": 2,
+        "drivers": {"clerk": {"function": agent, "steps": 4, "version": "1"}},
+        "tools": {name: tool(name) for name in reversed(FLAT)},
+        "benchmarks": {"tasks": {"kind": "custom", "path": pandas.DataFrame(problems)}},
+    }
+    bohm.run(study, db := tmp_path / "office.duckdb", progress=False)
+    [found] = bohm.replay(db, seeds=5).to_json()["cells"]
+    exact = assessed(cell(office, FLAT, 5)).findings
+    assert (found["problems"], found["shapley_kind"], found["alone"]) == (5, "estimate", 0.2)
+    assert found["shapley"] == pytest.approx({name: tool.shapley for name, tool in exact.tools.items()})
+    assert [node["name"] for node in found["agent"]["nodes"] if not node["ever_used"]] == ["weather"]

@@ -9,7 +9,7 @@ import numpy as np
 
 from bohm.analysis.agents.facts import AS_WELL, AgentFacts, Removal, Saving, ShortMenu, StandIns, Worth
 from bohm.analysis.agents.findings import AgentFindings
-from bohm.analysis.agents.games import game_of, masks_of
+from bohm.analysis.agents.games import game_of, group_values, masks_of, menus_of_nodes, searched
 from bohm.analysis.agents.trimming import Trimmer, more_to_show_no_loss
 from bohm.analysis.evidence import Evidence
 from bohm.analysis.gaps import Gap, contrast, each_gap
@@ -34,6 +34,7 @@ def assess(evidence: Evidence, resamples: Resamples) -> Assessment | None:
     trace = evidence.trace
     if not (trace.is_agent and trace.origin == "study" and len(evidence.problems) and evidence.tools):
         return None
+    evidence = searched(evidence)
     found = AgentFacts(
         subject=Subject(trace.study, trace.driver, trace.benchmark, trace.context),
         coalitions=trace.coalitions,
@@ -45,14 +46,7 @@ def assess(evidence: Evidence, resamples: Resamples) -> Assessment | None:
     game = game_of(evidence)
     if game is None:
         return Assessment(AgentFindings.of(found), None, {}, False)
-    return _Assessor(game, trace.tree, resamples).add_to(found)
-
-
-def _menus_of_nodes(tree: Tree) -> list[int]:
-    paths = [tree.paths[tool] for tool in tree.tools]
-    return [
-        sum(1 << tool for tool, path in enumerate(paths) if path[: len(node)] == node) for node in tree.hierarchy.paths
-    ]
+    return _Assessor(game, trace.tree, resamples.only(evidence.problems)).add_to(found)
 
 
 def _usage(evidence: Evidence) -> Iterator[Worth]:
@@ -61,7 +55,7 @@ def _usage(evidence: Evidence) -> Iterator[Worth]:
     called, hierarchy = np.uint64(1) << steps.tool.astype(np.uint64), tree.hierarchy
     logged = evidence.trace.steps.tool
     ever = sum(1 << tool for tool in np.unique(logged[logged >= 0]).tolist())
-    for node, menu in enumerate(_menus_of_nodes(tree)):
+    for node, menu in enumerate(menus_of_nodes(tree)):
         is_group, is_its = node in hierarchy.children, called & np.uint64(menu) > 0
         name = hierarchy.keys[node] if is_group else tree.tools[menu.bit_length() - 1]
         # A sub-agent can be called and use none of its tools.
@@ -88,7 +82,8 @@ class _Assessor:
     def add_to(self, found: AgentFacts) -> Assessment:
         game, tools = self.game, self.tree.tools
         estimates, by_problem = game.shapley()
-        shapley, groups = Values(estimates, self.resamples.means(by_problem)), self._groups()
+        shapley = Values(estimates, self.resamples.means(by_problem))
+        groups = {path: self.resamples.values(values) for path, values in group_values(game, self.tree)}
         nodes = tuple(self._valued(found.nodes, shapley, groups, each_gap(by_problem)))
         found = replace(
             found,
@@ -107,19 +102,10 @@ class _Assessor:
     def _full(self) -> Floats:
         return self.game.at((1 << self.game.players) - 1)
 
-    def _groups(self) -> dict[str, Values]:
-        """Each level of the hierarchy is a game of its own."""
-        hierarchy, menus, found = self.tree.hierarchy, _menus_of_nodes(self.tree), {}
-        for group in sorted(hierarchy.children.keys() - {-1}):
-            others = [menus[node] for node in hierarchy.level(hierarchy.depth[group]) if node != group]
-            values = self.game.group_value(menus[group], others)[:, None]
-            found[hierarchy.keys[group]] = self.resamples.values(values)
-        return found
-
     def _valued(
         self, nodes: Sequence[Worth], shapley: Values, groups: Mapping[str, Values], tested: Sequence[Gap]
     ) -> Iterator[Worth]:
-        full, menus = (1 << self.game.players) - 1, _menus_of_nodes(self.tree)
+        full, menus = (1 << self.game.players) - 1, menus_of_nodes(self.tree)
         changes = [self.game.at(full ^ menu) - self._full for menu in menus]
         gaps = each_gap(np.column_stack([change[:, 0] for change in changes]))
         for node, menu, change, gap in zip(nodes, menus, changes, gaps, strict=True):
@@ -157,14 +143,18 @@ class _Assessor:
         for pair in found.stand_ins:
             for one, other in pair.tools, pair.tools[::-1]:
                 partners[tools.index(one)] = partners.get(tools.index(one), 0) | 1 << tools.index(other)
-        trimmer, worst = Trimmer(self.game, values, partners), found.most_harmful
-        menu = trimmer.chosen(np.ones(found.problems, np.bool_), tools.index(worst.name) if worst else None)
+        trimmer = Trimmer(self.game, values, partners)
+        worst = tools.index(found.most_harmful.name) if found.most_harmful else None
+        menu = trimmer.chosen(np.ones(found.problems, np.bool_), worst)
         keep = tuple(name for tool, name in enumerate(tools) if menu >> tool & 1)
         if keep == tools:
             return ShortMenu(keep, (), None, True, None)
-        change = trimmer.held_out() - self._full
-        gap = contrast(change[:, 0]).judged()
-        loses = gap.real and gap.points < 0
+        outcomes = trimmer.held_out()
+        change = outcomes - self._full
+        gaps = [gap := contrast(change[:, 0]).judged()]
+        if worst is not None:  # what dropping that tool gains must not hide a loss from dropping the others
+            gaps.append(contrast((outcomes - self.game.at((1 << len(tools)) - 1 ^ 1 << worst))[:, 0]).judged())
+        loses = any(one.real and one.points < 0 for one in gaps)
         as_well = not loses and gap.interval is not None and gap.interval[0] >= -AS_WELL
         more = None if as_well or loses else more_to_show_no_loss(change[:, 0])
         drop = tuple(name for name in tools if name not in keep)

@@ -56,7 +56,7 @@ def _harm(facts: AgentFacts, tool: Worth) -> Finding:
 
 def _menu(facts: AgentFacts, menu: ShortMenu) -> Finding:
     if menu.held_out is None:
-        return Finding("Keep every tool: no smaller menu did as well on these problems.", "good", kind="keep")
+        return Finding("Keep every tool: dropping any one of them lost on these problems.", "good", kind="keep")
     gap, dropped = menu.held_out.passes, _named(menu.drop)
     left = f"{len(menu.keep)} of {counted(len(facts.tools), 'tool')}" if menu.keep else "no tools"
     judged = f"judged on problems that did not choose it, the menu of {left}"
@@ -65,10 +65,10 @@ def _menu(facts: AgentFacts, menu: ShortMenu) -> Finding:
         lead = f"In all, drop {dropped}" if facts.most_harmful else f"Drop {dropped}"
         return Finding(f"{lead}: {judged} {outcome}{_savings(menu.held_out)}.", "good", kind="menu", size=gap.size)
     rest = "Keep the other tools" if facts.most_harmful else "Keep the menu"
-    if gap.real:
+    if gap.real and gap.points < 0:
         sentence = f"{rest}: {dropped} seemed spare, but {judged} loses: {_points(facts, gap)}."
         return Finding(sentence, "caution", kind="keep", size=gap.size)
-    more = _more(menu.more_problems, f"show whether it loses under {AS_WELL}")
+    more = _more(menu.more_problems, f"show whether it loses under {AS_WELL}") or _more(gap.more_problems)
     sentence = f"{rest} for now: the agent may not need {dropped}, but {judged} is at {_points(facts, gap)}.{more}"
     return Finding(sentence, "caution", kind="undecided", size=gap.size)
 
