@@ -120,7 +120,7 @@ class Points(Quantity):
 
     @classmethod
     def spell(cls, number: float, extra: int = 0) -> str:
-        return _rounded(number, extra + (0 if abs(number) >= 3 or abs(number) < _NOISE else 1), "+")
+        return _trimmed(_rounded(number, extra + (0 if abs(number) >= 3 else 1), "+"))
 
 
 @dataclass(frozen=True)

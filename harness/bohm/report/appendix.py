@@ -8,17 +8,17 @@ import orjson
 from bohm.analysis import Cell, Replay
 from bohm.analysis.showing.study_tables import marks_of
 from bohm.present import SIMULATED, Count, Label, Mark, Money, Seconds, Table, counted
-from bohm.tables.sql import Connection
+from bohm.tables.sql import Connection, literal
 
 MOST_ROWS = 60
 
-_ANSWERS = "SELECT tool, histogram(status) FROM answers WHERE study = ? AND passed NOTNULL GROUP BY tool ORDER BY tool"
+_ANSWERS = "SELECT tool, histogram(status) FROM answers WHERE study = {} AND passed NOTNULL GROUP BY tool ORDER BY tool"
 _FAILURES = """
 SELECT role, actor, status, counts_as, count(*) AS count, left(min(reason), 200) FROM failures
-WHERE study = ? AND NOT (role = 'answer' AND counts_as = 'fail') GROUP BY ALL ORDER BY count DESC, role, actor, status
+WHERE study = {} AND NOT (role = 'answer' AND counts_as = 'fail') GROUP BY ALL ORDER BY count DESC, role, actor, status
 """
-_COSTS = "SELECT role, actor, calls, prompt_tokens, completion_tokens, cost, median_latency FROM costs WHERE study = ?"
-_RUNS = "SELECT time, version, settings FROM runs WHERE study = ? ORDER BY time DESC LIMIT 1"
+_COSTS = "SELECT role, actor, calls, prompt_tokens, completion_tokens, cost, median_latency FROM costs WHERE study = {}"
+_RUNS = "SELECT time, version, settings FROM runs WHERE study = {} ORDER BY time DESC LIMIT 1"
 
 # Only these are shown, so that no address, path or prompt is published by accident.
 _STUDY_SETTINGS = ("seed", "problems", "repeats", "coalitions", "sampled_calls", "read_back")
@@ -62,7 +62,7 @@ def _missing(cells: Sequence[Cell]) -> Table:
 
 
 def _answers(connection: Connection, study: str, marks: Sequence[Mark]) -> Iterator[Table]:
-    if answers := connection.execute(_ANSWERS, [study]).fetchall():
+    if answers := connection.execute(_ANSWERS.format(literal(study))).fetchall():
         rarer = sorted({status for _, counts in answers for status in counts} - {"passed", "wrong"})
         rows = [
             {"tool": tool} | {s.replace("_", " "): Count(counts.get(s, 0)) for s in ("passed", "wrong", *rarer)}
@@ -82,7 +82,7 @@ def _failures(connection: Connection, study: str, marks: Sequence[Mark], *, text
             "times": Count(count),
             "for example": reason if text else None,
         }
-        for role, actor, status, counts_as, count, reason in connection.execute(_FAILURES, [study]).fetchall()
+        for role, actor, status, counts_as, count, reason in connection.execute(_FAILURES.format(literal(study))).fetchall()
     ]
     if rows:
         yield _table("Invalid picks and errors in the whole study", marks, rows)
@@ -99,7 +99,7 @@ def _spending(connection: Connection, study: str, marks: Sequence[Mark]) -> Iter
             "cost": Money(cost and round(cost, 10)),  # the order of a sum leaves noise in its last digits
             "median time": Seconds(latency),
         }
-        for role, actor, calls, tokens_in, tokens_out, cost, latency in connection.execute(_COSTS, [study]).fetchall()
+        for role, actor, calls, tokens_in, tokens_out, cost, latency in connection.execute(_COSTS.format(literal(study))).fetchall()
     ]
     if rows:
         note = "Every call that was made, also under earlier settings. A cost is shown only where all of it is known."
@@ -107,7 +107,7 @@ def _spending(connection: Connection, study: str, marks: Sequence[Mark]) -> Iter
 
 
 def settings(connection: Connection, replay: Replay, cells: Sequence[Cell]) -> Iterator[Table]:
-    run, marks = connection.execute(_RUNS, [cells[0].study]).fetchone(), {SIMULATED} & {*marks_of(cells)}
+    run, marks = connection.execute(_RUNS.format(literal(cells[0].study))).fetchone(), {SIMULATED} & {*marks_of(cells)}
     stored = orjson.loads(run[2]) if run else {}
     seeds = sorted({cell.seeds for cell in cells if cell.bohm})
     values: dict[str, Any] = {name: stored.get(name) for name in _STUDY_SETTINGS} | {

@@ -153,7 +153,7 @@ class Contents:
         tables = cell.tables(named=False, detailed=True)
         # Replayed over a log, BOHM favours the tool that had the easy requests.
         first, *others = (table for table in tables if not (cell.log and table.name == "attribution"))
-        exhibits = self._exhibits([first, *cell_pictures(cell), *others], cell.study, cell.driver, cell.column)
+        exhibits = self._exhibits([replace(first, title=""), *cell_pictures(cell), *others], cell.study, cell.driver, cell.column)
         return CellPart(self._ids[cell.subject], cell, str(first.findings[0]) if first.findings else "", exhibits)
 
     def _exhibits(self, tables: Iterable[Table], *names: str) -> list[Exhibit]:

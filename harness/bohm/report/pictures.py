@@ -94,7 +94,7 @@ def _cost_against_quality(cell: Cell) -> Iterator[Table]:
         ]
         if cell.compared and len(known) > 1 and any(x.known for _, x, _ in known):
             mix = _best_mix([(x, rate) for label, x, rate in known if label in alone])
-            rows = [*known, *(("best blind mix", *point) for point in mix if len(mix) > 1)]
+            rows = [*known, *(("best random mix", *point) for point in mix if len(mix) > 1)]
             notes = ["The curve is the most that splitting the problems among the tools by chance would pass."]
             chart = Scatter(unit, "passes", alone=True)
             yield Table(

@@ -35,14 +35,10 @@ GROUP BY cell
 
 _ROUTES = """
 WITH subsets AS (
-    SELECT route, count(*) AS size, sum(count(*)) OVER (PARTITION BY cell ORDER BY place) <= {most_subsets} AS fits,
-           to_json(list({{menu: s.menu, tool: s.tool, status: s.status, score: s.score}}
-                        ORDER BY len(s.menu), s.menu, s.route_id)) AS subsets
-    FROM report_routes JOIN report_all s USING (config_id, problem, repeat)
-    WHERE s.kind = 'subset' GROUP BY cell, place, route
+    SELECT route, list_sort(list(code)) AS subsets FROM report_subsets JOIN report_kinds USING (subset) GROUP BY route
 ), outcomes AS (
     SELECT route,
-           list({{tool: a.tool, status: a.status, score: a.score}} ORDER BY list_position(tools, a.tool)) AS answers
+           list({tool: a.tool, status: a.status, score: a.score} ORDER BY list_position(tools, a.tool)) AS answers
     FROM report_routes JOIN report_cells USING (cell) JOIN answers a USING (study, benchmark, problem, repeat)
     WHERE list_contains(tools, a.tool) GROUP BY route
 ), used AS (
@@ -51,13 +47,13 @@ WITH subsets AS (
 ), stepped AS (
     SELECT route, count(*) AS steps FROM step_log JOIN report_routes USING (config_id, route_id) GROUP BY route
 )
-SELECT cell, route, quotable(route_id), CASE WHEN fits THEN subsets END, to_json({{
+SELECT cell, route, quotable(route_id), to_json({
     problem: coalesce(quotable(problem), 'route ' || (sequence + 1)), repeat: repeat, context: quotable(context),
     time: strftime(time, '%Y-%m-%d %H:%M:%S UTC'), menu: menu, tools: coalesce(tools, []), status: status, score: score,
-    verdict: verdict, counted: counted, answers: answers, subsetCount: size, stepCount: steps
-}})
+    verdict: verdict, counted: counted, answers: answers, stepCount: steps, subsetCount: size, subsets: subsets
+})
 FROM report_routes LEFT JOIN subsets USING (route) LEFT JOIN outcomes USING (route) LEFT JOIN used USING (route)
-LEFT JOIN stepped USING (route)
+LEFT JOIN stepped USING (route) LEFT JOIN report_subset_counts USING (route)
 ORDER BY cell, sequence, problem, repeat, route_id
 """
 
@@ -82,7 +78,7 @@ FROM report_steps ORDER BY route, step
 def route_data(
     connection: Connection, db_name: str, replay: Replay, cells: Mapping[str, Cell], *, text: bool
 ) -> dict[str, Any]:
-    """Each cell's routes and totals under its id on the page, and the passages that the routes refer to by number."""
+    """Each cell's routes and totals under its id, and the passages and subsets that they cite by number."""
     _stage(connection, replay, cells, text=text)
     passages, totals = Passages(), dict(connection.execute(_TOTALS).fetchall())
     texts = dict(connection.execute(_TEXTS).fetchall()) if text else {}
@@ -95,15 +91,15 @@ def route_data(
         | {"show": _command(db_name, cell)}
         for id, cell in cells.items()
     }
-    found = connection.execute(_ROUTES.format(most_subsets=MOST_SUBSET_ROUTES // len(cells))).fetchall()
-    for id, route, route_id, subsets, facts in found:
+    for id, route, route_id, facts in connection.execute(_ROUTES).fetchall():
         listed[id]["routes"].append(
             orjson.loads(facts)
-            | {"id": route_id and printable(shlex.quote(route_id)), "subsets": subsets and orjson.Fragment(subsets)}
+            | {"id": route_id and printable(shlex.quote(route_id))}
             | {"steps": [_step(cells[id], passages, *step) for step in steps.get(route, ())]}
             | {name: passages.place(passage) for name, passage in texts.get(route, {}).items()}
         )
-    return {"cells": listed, "passages": passages.cut()}
+    subsets = [subset for (subset,) in connection.execute("SELECT subset FROM report_kinds ORDER BY code").fetchall()]
+    return {"cells": listed, "passages": passages.cut(), "subsets": subsets}
 
 
 def _stage(connection: Connection, replay: Replay, cells: Mapping[str, Cell], *, text: bool) -> None:
@@ -121,6 +117,7 @@ def _stage(connection: Connection, replay: Replay, cells: Mapping[str, Cell], *,
             window=within(replay.settings.since, replay.settings.until),
             by_context=any(cell.context is not None for cell in cells.values()),
             per_cell=min(MOST_PER_CELL, MOST_ROUTES // len(cells)),
+            subsets_per_cell=MOST_SUBSET_ROUTES // len(cells),
             steps_per_cell=MOST_STEPS // len(cells),
         )
     )

@@ -37,3 +37,17 @@ SELECT route, step, agent, CASE WHEN player ISNULL THEN quotable(s.tool) ELSE s.
        CASE WHEN {with_text} THEN arguments END AS arguments, CASE WHEN {with_text} THEN result END AS result
 FROM step_history s JOIN report_routes USING (config_id, route_id)
 QUALIFY row_number() OVER (PARTITION BY cell ORDER BY place, step) <= {steps_per_cell};
+
+CREATE TEMP TABLE report_subset_counts AS
+SELECT route, config_id, problem, repeat, size, sum(size) OVER (PARTITION BY cell ORDER BY place) <= {subsets_per_cell} AS fits
+FROM report_routes
+JOIN (SELECT config_id, problem, repeat, count(*) AS size FROM report_all WHERE kind = 'subset' GROUP BY ALL)
+USING (config_id, problem, repeat);
+
+CREATE TEMP TABLE report_subsets AS
+SELECT route, {{menu: list_sort(menu), tool: tool, status: status, score: score}} AS subset
+FROM report_subset_counts JOIN report_all USING (config_id, problem, repeat) WHERE fits AND kind = 'subset';
+
+-- Most subset routes are alike, so each kind is sent once.
+CREATE TEMP TABLE report_kinds AS
+SELECT subset, row_number() OVER (ORDER BY len(subset.menu), subset) - 1 AS code FROM (SELECT DISTINCT subset FROM report_subsets);

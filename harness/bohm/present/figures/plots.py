@@ -61,7 +61,7 @@ def plot(table: Content, chart: Lines | Scatter) -> str | None:
         start, end = (along.place(along.high if (at := number_of(end)) is None else at) for end in span)
         sheet.box(start, _TOP, max(end, start + 1), bottom, RED, 0.16)
     for each in reversed(series):
-        _draw(sheet, along, up, each, has_dots=isinstance(chart, Scatter))
+        _draw(sheet, along, up, each)
     _name(sheet, along, up, named)
     keys = [f"The first {MOST_NAMED} of {len(series):,} are named."] if len(named) < len(series) else []
     return sheet.finished(table, bottom + 28, keys)
@@ -96,7 +96,7 @@ def _frame(sheet: Sheet, along: Axis, up: Axis) -> None:
         sheet.text(max(x, width_of(label) / 2), up.start + 10, label, "middle", opacity=MUTED)
 
 
-def _draw(sheet: Sheet, along: Axis, up: Axis, series: _Series, *, has_dots: bool) -> None:
+def _draw(sheet: Sheet, along: Axis, up: Axis, series: _Series) -> None:
     for stretch in series.stretches():
         points = [(along.place(x), up.place(y.known or 0)) for x, y in stretch]
         lows, highs = ([(along.place(x), up.place(y.ends[end])) for x, y in stretch if y.ends] for end in (0, 1))
@@ -106,9 +106,8 @@ def _draw(sheet: Sheet, along: Axis, up: Axis, series: _Series, *, has_dots: boo
             sheet.line(lows + highs, series.colour, 1.3, opacity=0.6)
         if len(points) > 1:
             sheet.line(points, series.colour, 1.3, stroke_dasharray="3 3" if series.is_untried else None)
-        if has_dots or len(points) == 1:
-            for point in points:
-                sheet.dot(*point, series.colour, is_hollow=series.is_untried, radius=2.8 if len(points) == 1 else 1.4)
+        else:
+            sheet.dot(*points[0], series.colour, is_hollow=series.is_untried)
 
 
 def _name(sheet: Sheet, along: Axis, up: Axis, named: Sequence[_Series]) -> None:

@@ -98,7 +98,7 @@ def dots(table: Content, chart: Dots) -> str | None:
             sheet.text(x, _bottom(lines) + 7, label, "middle", opacity=MUTED)
         for place, name in enumerate(names):
             colour = PALETTE[place % len(PALETTE)]
-            if chart.apart:
+            if len(names) == 1:
                 sheet.text(start, top / 2, fitted(name, across - 12), opacity=MUTED)
             else:
                 sheet.dot(start + 3, 7 + LINE * place, colour)
@@ -128,14 +128,15 @@ def branches(table: Content, chart: Branches) -> str | None:
         for line in lines:
             sheet.text(edge + 48 * place - 2, line.y, quantity_of(line.entries[place]).text, "end")
     above = {-1: (8.0, 10.0)}
-    for line, weight in zip(lines, table.column(chart.weight), strict=False):
-        depth, x, y = _depth(line.entries[0]), line.x - 10, line.y
-        (x0, y0), above[depth] = above.get(depth - 1, above[-1]), (x, y + 6)
-        path = f"M{x0:.1f} {y0:.1f}V{y - 8:.1f}q0 8 8 8H{max(x - 4, x0 + 8):.1f}"
-        thickness = 0.5 + 10 * (quantity_of(weight).known or 0)
-        sheet.add("path", d=path, fill="none", stroke=INK, stroke_width=thickness, stroke_linecap="butt", opacity=0.2)
-        sheet.dot(x, y, BLUE, is_hollow=line.is_untried, radius=3.4)
-        sheet.line([(line.right + 4, y), (max(line.right + 4, edge + 18), y)], opacity=RULE)
+    with sheet.faded(0.2):
+        for line, weight in zip(lines, table.column(chart.weight), strict=False):
+            depth, x, y = _depth(line.entries[0]), line.x - 10, line.y
+            (x0, y0), above[depth] = above.get(depth - 1, above[-1]), (x, y)
+            path = f"M{x0:.1f} {y0:.1f}V{y - 8:.1f}q0 8 8 8H{x:.1f}"
+            sheet.add("path", d=path, fill="none", stroke=INK, stroke_width=0.5 + 12 * (quantity_of(weight).known or 0))
+    for line in lines:
+        sheet.dot(line.x - 10, line.y, BLUE, is_hollow=line.is_untried, radius=3.4)
+        sheet.line([(line.right + 4, line.y), (max(line.right + 4, edge + 18), line.y)], opacity=RULE)
         line.name_on(sheet)
     return sheet.finished(table, _bottom(lines), [f"A branch is as thick as its {chart.weight} weight.", *_cut(table)])
 

@@ -2,7 +2,8 @@
 
 import textwrap
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from html import escape
 
@@ -62,6 +63,13 @@ class Sheet:
             if value is not None
         )
         self._shapes.append(f"<{tag}{spelt}>{escape(printable(inner))}</{tag}>" if inner else f"<{tag}{spelt}/>")
+
+    @contextmanager
+    def faded(self, opacity: float) -> Iterator[None]:
+        """What is drawn within is no darker where it overlaps."""
+        self._shapes.append(f'<g opacity="{opacity}">')
+        yield
+        self._shapes.append("</g>")
 
     def text(self, x: float, y: float, text: str, anchor: str | None = None, **style: object) -> None:
         """Centred on `y`."""

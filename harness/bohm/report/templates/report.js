@@ -34,11 +34,12 @@ function chip({ status, score }) {
   return make("mark", score === null ? "plain" : score === 1 ? "good" : fail, name);
 }
 
-function subsetTable(route) {
+function subsetTable(route, subsets) {
   const size = counted(route.subsetCount, "route");
   if (!route.subsets) return `${size}, cut to keep the report small.`;
   const row = (tag, cells) => make("tr", "", ...cells.map((cell) => make(tag, "", cell)));
-  const rows = route.subsets.map((each) => row("td", [each.menu?.join(", ") || "no tools", each.tool ?? "–", chip(each)]));
+  const cells = (each) => [each.menu?.join(", ") || "no tools", each.tool ?? "–", chip(each)];
+  const rows = route.subsets.map((code) => row("td", cells(subsets[code])));
   const table = make("table", "", row("th", ["menu", "pick", "outcome"]), ...rows);
   return make("details", "", make("summary", "", `${size}, behind the Shapley values`), make("div", "scroll", table));
 }
@@ -54,7 +55,7 @@ function stepList(route, quoted) {
   return make("div", "", make("ol", "", ...route.steps.map(step)), more);
 }
 
-function story(route, cell, passages) {
+function story(route, cell, { passages, subsets }) {
   const quoted = (place) => (place == null ? null : make("pre", "", passages[place]));
   const texts = [route.statement, route.reply, ...route.steps.flatMap((step) => [step.arguments, step.result])];
   const answer = (each) => make("span", "tool", each.tool, " ", chip(each));
@@ -71,7 +72,7 @@ function story(route, cell, passages) {
     Grader: quoted(route.reason),
     "Read-back": route.verdict !== null && `The driver judged it ${route.verdict ? "correct" : "incorrect"}.`,
     "Every tool": route.answers && make("div", "", ...route.answers.map(answer)),
-    "Other menus": route.subsetCount && subsetTable(route),
+    "Other menus": route.subsetCount && subsetTable(route, subsets),
     "In full": route.id && make("pre", "", `${cell.show} ${route.id}`),
   };
   const known = Object.entries(parts).filter(([, value]) => value);
@@ -80,23 +81,23 @@ function story(route, cell, passages) {
 
 const toolsOf = (route) => (route.tools.length ? route.tools : [null]);
 
-function routeRow(route, cell, passages) {
+function routeRow(route, cell, shared) {
   const summary = make(
     "summary",
     "",
     make("span", "link", route.problem + (route.repeat ? `, repeat ${route.repeat + 1}` : "")),
-    make("span", "quiet", passages[route.statement]?.slice(0, 200)),
+    make("span", "quiet", shared.passages[route.statement]?.slice(0, 200)),
     make("span", "", route.tools.join(", ") || "–"),
     make("span", "", chip(route.counted ? route : { status: LEFT_OUT, score: null })),
   );
   const row = make("details", "route", summary);
-  row.addEventListener("toggle", () => row.append(story(route, cell, passages)), { once: true });
+  row.addEventListener("toggle", () => row.append(story(route, cell, shared)), { once: true });
   return row;
 }
 
 // One cell's routes. `cell.totals` counts them all, by tool and overall, also those that are not listed.
 
-function routeList(holder, cell, passages) {
+function routeList(holder, cell, shared) {
   const [tool, outcome, count, list] = [make("select"), make("select"), make("p", "note"), make("div")];
   const more = make("button", "link more", "Show more");
   const option = (name, chosen) => Object.assign(make("option", "", name), { chosen });
@@ -112,7 +113,7 @@ function routeList(holder, cell, passages) {
     const hasOutcome = (each) => !wanted || outcomeOf(each) === wanted;
     const routes = cell.routes.filter(hasOutcome).filter((route) => !tools || toolsOf(route).some((name) => tools.includes(name)));
     const next = routes.slice(list.children.length, list.children.length + PAGE_SIZE);
-    list.append(...next.map((route) => routeRow(route, cell, passages)));
+    list.append(...next.map((route) => routeRow(route, cell, shared)));
     more.hidden = list.children.length === routes.length;
     const groups = tools ? byTool.filter((group) => tools.includes(group.tool)) : overall;
     const all = cell.routes.length === sum(overall) ? routes.length : sum(groups.filter(hasOutcome));
@@ -145,7 +146,7 @@ function routeList(holder, cell, passages) {
 }
 
 function listOf(section) {
-  const build = ({ cells, passages }) => routeList(section.querySelector(".routes > div"), cells[section.id], passages);
+  const build = (shared) => routeList(section.querySelector(".routes > div"), shared.cells[section.id], shared);
   return (section.narrowRoutes ??= data().then(build));
 }
 
