@@ -205,7 +205,7 @@ def _rounded(number: float, decimals: int, sign: str = "") -> str:
     if abs(number) < _NOISE:
         return f"{0:.{decimals}f}"
     if not round(number, decimals):
-        decimals = _decimals_for(number, 1)
+        decimals = _decimals_for(float(f"{number:.1g}"), 1)
     return f"{number:{sign},.{decimals}f}".replace("-", "−")
 
 

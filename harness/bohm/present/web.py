@@ -33,7 +33,8 @@ def marks_html(marks: Iterable[Mark]) -> str:
 def findings_html(findings: Sequence[Finding], link: Linker = lambda _: None) -> str:
     def item(finding: Finding) -> str:
         address = link(finding.about) if finding.about else None
-        more = f' <a href="{escape(address)}">See why</a>' if address else ""
+        words = "See its routes" if finding.about and finding.about.tools else "See why"
+        more = f' <a href="{escape(address)}">{words}</a>' if address else ""
         return f'<li class="{finding.tone}">{_text(finding.sentence)}{more}</li>'
 
     return f'<ul class="findings">{"".join(map(item, findings))}</ul>' if findings else ""

@@ -113,7 +113,7 @@ class Contents:
             if table.name in _LEADING
         ]
         yield Section("findings", "What to do", self._exhibits(lead, study))
-        in_detail = [self._cells(cells, drivers)]
+        in_detail = [self._cells("In detail" if lead else "What to do", cells, drivers)]
         across = [
             Section("pairs", "Side by side", choices=dict(self._pairs(study, drivers))),
             Section("evidence", "Evidence", self._exhibits([t for t in tables if t.name not in _LEADING], study)),
@@ -138,7 +138,7 @@ class Contents:
             if tables := self._replay.comparison_tables(study, a, b):
                 yield f"{a} with {b}", self._exhibits(tables, study, a, b)
 
-    def _cells(self, cells: Sequence[Cell], drivers: Sequence[str]) -> Section:
+    def _cells(self, title: str, cells: Sequence[Cell], drivers: Sequence[str]) -> Section:
         shown = sorted(
             (cell for cell in cells if cell.subject in self._ids), key=lambda cell: drivers.index(cell.driver)
         )
@@ -147,13 +147,14 @@ class Contents:
             "--study, --driver and --benchmark choose others."
         )
         parts = list(map(self._cell, shown))
-        return Section("cells", "In detail", intro=cut if len(shown) < len(cells) else "", cells=parts)
+        return Section("cells", title, intro=cut if len(shown) < len(cells) else "", cells=parts)
 
     def _cell(self, cell: Cell) -> CellPart:
         tables = cell.tables(named=False, detailed=True)
         # Replayed over a log, BOHM favours the tool that had the easy requests.
         first, *others = (table for table in tables if not (cell.log and table.name == "attribution"))
-        exhibits = self._exhibits([replace(first, title=""), *cell_pictures(cell), *others], cell.study, cell.driver, cell.column)
+        ordered = [replace(first, title=""), *sorted([*others, *cell_pictures(cell)], key=lambda table: not table.columns)]
+        exhibits = self._exhibits(ordered, cell.study, cell.driver, cell.column)
         return CellPart(self._ids[cell.subject], cell, str(first.findings[0]) if first.findings else "", exhibits)
 
     def _exhibits(self, tables: Iterable[Table], *names: str) -> list[Exhibit]:

@@ -53,7 +53,7 @@ SELECT cell, route, quotable(route_id), to_json({
     verdict: verdict, counted: counted, answers: answers, stepCount: steps, subsetCount: size, subsets: subsets
 })
 FROM report_routes LEFT JOIN subsets USING (route) LEFT JOIN outcomes USING (route) LEFT JOIN used USING (route)
-LEFT JOIN stepped USING (route) LEFT JOIN report_subset_counts USING (route)
+LEFT JOIN stepped USING (route) LEFT JOIN (SELECT route, size FROM report_subset_counts) USING (route)
 ORDER BY cell, sequence, problem, repeat, route_id
 """
 
@@ -85,7 +85,7 @@ def route_data(
     steps: dict[int, list[Any]] = {}
     for route, *step in connection.execute(_STEPS).fetchall():
         steps.setdefault(route, []).append(step)
-    why_no_text = "The database holds no text of this route." if text else "This report was written with --no-text."
+    why_no_text = "None is stored. A log's text is kept only by `bohm import --text`." if text else "This report was written with --no-text."
     listed: dict[str, dict[str, Any]] = {
         id: {"totals": orjson.Fragment(totals.get(id, "[]")), "routes": [], "whyNoText": why_no_text}
         | {"show": _command(db_name, cell)}
