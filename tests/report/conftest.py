@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from datetime import datetime, timedelta
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -36,7 +37,7 @@ def visit(browser):
         page.set_default_timeout(20_000)
         page.on("pageerror", complaints.append)
         page.on("console", lambda message: complaints.append(message.text))
-        page.on("request", lambda asked: asked.url.startswith(("data:", uri)) or complaints.append(asked.url))
+        page.on("request", lambda asked: asked.url.startswith(("data:", "blob:", uri)) or complaints.append(asked.url))
         page.goto(uri := report.path.as_uri())
         return page
 
@@ -50,9 +51,9 @@ def report_of(folder, db):
     return write_report(db, folder / "report.html", export=folder / "export", seeds=20)
 
 
-def import_log(folder, rows, hierarchy=None):
+def import_log(folder, rows, hierarchy=None, **options):
     (folder / "log.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    import_files([folder / "log.jsonl"], folder / "trace.duckdb", hierarchy=hierarchy)
+    import_files([folder / "log.jsonl"], folder / "trace.duckdb", hierarchy=hierarchy, **options)
     return folder / "trace.duckdb"
 
 
@@ -88,13 +89,44 @@ def production(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def confounded(tmp_path_factory):
+    """Two weeks in which the better tool gets the hard requests, and the worse one breaks on the ninth day."""
+    folder, draw, rows = tmp_path_factory.mktemp("confounded"), random.Random(1), []
+    rates = {("big", "easy"): 0.98, ("big", "hard"): 0.5, ("small", "easy"): 0.9, ("small", "hard"): 0.2}
+    for n in range(4200):
+        time, context = datetime(2026, 3, 1) + timedelta(n / 300), draw.choice(["easy", "hard"])
+        tool = "big" if draw.random() < {"easy": 0.1, "hard": 0.9}[context] else "small"
+        rate = 0.2 if (tool, time.day) == ("small", 9) else rates[tool, context]
+        rows.append({"time": time.isoformat(), "context": context, "tool": tool, "passed": draw.random() < rate})
+    return report_of(folder, import_log(folder, rows))
+
+
+@pytest.fixture(scope="session")
+def agent_log(tmp_path_factory):
+    """Transcripts of an agent, with their text. It searches, and on odd tasks also sends mail, which then fails."""
+
+    def transcript(task):
+        messages = [{"role": "user", "content": f"secret request {task}"}]
+        for id, tool in enumerate(["search", "mail"][: 1 + task % 2]):
+            call = {"name": tool, "arguments": json.dumps({"about": f"secret argument {id}"})}
+            messages.append(
+                {"role": "assistant", "tool_calls": [{"id": f"c{id}", "type": "function", "function": call}]}
+            )
+            messages.append({"role": "tool", "tool_call_id": f"c{id}", "content": f"secret result {MARKUP}"})
+        return {"messages": [*messages, {"role": "assistant", "content": "Done."}], "reward": 0.25 if task % 2 else 1}
+
+    folder = tmp_path_factory.mktemp("agent_log")
+    return report_of(folder, import_log(folder, map(transcript, range(10)), text=True))
+
+
+@pytest.fixture(scope="session")
 def crowded(tmp_path_factory):
     """Twenty tools with long names, three levels deep."""
     folder, draw = tmp_path_factory.mktemp("crowded"), random.Random(2)
     tools = [f"some-laboratory/Model-Family-4.1-Instruct-Turbo-{'FP8-' * n}{n}B" for n in range(19)] + ["模型" * 12]
     hierarchy = {"mixture of experts, hosted": {"large": tools[:6], "small": tools[6:12]}, "dense": tools[12:]}
     names = {"driver": "another-laboratory/Planner_Preview_2026_with_a_long_suffix", "benchmark": "LongBenchmark" * 5}
-    rows = [names | {"tool": draw.choice(tools[1:]), "passed": draw.random() < 0.7} for _ in range(400)]
+    rows = [names | {"tool": draw.choice(tools[1:]), "passed": draw.random() < 0.7} for _ in range(800)]
     return report_of(folder, import_log(folder, rows, hierarchy))
 
 

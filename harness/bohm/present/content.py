@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from datetime import date
 from numbers import Integral, Number, Real
 from typing import Any, Literal, Self, TypeVar
 
@@ -100,6 +101,10 @@ class Content:
     @property
     def is_only_drawn(self) -> bool:
         return isinstance(self.chart, Lines | Branches) or (isinstance(self.chart, Scatter) and self.chart.alone)
+
+    @property
+    def is_over_time(self) -> bool:
+        return isinstance(self.chart, Lines) and any(isinstance(x, date) for x in self.column(self.chart.x))
 
     def column(self, name: str) -> list[object]:
         index = list(self.columns).index(name)

@@ -82,7 +82,9 @@ def _failures(connection: Connection, study: str, marks: Sequence[Mark], *, text
             "times": Count(count),
             "for example": reason if text else None,
         }
-        for role, actor, status, counts_as, count, reason in connection.execute(_FAILURES.format(literal(study))).fetchall()
+        for role, actor, status, counts_as, count, reason in connection.execute(
+            _FAILURES.format(literal(study))
+        ).fetchall()
     ]
     if rows:
         yield _table("Invalid picks and errors in the whole study", marks, rows)
@@ -99,7 +101,9 @@ def _spending(connection: Connection, study: str, marks: Sequence[Mark]) -> Iter
             "cost": Money(cost and round(cost, 10)),  # the order of a sum leaves noise in its last digits
             "median time": Seconds(latency),
         }
-        for role, actor, calls, tokens_in, tokens_out, cost, latency in connection.execute(_COSTS.format(literal(study))).fetchall()
+        for role, actor, calls, tokens_in, tokens_out, cost, latency in connection.execute(
+            _COSTS.format(literal(study))
+        ).fetchall()
     ]
     if rows:
         note = "Every call that was made, also under earlier settings. A cost is shown only where all of it is known."

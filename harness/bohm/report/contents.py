@@ -107,16 +107,14 @@ class Contents:
     def _sections(self, study: str, cells: Sequence[Cell]) -> Iterator[Section]:
         """The cells come straight after the decision if they are few, or if their own findings are all there is."""
         tables, drivers = self._replay.study_tables(study), self._ranked_drivers(study)
-        lead = [
-            replace(table, title="") if table.name == "decision" else table
-            for table in tables
-            if table.name in _LEADING
-        ]
+        has_decision = any(table.name == "decision" for table in tables)
+        leading = _LEADING if has_decision else ()
+        lead = [replace(t, title="") if t.name == "decision" else t for t in tables if t.name in leading]
         yield Section("findings", "What to do", self._exhibits(lead, study))
         in_detail = [self._cells("In detail" if lead else "What to do", cells, drivers)]
         across = [
             Section("pairs", "Side by side", choices=dict(self._pairs(study, drivers))),
-            Section("evidence", "Evidence", self._exhibits([t for t in tables if t.name not in _LEADING], study)),
+            Section("evidence", "Evidence", self._exhibits([t for t in tables if t.name not in leading], study)),
         ]
         yield from across + in_detail if len(cells) > _FEW_CELLS and lead else in_detail + across
         coverage = appendix.coverage(self._connection, cells, text=self._text)
@@ -153,7 +151,10 @@ class Contents:
         tables = cell.tables(named=False, detailed=True)
         # Replayed over a log, BOHM favours the tool that had the easy requests.
         first, *others = (table for table in tables if not (cell.log and table.name == "attribution"))
-        ordered = [replace(first, title=""), *sorted([*others, *cell_pictures(cell)], key=lambda table: not table.columns)]
+        ordered = [
+            replace(first, title=""),
+            *sorted([*others, *cell_pictures(cell)], key=lambda table: not table.columns),
+        ]
         exhibits = self._exhibits(ordered, cell.study, cell.driver, cell.column)
         return CellPart(self._ids[cell.subject], cell, str(first.findings[0]) if first.findings else "", exhibits)
 

@@ -85,7 +85,11 @@ def route_data(
     steps: dict[int, list[Any]] = {}
     for route, *step in connection.execute(_STEPS).fetchall():
         steps.setdefault(route, []).append(step)
-    why_no_text = "None is stored. A log's text is kept only by `bohm import --text`." if text else "This report was written with --no-text."
+    why_no_text = (
+        "None is stored. A log's text is kept only by `bohm import --text`."
+        if text
+        else "This report was written with --no-text."
+    )
     listed: dict[str, dict[str, Any]] = {
         id: {"totals": orjson.Fragment(totals.get(id, "[]")), "routes": [], "whyNoText": why_no_text}
         | {"show": _command(db_name, cell)}

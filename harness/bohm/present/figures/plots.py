@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
 from itertools import groupby
 
 from bohm.present.content import Content, Lines, Scatter, marks_in, quantity_of
@@ -24,7 +23,7 @@ from bohm.present.terms import UNTRIED
 from bohm.present.values import Quantity
 
 MOST_NAMED = 12
-_TOP, _LEAST_HEIGHT = 20, 115
+_TOP, _LEAST_HEIGHT, _WIDE = 20, 115, 460
 
 
 @dataclass(frozen=True)
@@ -51,12 +50,13 @@ def plot(table: Content, chart: Lines | Scatter) -> str | None:
     bottom = _TOP + max(_LEAST_HEIGHT, sum(height_of(each.name) + 2 for each in named))
     up = axis_for(ys, bottom, _TOP, from_zero=isinstance(chart, Lines))
     left = max((width_of(label) for _, label in up.ticks), default=0) + 8
-    right = WIDTH - 22 - max((width_of(each.name) for each in named), default=0)
+    sheet = Sheet(_WIDE if table.is_over_time else WIDTH)
+    right = sheet.width - 22 - max((width_of(each.name) for each in named), default=0)
     along = axis_for([*xs, *(end for span in spans for end in span)], left, right)
-    sheet = Sheet()
     _frame(sheet, along, up)
     sheet.text(1, 7, chart.y, opacity=MUTED)
-    sheet.text((left + right) / 2, bottom + 21, _x_title(chart.x, xs), "middle", opacity=MUTED)
+    x_title = f"{chart.x}, UTC" if table.is_over_time else chart.x
+    sheet.text((left + right) / 2, bottom + 21, x_title, "middle", opacity=MUTED)
     for span in spans:
         start, end = (along.place(along.high if (at := number_of(end)) is None else at) for end in span)
         sheet.box(start, _TOP, max(end, start + 1), bottom, RED, 0.16)
@@ -65,10 +65,6 @@ def plot(table: Content, chart: Lines | Scatter) -> str | None:
     _name(sheet, along, up, named)
     keys = [f"The first {MOST_NAMED} of {len(series):,} are named."] if len(named) < len(series) else []
     return sheet.finished(table, bottom + 28, keys)
-
-
-def _x_title(name: str, xs: Sequence[object]) -> str:
-    return f"{name}, UTC" if isinstance(xs[0], date) else name
 
 
 def _series(table: Content, xs: Sequence[object], ys: Sequence[Quantity]) -> Iterator[_Series]:

@@ -2,10 +2,12 @@
 
 import textwrap
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from html import escape
+from itertools import accumulate
 
 from bohm.present.content import Content
 from bohm.present.text import printable
@@ -39,14 +41,20 @@ def height_of(text: str) -> float:
 @lru_cache(4096)
 def fitted(name: str, room: float) -> str:
     """A name folded to fit. One that is still too long loses its middle, as models' names differ most at the end."""
-    name = lines = " ".join(printable(name).split())
-    letters = min(len(name), int(room / 3))
-    while letters > 2 and width_of(lines) > room:
-        folded = textwrap.wrap(name, letters)
-        if len(folded) > _MOST_LINES:
-            folded[_MOST_LINES - 1 :] = ["…" + name[1 - letters :]]
-        lines, letters = "\n".join(folded), letters - 1
-    return lines
+    name = " ".join(printable(name).split())
+    lines: list[str] = []
+    while width_of(name) > room and len(lines) < _MOST_LINES - 1:
+        most = _letters_within(name, room)
+        cut = max(name.rfind(joint, most // 3, most) for joint in " _/-") + 1 or most
+        lines.append(name[:cut].rstrip())
+        name = name[cut:].lstrip()
+    if width_of(name) > room:
+        name = "…" + name[-_letters_within(name[::-1], room - width_of("…")) :]
+    return "\n".join([*lines, name])
+
+
+def _letters_within(text: str, room: float) -> int:
+    return max(1, bisect_left(list(accumulate(_SIZE * _ems(char) for char in text[: int(room)])), room - 0.01))
 
 
 class Sheet:
