@@ -50,7 +50,7 @@ def browse(browser: Browser, report: Path) -> tuple[float, float, float]:
         page.evaluate(PAINTED)
         opened = time.perf_counter()
         metrics = {metric["name"]: metric["value"] for metric in devtools.send("Performance.getMetrics")["metrics"]}
-        page.locator("[data-tools]").first.dispatch_event("click")
+        page.evaluate("document.querySelector('.cell').open = document.querySelector('.routes').open = true")
         page.locator(".route").first.wait_for()
         return opened - start, metrics["ProcessTime"], time.perf_counter() - opened
 

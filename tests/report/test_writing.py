@@ -76,7 +76,7 @@ def test_exported_tables_read_back_as_the_replays_numbers(studied):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
-def test_all_exported_latex_compiles_together_and_fits_the_page(studied, hostile, confounded, tmp_path):
+def test_all_exported_latex_compiles_together(studied, hostile, confounded, tmp_path):
     tables = "\\clearpage\n".join(text for each in (studied, hostile, confounded) for text in exported(each, ".tex"))
     source = r"\documentclass{article}\usepackage{booktabs}\begin{document}" + tables + r"\end{document}"
     (tmp_path / "all.tex").write_text(source, "utf-8")
@@ -142,7 +142,9 @@ def test_without_text_no_request_argument_or_result_of_an_agent_is_quoted(agent_
 
 def test_without_text_a_passage_that_a_log_used_as_an_id_or_a_context_is_not_quoted(logged, tmp_path):
     names = {"problem": "What is the secret?", "context": "The secret is 4711.", "route_id": "secret words"}
-    db = logged([names | {"tool": "a", "passed": True}, {"problem": "q-2", "tool": "b", "passed": False}])
+    db = logged(
+        [names | {"tool": "a", "passed": True}, {"problem": "q-2", "route_id": "r2", "tool": "b", "passed": False}]
+    )
     bare = write_report(db, tmp_path / "r.html", export=tmp_path / "out", text=False, seeds=2)
     assert "secret" not in everything(bare) + "".join(exported(bare, ""))
     assert "q-2" in everything(bare)

@@ -27,6 +27,7 @@ def as_latex(table: Content, label: str = "") -> str:
         r"\centering",
         rf"\caption{{{_escaped(table.heading)}}}",
         rf"\label{{tab:{label or file_stem(table.name or table.title)}}}",
+        *_size(table),
         rf"\begin{{tabular}}{{{align}}}",
         *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
         r"\end{tabular}",
@@ -34,6 +35,16 @@ def as_latex(table: Content, label: str = "") -> str:
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _size(table: Content) -> list[str]:
+    """Smaller type for a table that would run into an ordinary page's margin."""
+    width = sum(
+        2 + max(len(spelt(entry)) for entry in column) for column in zip(table.columns, *table.rows, strict=True)
+    )
+    if width <= 75:
+        return []
+    return [r"\footnotesize" if width <= 105 else r"\scriptsize", r"\setlength{\tabcolsep}{3pt}"]
 
 
 def _escaped(text: str) -> str:

@@ -22,7 +22,8 @@ MUTED, FAINT, RULE = 0.72, 0.4, 0.14  # opacities of the ink
 
 _SIZE = 8.5
 _MOST_LINES = 3
-_EMS = dict.fromkeys(" !'(),-./:;I[\\]fijlrt|", 0.37) | dict.fromkeys("%@MWmw…—", 1.02)
+_WIDTHS = {" !'(),-./:;I[\\]fijlrt|": 0.38, "#&+<=>^~−": 0.85, "%@MWmw…—": 1.02}  # in ems
+_EMS = {char: ems for chars, ems in _WIDTHS.items() for char in chars}
 
 
 def width_of(text: str) -> float:
@@ -31,7 +32,7 @@ def width_of(text: str) -> float:
 
 
 def _ems(char: str) -> float:
-    return _EMS.get(char) or (1.05 if unicodedata.east_asian_width(char) in "WF" else 0.78 if char.isupper() else 0.6)
+    return _EMS.get(char) or (1.05 if unicodedata.east_asian_width(char) in "WF" else 0.78 if char.isupper() else 0.64)
 
 
 def height_of(text: str) -> float:
