@@ -10,7 +10,7 @@ from bohm.policy.features import Floats
 DISCOUNT = 0.9995  # an outcome counts half after 1,400 more
 _DRAWS = 512
 _AT_RANDOM = 0.002  # keeps every probability above zero, so that a log can speak of every tool
-_SPREAD = 0.35
+_SPREAD = 0.28  # of one outcome: about half its real spread, since exploring in full costs more than it finds
 
 
 @dataclass

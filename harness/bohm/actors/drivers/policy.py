@@ -1,0 +1,49 @@
+"""A policy that `bohm learn` wrote. It picks the best tool on the menu, and neither explores nor learns."""
+
+from functools import cached_property
+from hashlib import sha256
+from typing import TYPE_CHECKING, ClassVar
+
+from bohm.actors.driver import Decision, Drive, Driver, Offer
+from bohm.attribution.hierarchy import Hierarchy
+from bohm.errors import BohmError
+from bohm.settings import Text
+
+if TYPE_CHECKING:
+    from bohm.policy.live import Policy
+
+
+class PolicyDriver(Driver):
+    markers: ClassVar = ("policy",)
+
+    policy: Text
+
+    @cached_property
+    def loaded(self) -> "Policy":
+        from bohm.policy.live import Policy
+
+        try:
+            return Policy.load(self.policy)
+        except BohmError as error:
+            raise BohmError(f"drivers.{self.name}.policy: {error}") from None
+
+    def behaviour(self) -> object:
+        return sha256(self.loaded.to_bytes()).hexdigest()
+
+    def has_seen(self, statement: str) -> bool:
+        return self.loaded.has_seen(statement)
+
+    def begin(self, hierarchy: Hierarchy, seed: int) -> Drive:
+        if not set(self.loaded.tools) & set(hierarchy.leaves):
+            raise BohmError(
+                f"drivers.{self.name}.policy: it picks among {', '.join(self.loaded.tools)}, and the study has none "
+                "of them. Give the tools those names, or learn a policy from this study."
+            )
+        return self.drive
+
+    async def drive(self, offer: Offer) -> Decision:
+        absent = [tool for tool in self.loaded.tools if tool not in offer.menu]
+        if len(absent) == len(self.loaded.tools):  # it knows nothing of these
+            return Decision(tool=min(offer.menu), propensity=1.0)
+        choice = self.loaded.choose(offer.statement, exclude=absent)
+        return Decision(tool=choice.tool, propensity=choice.probability)
