@@ -102,9 +102,9 @@ def _is_error(result: Document, content: Any) -> bool:
     """By the log's own flag. Without one, a result that begins with the word is the custom."""
     if (flag := first(result, "is_error", "isError", "error")) is not None:
         return bool(flag)
-    return result.get("status") == "error" or _text(content).lstrip().startswith(
-        ("Error", "ERROR", "error:", '{"error"')
-    )
+    if result.get("status") == "error" or (isinstance(content, dict) and content.get("error")):
+        return True
+    return _text(content).lstrip().startswith(("Error", "ERROR", "error:", '{"error": "', '{"error":"'))
 
 
 def _text(content: Any) -> str:

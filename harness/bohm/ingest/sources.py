@@ -83,18 +83,19 @@ class Source:
                     raise BohmError(f"{source.path}, record {number}: not {what} ({fault}).") from None
 
     def _documents(self) -> Iterator[Any]:
-        for value in read_documents(self.path, self.containers):
-            if not isinstance(value, list):
-                yield value
-            elif _is_conversation(value):
-                yield {"messages": value}
-            else:
-                yield from ({"messages": item} if _is_conversation(item) else item for item in value)
+        """A bare list of chat messages, or a file of them, is one document."""
+        values = read_documents(self.path, self.containers)
+        for value in values:
+            items = [[value, *values]] if _is_message(value) else value if isinstance(value, list) and not _is_chat(value) else [value]
+            yield from ({"messages": item} if _is_chat(item) else item for item in items)
 
 
-def _is_conversation(value: object) -> bool:
-    first = value[0] if isinstance(value, list) and value else None
-    return isinstance(first, dict) and {"role", "content"} <= first.keys() and "tool" not in first
+def _is_chat(value: object) -> bool:
+    return isinstance(value, list) and any(map(_is_message, value[:1]))
+
+
+def _is_message(value: object) -> bool:
+    return isinstance(value, dict) and value.get("role") in ("system", "developer", "user") and "content" in value and "tool" not in value
 
 
 @dataclass(frozen=True)

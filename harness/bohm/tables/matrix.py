@@ -110,6 +110,8 @@ def load_outcomes(table: InputTable, columns: Mapping[str, str], threshold: floa
             found["problem"] = other
         elif not is_long and table.columns[0] not in found.values() and holds_ids(table):
             found["problem"] = table.columns[0]
+    if not is_long and table.find("messages", "traj") and not columns:
+        raise BohmError(f"{table.name} holds transcripts, and no matrix. Use `bohm import`, and then `bohm replay`.")
     if is_long and "problem" not in found:
         table.require("problem", advice="Name it with --column problem=NAME.")
     labels = {

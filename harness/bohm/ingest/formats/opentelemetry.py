@@ -37,7 +37,7 @@ def _read(source: Source) -> Store:
 
 def _spans(document: Document) -> Iterator[Span]:
     # A collector may write its logs and metrics to the same file, and a long list ends in a piece with no spans.
-    if not (_is_span(document) or document.keys() & {*_CONTAINERS, "resourceLogs", "resourceMetrics"}):
+    if document.keys().isdisjoint((*_CONTAINERS, "resourceLogs", "resourceMetrics")) and not _is_span(document):
         raise ValueError("it has no trace id and span id")
     return (_span(span, service) for span, service in _walk(document, None))
 

@@ -43,7 +43,7 @@ def _match_made_ids(connection: Connection) -> None:
     connection.execute(r"""CREATE OR REPLACE TEMP VIEW candidates AS
         SELECT rowid AS row, config_id, route_id AS old, split_part(route_id, '-', 1) AS stem, others
         FROM part_route_log WHERE regexp_full_match(route_id, '[0-9a-f]+-\d+')
-        AND config_id IN (SELECT config_id FROM cell_log) AND config_id IN (SELECT unnest(config_ids) FROM part_import_log)""")
+        AND config_id IN (SELECT config_id FROM cell_log INTERSECT SELECT unnest(config_ids) FROM part_import_log)""")
     match_equal(connection)
     number_the_rest(connection)
     connection.execute(
