@@ -108,6 +108,12 @@ def test_a_gateways_status_is_an_error_and_no_outcome(add, db):
     assert rows(db, found) == [("large", None, 0, 2, None, True), ("small", None, 0.25, 2, "a", False)]
 
 
+def test_a_gateways_log_is_recognised_as_a_table_too(tmp_path, db):
+    (log := tmp_path / "spend.csv").write_text("request_id,model,spend,startTime\nr,small,0.5,2026-01-01 10:00:00\n")
+    import_files(log, db, outcomes=[{"request_id": "r", "passed": "no"}])
+    assert rows(db, "SELECT driver, tool, cost, passed FROM routes") == [("litellm", "small", 0.5, False)]
+
+
 def test_promptfoo_gives_each_provider_on_each_test_and_an_outage_is_unknown(add, db):
     results = [
         {"provider": {"id": id}, "vars": {"q": q}, "success": reason == 0, "failureReason": reason, "latencyMs": 500}

@@ -74,6 +74,7 @@ def test_independent_replicates_become_repeats_with_their_calls_and_answers(stud
     assert import_files([*reversed(parts), db], db).new == 0 and sizes(db) == merged
     import_files(db, parts[2])
     assert rows(parts[2], "SELECT count(*), max(repeat), (SELECT count(*) FROM calls) FROM routes") == [(48, 2, paid)]
+    assert run(study(problems=2, read_back=True, repeats=3), db).calls == 0
 
 
 def test_a_released_database_merges_whole_and_stays_as_it_is(db, part):

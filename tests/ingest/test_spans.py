@@ -44,7 +44,7 @@ SPANS = [
         {"openinference.span.kind": "LLM", "llm.token_count.prompt": 30, "llm.token_count.completion": 3},
         False,
     ),
-    (8, 6, "execute_tool search", 4, 6, operation("execute_tool"), False),
+    (8, 6, "execute_tool search", 4, 6, {}, False),
     (9, 8, "tools/call search", 4, 5, operation("execute_tool", tool="search"), True),
 ]
 ROUTE = [(TRACE, "s1", 130, 13, 10, None)]
@@ -211,6 +211,8 @@ def test_langfuse_exports_join_across_files_and_only_a_named_score_is_an_outcome
     import_files(tmp_path, db, columns={"passed": "right"})
     assert rows(db, "SELECT prompt_tokens, cost, score FROM routes") == [(7, 0.5, 0.75)]
     assert rows(db, "SELECT agent, tool, error FROM steps") == [("lead", "find", True)]
+    import_files(tmp_path, db, columns={"passed": "1-right"}, study="high is bad")
+    assert rows(db, "SELECT score FROM routes WHERE study = 'high is bad'") == [(0.25,)]
 
 
 def model(id, began, ended, tokens, name="chat", parent=None):

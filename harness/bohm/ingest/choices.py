@@ -11,13 +11,15 @@ from bohm.tables.sql import scratch
 
 LABELS = ("driver", "benchmark", "problem", "context", "session")
 """The fields that `--column` may take from anywhere in a record."""
+_INVERTED = "1-"  # before the name of a score in which high is bad
 
 
 class FieldChoice:
     """Picks the outcome and the labels of each record, and keeps track of what was on offer."""
 
     def __init__(self, source: Source, usual: Sequence[str] = ()) -> None:
-        self._source, self._chosen = source, source.options.columns.get("passed")
+        chosen = source.options.columns.get("passed")
+        self._source, self._chosen = source, chosen and chosen.removeprefix(_INVERTED)
         self._wanted = usual if self._chosen is None else [self._chosen]
         self._offered: dict[str, None] = {}
         self._used: dict[str, None] = {}
@@ -52,11 +54,13 @@ class FieldChoice:
             if key and name != "passed" and name not in self._found:
                 raise BohmError(f"No record of {source.name} has {key!r}, which --column names for {name}.")
         if self._used:
-            return [f"passed is its score {name!r}" for name in self._used]
+            turned = "1 less " if self._chosen != source.options.columns.get("passed") else ""
+            return [f"passed is {turned}its score {name!r}" for name in self._used]
         if self._chosen:
             choose(self._chosen, self._offered, "score", source.name, "--column passed=SCORE")
         if self._offered and not source.options.has_outcomes:
-            return [f"it has the scores {', '.join(self._offered)}. If one is the outcome, give --column passed=SCORE"]
+            advice = "If one is the outcome, give --column passed=SCORE, or passed=1-SCORE if high is bad"
+            return [f"it has the scores {', '.join(self._offered)}. {advice}"]
         return []
 
 
@@ -71,5 +75,6 @@ def with_scores(rows: Any, source: Source, name: str, locate: Callable[[int], st
         connection.execute("CREATE VIEW data AS SELECT row, outcome AS c0 FROM written")
         table = InputTable(source.name, [name], connection, locate)
         scores = table.scores(name, None if raw else threshold, any_scale=raw and threshold is not None)
-        read = connection.sql(f"SELECT ({scores.sql})::DOUBLE AS score FROM data").to_arrow_table()
+        score = f"1 - ({scores.sql})" if source.options.columns.get("passed", "").startswith(_INVERTED) else scores.sql
+        read = connection.sql(f"SELECT ({score})::DOUBLE AS score FROM data").to_arrow_table()
     return rows.drop_columns("outcome").append_column("score", read["score"])

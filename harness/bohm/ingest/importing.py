@@ -14,7 +14,17 @@ from typing import NoReturn, cast
 from bohm.errors import BohmError, choose
 from bohm.ingest import formats as importers
 from bohm.ingest.feedback import read_feedback
-from bohm.ingest.sources import MISSHAPEN, Added, ImportOptions, LogFormat, Source, Store, UnscoredError
+from bohm.ingest.sources import (
+    MISSHAPEN,
+    Added,
+    Document,
+    ImportOptions,
+    LogFormat,
+    Source,
+    Store,
+    UnscoredError,
+    unpacked,
+)
 from bohm.present import Result, Table, progress_bar
 from bohm.store.access import writing
 from bohm.tables import TableSource, read_hierarchy
@@ -185,11 +195,26 @@ def _find(given: TableSource, options: ImportOptions, named: str | None, skipped
 def _recognise(source: Source, known: Sequence[LogFormat]) -> list[Found]:
     containers = {key for format in known for key in format.containers}
     first = replace(source, containers=containers).first_document()
+    tables = [format for format in known if format.is_table]
+    others = [format for format in known if not format.is_table]
+    format = None if _is_plain(first) else _first_to_recognise(others, source, first)
+    if not format and tables and not first and not _is_plain(row := unpacked(source.table.records(1)[0])):
+        format = _first_to_recognise(others, source, row)
+    format = format or _first_to_recognise(tables, source, first)
+    return [(source, format)] if format else []
+
+
+def _is_plain(record: Document) -> bool:
+    """A row of a route log or a matrix, whatever else it holds."""
+    return any(record.keys() >= keys for keys in ({"tool"}, {"tool_name", "passed"}, {"problem", "model", "passed"}))
+
+
+def _first_to_recognise(known: Sequence[LogFormat], source: Source, first: Document) -> LogFormat | None:
     for format in known:
         with suppress(*MISSHAPEN):
             if format.recognises(source, first):
-                return [(source, format)]
-    return []
+                return format
+    return None
 
 
 def _refuse_unknown(source: Source) -> NoReturn:

@@ -1,7 +1,8 @@
 """What every format of `bohm import` is given, and what it gives back."""
 
+import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -67,9 +68,13 @@ class Source:
     def table(self) -> InputTable:
         return read_table(self.given, [*_HEADER_WORDS, *self.options.columns.values()])
 
+    @property
+    def is_json(self) -> bool:
+        return isinstance(self.given, Path) and is_json(self.path)
+
     def first_document(self) -> Document:
         """Enough of a JSON file to tell whose it is. Empty for any other source."""
-        first = next(self._documents(), None) if isinstance(self.given, Path) and is_json(self.path) else None
+        first = next(self._documents(), None) if self.is_json else None
         return first if isinstance(first, dict) else {}
 
     def read_each(self, what: str, read: Callable[[Document, Path], Iterable[T]]) -> Iterator[T]:
@@ -83,11 +88,31 @@ class Source:
                     raise BohmError(f"{source.path}, record {number}: not {what} ({fault}).") from None
 
     def _documents(self) -> Iterator[Any]:
-        """A bare list of chat messages, or a file of them, is one document."""
+        """A table's rows are documents too. A bare list of chat messages, or a file of them, is one."""
+        if not self.is_json:
+            yield from map(unpacked, self.table.records())
+            return
         values = read_documents(self.path, self.containers)
         for value in values:
-            items = [[value, *values]] if _is_message(value) else value if isinstance(value, list) and not _is_chat(value) else [value]
+            items = (
+                [[value, *values]]
+                if _is_message(value)
+                else value
+                if isinstance(value, list) and not _is_chat(value)
+                else [value]
+            )
             yield from ({"messages": item} if _is_chat(item) else item for item in items)
+
+
+def unpacked(row: Document) -> Document:
+    """A table's row, with its cells of JSON as the lists and objects that they are."""
+
+    def value(cell: Any) -> Any:
+        with suppress(ValueError):
+            return json.loads(cell) if cell and cell[0] in "[{" else cell
+        return cell
+
+    return {column: value(cell) for column, cell in row.items()}
 
 
 def _is_chat(value: object) -> bool:
@@ -95,7 +120,12 @@ def _is_chat(value: object) -> bool:
 
 
 def _is_message(value: object) -> bool:
-    return isinstance(value, dict) and value.get("role") in ("system", "developer", "user") and "content" in value and "tool" not in value
+    return (
+        isinstance(value, dict)
+        and value.get("role") in ("system", "developer", "user")
+        and "content" in value
+        and "tool" not in value
+    )
 
 
 @dataclass(frozen=True)

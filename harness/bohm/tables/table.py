@@ -91,13 +91,13 @@ class InputTable:
                     "Spell it one way, or give them names that differ more."
                 )
 
-    def records(self) -> list[dict[str, Any]]:
+    def records(self, limit: int | None = None) -> list[dict[str, Any]]:
         """Each row by its columns' names. Values are text or None, unless the table was read as `typed`."""
-        width = len(self.columns)
-        texts = self.select(f"SELECT {', '.join(f'c{place}' for place in range(width))} FROM data ORDER BY row")
+        width, rest = len(self.columns), f"FROM data ORDER BY row LIMIT {limit or 'ALL'}"
+        texts = self.select(f"SELECT {', '.join(f'c{place}' for place in range(width))} {rest}")
         rows = [[text or None for text in row] for row in texts]
         if self.select("FROM (DESCRIBE data) WHERE column_name = 'typed'"):
-            for row, (written,) in zip(rows, self.select("SELECT typed FROM data ORDER BY row"), strict=True):
+            for row, (written,) in zip(rows, self.select(f"SELECT typed {rest}"), strict=True):
                 values = json.loads(written, parse_constant=lambda word: None if word == "NaN" else float(word))
                 row[: len(values)] = values
         return [dict(zip(self.columns, row, strict=True)) for row in rows]

@@ -14,8 +14,7 @@ _SCORES = ("passed", "reward", "score", "success", "resolved", "correct", "is_co
 
 
 def _recognises(_: Source, document: Document) -> bool:
-    is_table = "tool" in document or document.keys() >= {"problem", "model", "passed"}
-    return not is_table and role(first(document, *_MESSAGES)[0]) is not None
+    return role(first(document, *_MESSAGES)[0]) is not None
 
 
 def _read(source: Source) -> Store:

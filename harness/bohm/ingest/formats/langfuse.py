@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bohm.ingest.sources import Document, LogFormat, Source, Store
-from bohm.ingest.spans.span import Span, SpanKind, bare_name
+from bohm.ingest.spans.span import Span, SpanKind, asked_tools, bare_name, described
 from bohm.ingest.spans.storing import store_spans
 from bohm.ingest.values import amount, dig, first, instant, total
 
@@ -13,7 +13,7 @@ _CONTAINERS = ("data", "traces", "trace", "observations", "scores")
 
 
 def _recognises(_: Source, document: Document) -> bool:
-    return "tool" not in document and any(_spans(document))
+    return any(_spans(document))
 
 
 def _read(source: Source) -> Store:
@@ -45,31 +45,32 @@ def _spans(record: Document) -> Iterator[Span]:
 
 
 def _observation(record: Document, trace: str) -> Span:
-    kind, name = _KINDS.get(record["type"]), record.get("name") or ""
-    if record["type"] == "SPAN" and name.endswith(" run"):  # an agent of Pydantic AI
+    name = record.get("name") or ""
+    # What came by OpenTelemetry keeps its attributes, and older versions gave it no type of its own.
+    attributes = dig(record, "metadata.attributes")
+    told = described(name, attributes if isinstance(attributes, dict) else {})
+    kind = _KINDS.get(record["type"]) or (told.get("kind") if told.get("kind") != "model" else None)
+    if kind is None and name.endswith(" run"):  # an agent of Pydantic AI
         kind, name = "agent", name.removesuffix(" run")
-    elif record["type"] == "SPAN" and (bare_name(name) != name or dig(record, "metadata.attributes.gen_ai.tool.name")):
-        kind = "agent" if name.startswith("invoke_agent") else "tool"
     model = first(record, "model", "providedModelName", "provided_model_name")
     usage, costs = (first(record, f"{word}Details", f"{word}_details") or {} for word in ("usage", "cost"))
-    cost = (
-        first(costs, "total")
-        or first(record, "totalCost", "calculatedTotalCost", "total_cost")
-        or total(costs.values())
-    )
+    # It writes a total of 0 where it knows no price.
+    cost = amount(first(record, "totalCost", "calculatedTotalCost", "total_cost")) or None
+    cost = costs.get("total", total(costs.values())) if costs else cost
     return Span(
         trace=trace,
         id=record["id"],
         parent=first(record, "parentObservationId", "parent_observation_id"),
         kind=kind,
         name=name,
-        subject=model if kind == "model" else bare_name(name),
+        subject=model if kind == "model" else told.get("subject") or bare_name(name),
         began=instant(first(record, "startTime", "start_time")),
         ended=instant(first(record, "endTime", "end_time")),
         error=record.get("level") == "ERROR",
         prompt_tokens=_tokens(record, usage, "input", "prompt"),
         completion_tokens=_tokens(record, usage, "output", "completion"),
         cost=amount(cost),
+        asks=asked_tools(record.get("output")) if kind == "model" else None,
         input=record.get("input"),
         output=record.get("output") if kind == "tool" else None,
         session=first(record, "sessionId", "session_id"),

@@ -38,7 +38,8 @@ def _episodes(document: Document, _: Path) -> Iterator[Episode]:
             is_pick=True,
             driver="litellm",
             context=request.get("model_group"),
-            session=first(request, "session_id", "trace_id"),
+            # The outcome of a session is no credit to a call that failed in it.
+            session=None if has_failed else first(request, "session_id", "trace_id"),
             record=request,
             text=request_text(messages) if isinstance(messages, list) else None,
             use=use,

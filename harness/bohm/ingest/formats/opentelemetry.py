@@ -1,6 +1,7 @@
 """OpenTelemetry spans: OTLP JSON, Tempo, Jaeger, Zipkin, and flat dumps such as the SDK's own."""
 
 import base64
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,11 +22,10 @@ _CONTAINERS += ("spans", "data", "trace", "traces", "result")
 _TRACE = ("traceId", "trace_id", "traceID", "context.trace_id", "TraceId")
 _SPAN = ("spanId", "span_id", "spanID", "context.span_id", "SpanId")
 _PARENT = ("parentSpanId", "parent_span_id", "parent_id", "parentId", "parentSpanID", "ParentSpanId")
+_HEX = re.compile("(0x)?[0-9a-fA-F]{16,}")
 
 
 def _recognises(_: Source, document: Document) -> bool:
-    if "tool" in document:
-        return False
     return "resourceSpans" in document or any(
         first(span, "name", "operationName", "SpanName") for span, _ in _walk(document, None)
     )
@@ -114,7 +114,7 @@ def _id(given: int | str, digits: int) -> str:
         return f"{given:0{digits}x}"
     if given.endswith("=") and len(given) == digits * 3 // 4:
         return base64.b64decode(given, altchars=b"-_").hex()
-    return given.removeprefix("0x").lower() if len(given) >= digits and given.isalnum() else given
+    return given.removeprefix("0x").lower() if _HEX.fullmatch(given) else given
 
 
 def _parent(span: Document) -> Any:

@@ -1,9 +1,13 @@
 """A span, and what the conventions for its attributes say that it is."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import count, takewhile
 from typing import Any, Literal, NamedTuple
 
+from bohm.ingest.messages import logged_calls
+from bohm.ingest.sources import MISSHAPEN
 from bohm.ingest.values import amount, first, total
 
 SpanKind = Literal["agent", "tool", "model"] | None
@@ -14,6 +18,10 @@ _KINDS: dict[str, SpanKind] = {
     **dict.fromkeys(("tool", "execute_tool"), "tool"),
     **dict.fromkeys(("llm", "chat", "text_completion", "generate_content", "call_llm", "generation"), "model"),
     **dict.fromkeys(("embedding", "embeddings"), "model"),
+}
+_PREFIXES: dict[str, SpanKind] = {
+    **dict.fromkeys(("execute_tool ", "running tool: ", "Tool: ", "tool: ", "tools/call ", "tool_call "), "tool"),
+    **dict.fromkeys(("invoke_agent ", "agent_run "), "agent"),
 }
 _TOOL = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
 _AGENT = ("gen_ai.agent.name", "agent.name", "agent_name")
@@ -72,7 +80,7 @@ class Span(NamedTuple):
 
 def described(name: str, attributes: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of a `Span` that its name and attributes give, by OpenTelemetry's, OpenInference's and like names."""
-    kind = _kind(attributes)
+    kind = _kind(name, attributes)
     fields = {"kind": kind, "name": name, "session": first(attributes, *_SESSION), "input": first(attributes, *_INPUT)}
     if kind == "tool":
         subject = first(attributes, *_TOOL, "traceloop.entity.name") or bare_name(name)
@@ -83,6 +91,7 @@ def described(name: str, attributes: Mapping[str, Any]) -> dict[str, Any]:
         fields["subject"] = first(attributes, *_AGENT, "traceloop.entity.name") or bare_name(name)
     elif kind == "model":
         fields["subject"] = first(attributes, *_MODEL)
+        fields["asks"] = asked_tools(attributes.get("gen_ai.output.messages"))
         for key in (key for key, opening in zip(_ASKS, _FIRST_ASKS, strict=True) if opening in attributes):
             fields["asks"] = list(takewhile(bool, (attributes.get(key.format(place)) for place in count())))
     cost = amount(first(attributes, *_COST))
@@ -93,6 +102,16 @@ def described(name: str, attributes: Mapping[str, Any]) -> dict[str, Any]:
         if cost is not None or attributes.keys().isdisjoint(_COST_PARTS)
         else total(map(attributes.get, _COST_PARTS)),
     }
+
+
+def asked_tools(output: Any) -> list[str] | None:
+    """From a model's message or messages, which may be JSON text. An output in any other shape asks for none."""
+    if not output or (isinstance(output, str) and "tool_" not in output):
+        return None
+    with suppress(*MISSHAPEN):
+        messages = json.loads(output) if isinstance(output, str) else output
+        return [str(call.tool) for call in logged_calls(messages if isinstance(messages, list) else [messages])] or None
+    return None
 
 
 def evaluations(attributes: Mapping[str, Any]) -> dict[str, object]:
@@ -113,15 +132,17 @@ def bare_name(name: str) -> str:
     >>> [bare_name(name) for name in ("execute_tool search", "running tool: search", "invoke_agent [planner]")]
     ['search', 'search', 'planner']
     """
-    for prefix in ("execute_tool ", "running tool: ", "Tool: ", "tool: ", "tools/call ", "invoke_agent "):
+    for prefix in _PREFIXES:
         name = name.removeprefix(prefix)
     return name.strip("[] ")
 
 
-def _kind(attributes: Mapping[str, Any]) -> SpanKind:
+def _kind(name: str, attributes: Mapping[str, Any]) -> SpanKind:
     stated = [str(attributes[key]).lower() for key in _KIND_KEYS if key in attributes]
     if stated:
         return next(filter(None, map(_KINDS.get, stated)), None)
+    if name.startswith(tuple(_PREFIXES)):
+        return next(kind for prefix, kind in _PREFIXES.items() if name.startswith(prefix))
     if first(attributes, *_TOOL):
         return "tool"
     if first(attributes, *_MODEL):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -13,6 +14,7 @@ from bohm.ingest.spans.span import Span
 from bohm.ingest.values import seconds_between
 
 _MEASURES = ("prompt_tokens", "completion_tokens", "cost")
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}")  # some frameworks call an unnamed agent by a new one each time
 
 
 class _Node(NamedTuple):
@@ -78,7 +80,7 @@ def _nodes(spans: Sequence[Span]) -> list[_Node]:
         for span, parent in queue:
             above = nodes[parent] if parent >= 0 else None
             agents, call = (above.agents, above.call) if above else ((), -1)
-            if span.kind == "agent" and span.subject and span.subject not in agents:
+            if span.kind == "agent" and span.subject and span.subject not in agents and not _UUID.match(span.subject):
                 agents = (*agents, span.subject)
             # Two libraries may each report one call, one inside the other.
             is_echo = call >= 0 and (nodes[call].span.subject, nodes[call].agents) == (span.subject, agents)
@@ -185,5 +187,7 @@ def _request(given: str | None) -> str | None:
     """The user's words, if the input is a list of messages."""
     with suppress(ValueError, TypeError, LookupError):
         parsed = json.loads(given or "")
+        if isinstance(parsed, str):
+            return _request(parsed)
         return request_text(parsed["messages"] if isinstance(parsed, dict) else parsed) or given
     return given
