@@ -94,5 +94,5 @@ if __name__ == "__main__":
         ours = ms_a_turn(lambda *_: [sys.executable, "-m", "bohm", "run", "study.toml"], address, 2500)
         theirs = ms_a_turn(lambda *arguments: [peer, "peer.py", *arguments], address, 300)
     print(
-        f"CPU a turn (simulated model): bohm {ours:.2f} ms, Inspect {theirs:.2f} ms; bohm takes {ours / theirs:.3f} of that"
+        f"CPU a turn (simulated model): bohm {ours:.2f} ms, Inspect {theirs:.2f} ms: a ratio of {ours / theirs:.3f}"
     )
