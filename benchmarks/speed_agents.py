@@ -93,6 +93,4 @@ if __name__ == "__main__":
     with serving(respond) as address:
         ours = ms_a_turn(lambda *_: [sys.executable, "-m", "bohm", "run", "study.toml"], address, 2500)
         theirs = ms_a_turn(lambda *arguments: [peer, "peer.py", *arguments], address, 300)
-    print(
-        f"CPU a turn (simulated model): bohm {ours:.2f} ms, Inspect {theirs:.2f} ms: a ratio of {ours / theirs:.3f}"
-    )
+    print(f"CPU a turn (simulated model): bohm {ours:.2f} ms, Inspect {theirs:.2f} ms: a ratio of {ours / theirs:.3f}")

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import zipfile
+from collections import defaultdict
 from pathlib import Path
 
 import bohm
@@ -23,6 +25,14 @@ def test_public_names_are_these_and_each_is_documented_and_typed():
     for name in bohm.__all__:
         assert getattr(bohm, name).__name__ == name and getattr(bohm, name).__doc__
         assert f"import {name} as {name}" in Path(bohm.__file__).read_text()
+
+
+def test_no_two_modules_give_a_type_the_same_name():
+    homes = defaultdict(list)
+    for path in (ROOT / "harness").rglob("*.py"):
+        for name in re.findall(r"^(?:class )?([A-Z]+[a-z]\w*)(?:[(:]| = (?!TypeVar))", path.read_text(), re.MULTILINE):
+            homes[name].append(path.name)
+    assert {name: files for name, files in homes.items() if len(files) > 1} == {}
 
 
 def test_help_imports_nothing_heavy():

@@ -5,7 +5,7 @@ import pytest
 
 from bohm.grading import Grader
 from bohm.grading.checks.execution import Execution, HeldTests
-from bohm.grading.checks.outputs import Comparison
+from bohm.grading.checks.outputs import OutputRule
 from bohm.grading.checks.suites import Exchanges, Script
 from bohm.grading.sandbox.client import Sandbox
 
@@ -47,7 +47,7 @@ def exchanges():
 
     def check(*pairs, **options):
         fields = {"pairs": pairs, "seconds": 5} | options
-        same = Comparison().values if "entry" in options else Comparison().texts
+        same = OutputRule().values if "entry" in options else OutputRule().texts
         return Execution(HeldTests(fields), lambda fields: Exchanges(**fields, same=same), Sandbox())
 
     return check

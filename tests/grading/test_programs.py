@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bohm.grading import Status
-from bohm.grading.checks.outputs import Comparison, unfair
+from bohm.grading.checks.outputs import OutputRule, unfair
 from bohm.grading.extract.programs import extract_program
 from bohm.grading.sandbox.cases import literal
 
@@ -149,7 +149,7 @@ def test_screening_leaves_out_what_cannot_be_graded_fairly(screen, script, excha
     ],
 )
 def test_outputs_match_exactly_unless_the_problem_promises_more(statement, output, expected, same):
-    assert Comparison(keep_lines=True, keep_case=True).allowing(statement).texts(output, expected) is same
+    assert OutputRule(keep_lines=True, keep_case=True).allowing(statement).texts(output, expected) is same
 
 
 def test_a_problem_with_several_answers_is_known_by_its_words():

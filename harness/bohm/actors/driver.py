@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 from bohm.actors.actor import Actor
 from bohm.actors.backends import Ask, Body, Exchange, Member
-from bohm.actors.episode import Calls, Episode, ToolUse
+from bohm.actors.episode import Episode, StudyCalls, ToolUse
 from bohm.attribution.hierarchy import Hierarchy
 
 OUT_OF_TURNS = "out_of_turns"
@@ -29,7 +29,7 @@ class Offer:
     all_shown: Collection[str]  # the names of the study's tools, on this menu or not
     driver: Member["Driver"]
     purpose: object  # keeps this route's calls apart from those of another that asks the same
-    calls: Calls
+    calls: StudyCalls
     score: Callable[[str], Awaitable[float]]  # how a tool did, for a driver that learns from its pick
     episode: Callable[[], Episode]  # the menu as tools to call
 
@@ -41,7 +41,7 @@ class Offer:
 
 
 @dataclass(frozen=True, slots=True)
-class Decision:
+class Conduct:
     """What a driver did. It ends in a `tool` that was picked, an `answer` of its own, or neither, with a `status`."""
 
     calls: Sequence[Exchange] = ()
@@ -54,7 +54,7 @@ class Decision:
     score: float = 0.0
 
 
-Drive = Callable[[Offer], Awaitable[Decision]]
+Drive = Callable[[Offer], Awaitable[Conduct]]
 
 
 class Driver(Actor):
@@ -71,7 +71,7 @@ class Driver(Actor):
         """The first that it makes on a route, if it makes any."""
         return {}
 
-    async def drive(self, offer: Offer) -> Decision:
+    async def drive(self, offer: Offer) -> Conduct:
         raise NotImplementedError
 
     def begin(self, hierarchy: Hierarchy, seed: int) -> Drive:

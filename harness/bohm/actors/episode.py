@@ -14,6 +14,7 @@ from typing import Any, Protocol, TypeVar
 from bohm.actors.abilities import Ability
 from bohm.actors.backends import Ask, Body, Exchange, Member, totals
 from bohm.actors.tool import Tool, ToolResult, Visit
+from bohm.endpoints.faults import UnknownOutcome
 from bohm.endpoints.replies import parse
 
 MAX_CALLS_A_TURN = 64
@@ -21,7 +22,7 @@ _UNREADABLE = "Your tool call could not be read. Try again, with the arguments a
 _Value = TypeVar("_Value")
 
 
-class Calls(Protocol):
+class StudyCalls(Protocol):
     """A study's calls on one problem. The purpose keeps apart those that are otherwise alike."""
 
     async def ask(self, member: Member[Any], role: str, purpose: object, body: Body) -> Exchange: ...
@@ -75,7 +76,7 @@ def offering(abilities: Sequence[Ability], body: Body) -> Body:
 class Episode(AsyncExitStack):
     """`rooms` bounds the routes that hold tools with a state of their own, each of which may be a process."""
 
-    def __init__(self, abilities: Sequence[Ability], calls: Calls, rooms: asyncio.Semaphore) -> None:
+    def __init__(self, abilities: Sequence[Ability], calls: StudyCalls, rooms: asyncio.Semaphore) -> None:
         super().__init__()
         self.abilities, self._calls, self._rooms = abilities, calls, rooms
         self._fresh: dict[str, Member[Tool]] = {}
@@ -161,7 +162,11 @@ class Episode(AsyncExitStack):
             await self.enter_async_context(self._rooms)
         if tool.name not in self._fresh:
             assert tool.backend
-            self._fresh[tool.name] = replace(tool, backend=(backend := tool.actor.afresh(tool.backend, self._shared)))
+            try:
+                backend = tool.actor.afresh(tool.backend, self._shared)
+            except Exception as error:
+                raise UnknownOutcome(f"{tool.name} cannot start afresh: {type(error).__name__}: {error}") from None
+            self._fresh[tool.name] = replace(tool, backend=backend)
             self.push_async_callback(backend.close)
         return self._fresh[tool.name]
 

@@ -16,7 +16,7 @@ from bohm.errors import BohmError
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
-Menus = NDArray[np.uint64]
+MenuMasks = NDArray[np.uint64]
 Picks = Mapping[int, int | None]
 
 _CHECKS = 2  # menus on which a driver must repeat its first pick before its ranking is worth asking for
@@ -74,7 +74,7 @@ def estimate_shapley(
     return driver.shapley(menus, weights, values)
 
 
-def _decisive_pool(scores: Sequence[float], size: int, random: np.random.Generator) -> tuple[Menus, Floats]:
+def _decisive_pool(scores: Sequence[float], size: int, random: np.random.Generator) -> tuple[MenuMasks, Floats]:
     """The decisive menus, smallest first, each with its chance of being the start of a random order of the tools.
 
     Where there are more than `size` menus, about that many random ones stand in for all of them.
@@ -92,7 +92,7 @@ def _decisive_pool(scores: Sequence[float], size: int, random: np.random.Generat
     return menus[kept], weights[kept]
 
 
-def _arcs(tools: int, length: int, rings: int, random: np.random.Generator) -> Menus:
+def _arcs(tools: int, length: int, rings: int, random: np.random.Generator) -> MenuMasks:
     """Random menus of one length that hold every tool equally often: all the arcs of some shuffled rings of tools."""
     bits = 1 << random.permuted(np.tile(np.arange(tools, dtype=np.uint64), (rings, 1)), axis=1)
     return np.asarray(bits[:, (np.arange(tools)[:, None] + np.arange(length)) % tools].sum(axis=2))
@@ -116,7 +116,7 @@ def _probe(
     return picks
 
 
-def _leverage(tools: int, menus: Menus) -> Floats:
+def _leverage(tools: int, menus: MenuMasks) -> Floats:
     """How far a menu's outcome moves the vector of values, for each unit of the menu's weight."""
     sizes = np.bitwise_count(menus).astype(np.float64)
     return np.sqrt(1 / sizes + 1 / np.maximum(tools - sizes, 1))
@@ -147,12 +147,12 @@ class _PickModel:
         picked = [pick for pick in probed.values() if pick is not None]
         self.ranking = list(dict.fromkeys([*picked, *range(self.tools)]))
 
-    def outcomes(self, menus: Menus, picks: Picks) -> Floats:
+    def outcomes(self, menus: MenuMasks, picks: Picks) -> Floats:
         """v(S) of menus that were asked about."""
         chosen = [picks[menu] for menu in menus.tolist()]
         return np.array([0 if pick is None else self.scores[pick] for pick in chosen], np.float64)
 
-    def predict(self, menus: Menus, picks: Picks) -> Floats:
+    def predict(self, menus: MenuMasks, picks: Picks) -> Floats:
         """The expected score of the pick from each menu: by the ranking while it fits, else by Luce's choice rule."""
         seen = np.array(list(picks), np.uint64)
         if np.array_equal(self._ranked(self._members(seen)), self.outcomes(seen, picks)):
@@ -161,7 +161,7 @@ class _PickModel:
         valid = sum(pick is not None for pick in picks.values()) / len(picks)
         return np.asarray(valid * (members @ (appeal * self.scores)) / (members @ appeal))
 
-    def shapley(self, menus: Menus, weights: Floats, values: Floats) -> list[float]:
+    def shapley(self, menus: MenuMasks, weights: Floats, values: Floats) -> list[float]:
         """The ranking's Shapley values, which have a closed form, corrected where `values` depart from it."""
         places = np.arange(self.tools)
         gains = self.scores[self.ranking] / (places + 1)  # a tool counts when it arrives before all that outrank it
@@ -187,6 +187,6 @@ class _PickModel:
             appeal = (wins + _PRIOR_PICKS) / (1 / (members @ appeal) @ members + _PRIOR_PICKS)
         return appeal
 
-    def _members(self, menus: Menus) -> Floats:
+    def _members(self, menus: MenuMasks) -> Floats:
         """One row a menu, with 1 for each tool on it."""
         return (menus[:, None] >> np.arange(self.tools, dtype=np.uint64) & 1).astype(np.float64)

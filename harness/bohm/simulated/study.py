@@ -14,7 +14,7 @@ from bohm.simulated.server import completion, json_response, serving
 from bohm.study.running import Run, run
 
 PROBLEMS = 100
-Benchmark = Callable[[str, list[dict[str, object]]], dict[str, object]]  # the settings for some problems, by a name
+_Benchmark = Callable[[str, list[dict[str, object]]], dict[str, object]]  # the settings for some problems, by a name
 
 
 def demo(db: str | Path = "demo.duckdb", *, full: bool = False, agent: bool = False, progress: bool = True) -> Run:
@@ -40,7 +40,7 @@ def _model(name: str, price: float) -> dict[str, object]:
     return {"endpoint": "simulated", "model": f"simulated-{name}", "price": {"input": price, "output": 4 * price}}
 
 
-def _of_picks(benchmark: Benchmark, full: bool) -> dict[str, Any]:
+def _of_picks(benchmark: _Benchmark, full: bool) -> dict[str, Any]:
     drivers, topics, problems = (5, 7, PROBLEMS) if full else (3, 3, 60)
     return {
         "name": "demo",
@@ -55,7 +55,7 @@ def _of_picks(benchmark: Benchmark, full: bool) -> dict[str, Any]:
     }
 
 
-def _of_an_agent(benchmark: Benchmark) -> dict[str, Any]:
+def _of_an_agent(benchmark: _Benchmark) -> dict[str, Any]:
     return {
         "name": "agent-demo",
         "problems": 80,

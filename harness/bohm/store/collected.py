@@ -24,7 +24,7 @@ class Routed(NamedTuple):
     sampled: bool = False
 
 
-class Usage(NamedTuple):
+class PaidCalls(NamedTuple):
     """Paid calls. Where a server gave no token counts, the bytes sent and received stand in as an upper bound."""
 
     role: str
@@ -143,7 +143,7 @@ class Collected:
         """What the study's functions have said that they cost."""
         return float(self._rows(f"SELECT coalesce(sum(cost), 0) FROM call_log WHERE study = {literal(study)}")[0][0])
 
-    def usage(self, study: str) -> list[Usage]:
+    def usage(self, study: str) -> list[PaidCalls]:
         # In two parts, so that the long columns are read only where they are needed.
         rows = self._rows(f"""
             WITH ours AS NOT MATERIALIZED (FROM call_log WHERE endpoint NOTNULL AND study = {literal(study)}),
@@ -160,7 +160,7 @@ class Collected:
             SELECT role, actor, endpoint, model, count(*), sum(sent), sum(received),
                    CASE WHEN input NOTNULL THEN (input, output) END, avg(completion_tokens)
             FROM paid LEFT JOIN (FROM prices WHERE study = {literal(study)}) USING (endpoint, model) GROUP BY ALL""")
-        return [Usage(*row) for row in rows]
+        return [PaidCalls(*row) for row in rows]
 
     def served_by(self, study: str) -> list[tuple[str, str, str, str | None]]:
         """Each actor and model that was asked for, with the model and fingerprint that answered."""

@@ -21,6 +21,9 @@ _BUSY = ("Could not set lock", "file handle conflict", "used by another process"
 _NO_ROOM = ("No space left", "File too large", "quota exceeded", "not enough space")
 _DAMAGED = ("Could not read enough bytes", "Corrupt database", "checksum", "Failed to deserialize")
 
+# Any other error may quote a user's query or data, and so hold any words.
+_FILE_ERRORS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException, duckdb.SerializationException)
+
 _attaching = Lock()
 
 
@@ -61,7 +64,7 @@ def opened(path: Path, *, write: bool, patience: float = 0) -> Iterator[Connecti
         # DuckDB rewrites some blocks in place, and such a limit would tear the one that it falls in.
         if 0 <= resource.getrlimit(resource.RLIMIT_FSIZE)[0] < path.stat().st_size:
             raise NoRoomError(path, "it is over the limit on a file's size, `ulimit -f`")
-    with explained(path), _attach_when_free(path, write, patience) as connection:
+    with explained(path, write=write), _attach_when_free(path, write, patience) as connection:
         try:
             is_newer = schema.is_newer(connection)
         except duckdb.CatalogException:
@@ -72,12 +75,12 @@ def opened(path: Path, *, write: bool, patience: float = 0) -> Iterator[Connecti
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def explained(path: Path, *, write: bool = True) -> Iterator[None]:
     """Turn a full disk or a damaged file into its cause and the next step."""
     try:
         yield
-    except (duckdb.Error, OSError) as error:
-        if sign := next((sign for sign in _NO_ROOM if sign in str(error)), None):
+    except (*_FILE_ERRORS, OSError) as error:
+        if write and (sign := next((sign for sign in _NO_ROOM if sign in str(error)), None)):
             raise NoRoomError(path, sign) from None
         if any(sign in str(error) for sign in _DAMAGED):
             raise BohmError(
@@ -108,7 +111,7 @@ def _attach(path: Path, options: str) -> Connection:
         connection.close()
         if any(sign in str(error) for sign in _BUSY):
             raise BusyError from None
-        if any(sign in str(error) for sign in (*_NO_ROOM, *_DAMAGED)):
+        if isinstance(error, _FILE_ERRORS) and any(sign in str(error) for sign in (*_NO_ROOM, *_DAMAGED)):
             raise
         raise BohmError(f"{path} cannot be opened as a trace database: {error}") from None
     return connection

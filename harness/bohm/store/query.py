@@ -66,7 +66,7 @@ def query(db: str | Path, sql: str | None = None) -> QueryResult:
         # A read-only database would still let SQL write other files, or fetch and load code.
         connection.execute("SET enable_external_access = false; SET lock_configuration = true")
         try:
-            with explained(Path(db)):
+            with explained(Path(db), write=False):
                 columns, rows = _run(connection, _SCHEMA if sql is None else sql)
         except duckdb.PermissionException:
             raise BohmError("A query reads the trace database only, and no other file, address or extension.") from None

@@ -12,7 +12,7 @@ from bohm.store.access import reading
 from bohm.store.query import QueryResult
 from bohm.tables.sql import Connection, literal
 
-Row = Mapping[str, Any]
+_Row = Mapping[str, Any]
 _STEPS = "FROM step_history WHERE config_id = ? AND route_id = ? ORDER BY step"
 
 
@@ -20,14 +20,14 @@ _STEPS = "FROM step_history WHERE config_id = ? AND route_id = ? ORDER BY step"
 class RouteStory(Result):
     """The stored rows behind one route. An imported route has only `route` and `steps`."""
 
-    route: Row
+    route: _Row
     statement: str | None
-    picks: Sequence[Row]
-    answer: Row | None
-    answer_calls: Sequence[Row]
-    read_backs: Sequence[Row]
-    steps: Sequence[Row]  # an agent's calls of tools, whose turns are its `picks`
-    later_calls: Sequence[Row]  # the follow-up for the answer alone, and the judge's
+    picks: Sequence[_Row]
+    answer: _Row | None
+    answer_calls: Sequence[_Row]
+    read_backs: Sequence[_Row]
+    steps: Sequence[_Row]  # an agent's calls of tools, whose turns are its `picks`
+    later_calls: Sequence[_Row]  # the follow-up for the answer alone, and the judge's
     notes: Sequence[str] = ()
 
     def to_json(self) -> object:
@@ -83,7 +83,7 @@ class RouteStory(Result):
         return outcome + status + reason + judged[self.route["verdict"]]
 
 
-def _step(step: Row) -> tuple[str, str]:
+def _step(step: _Row) -> tuple[str, str]:
     took = f" ({step['latency']:.2f} s)" if step["latency"] else ""
     result = step["result"] or ("an error" if step["error"] else "no error")
     return (
@@ -92,13 +92,13 @@ def _step(step: Row) -> tuple[str, str]:
     )
 
 
-def _exchanges(whom: str, calls: Sequence[Row]) -> Iterator[tuple[str, str]]:
+def _exchanges(whom: str, calls: Sequence[_Row]) -> Iterator[tuple[str, str]]:
     for call in calls:
         yield f"Sent to {whom}", _prompt(call["request"])
         yield f"Reply{_usage(call)}", _said(call["reply"])
 
 
-def _usage(call: Row) -> str:
+def _usage(call: _Row) -> str:
     parts = [call["model"], None if call["status"] == "ok" else call["status"]]
     if None not in (call["prompt_tokens"], call["completion_tokens"]):
         parts.append(f"{call['prompt_tokens']} + {call['completion_tokens']} tokens")
@@ -160,12 +160,12 @@ def _rows(connection: Connection, sql: str, *values: object) -> list[dict[str, A
     return QueryResult([name for name, *_ in result.description], result.fetchall()).to_json()
 
 
-def _calls(connection: Connection, ids: Sequence[str | None]) -> list[Row]:
+def _calls(connection: Connection, ids: Sequence[str | None]) -> list[_Row]:
     newest = "FROM calls WHERE call_id = ? ORDER BY time DESC LIMIT 1"
     return [call for id in ids if id for call in _rows(connection, newest, id)]
 
 
-def _find(connection: Connection, route: str | None, filters: Mapping[str, str]) -> tuple[Row, list[str]]:
+def _find(connection: Connection, route: str | None, filters: Mapping[str, str]) -> tuple[_Row, list[str]]:
     fits = "routes WHERE true" if route is None else f"route_history WHERE starts_with(route_id, {literal(route)})"
     for field, value in filters.items():
         if not _rows(connection, f"FROM {fits} AND {field} = ? LIMIT 1", value):

@@ -16,16 +16,22 @@ from bohm.study.caller import Caller
 from bohm.study.design import Design, Trial
 
 # Told of work with an unknown outcome: its role, its actor's name, its id, the trial and the cause.
-Report = Callable[[str, str, str, Trial, UnknownOutcome], None]
+ReportUnknown = Callable[[str, str, str, Trial, UnknownOutcome], None]
 
 _NO_ANSWER = {"refused": "the model or its server refused", "too_long": "the problem does not fit the model's context"}
 
 
-class Answers:
+class Answerer:
     """Each tool answers a trial once, for whichever job first needs it. `scores` has those that are stored, by id."""
 
     def __init__(
-        self, design: Design, scores: dict[str, float], caller: Caller, grader: Grader, keep: Keep, report: Report
+        self,
+        design: Design,
+        scores: dict[str, float],
+        caller: Caller,
+        grader: Grader,
+        keep: Keep,
+        report: ReportUnknown,
     ) -> None:
         self._design, self._scores, self._caller, self._grader = design, scores, caller, grader
         self._keep, self._report = keep, report

@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from bohm.actors.backends import Backend, Body, Exchange, Member
 from bohm.actors.choices import Mode
-from bohm.actors.driver import Decision
+from bohm.actors.driver import Conduct
 from bohm.actors.drivers.model import ModelDriver
 from bohm.actors.tool import Tool
 from bohm.background import Interrupts
@@ -17,13 +17,13 @@ from bohm.endpoints.replies import Reply
 from bohm.errors import BohmError
 from bohm.present import Result, Table, listed, progress_bar
 from bohm.records import Answer, Record
-from bohm.study.answers import Answers
+from bohm.study.answers import Answerer
 from bohm.study.caller import Caller
 from bohm.study.design import StudyCell, Trial
 from bohm.study.file import StudySource, database_for, load_study
 from bohm.study.members import missing_keys, withheld_note
 from bohm.study.preparation import Prepared, discard, prepared
-from bohm.study.route import Worker
+from bohm.study.route import RouteRunner
 from bohm.study.tally import Tally
 
 PROBE_CAP = 16
@@ -114,8 +114,8 @@ class _Probes:
     def __init__(self, ready: Prepared, tally: Tally) -> None:
         self._design, self._trial, self._caller = ready.design, ready.design.trials[0], _Prober(ready, tally)
         self._graded: dict[str, Answer] = {}
-        self._answers = Answers(ready.design, {}, self._caller, ready.grader, self._keep, discard)
-        self._worker = Worker(ready.design, ready.workload, self._caller, self._answers, discard)
+        self._answers = Answerer(ready.design, {}, self._caller, ready.grader, self._keep, discard)
+        self._worker = RouteRunner(ready.design, ready.workload, self._caller, self._answers, discard)
 
     def _keep(self, record: Record) -> None:
         if isinstance(record, Answer):
@@ -157,24 +157,24 @@ class _Probes:
         await self._answers.score(self._trial, tool.name)
         return _graded_as(self._trial, self._graded[self._answers.id_of(self._trial, tool.name)])
 
-    async def _decision(self, cell: StudyCell) -> Decision:
+    async def _conduct(self, cell: StudyCell) -> Conduct:
         names = self._design.names(self._trial, self._design.full_menu)
         return await cell.driver.actor.drive(self._worker.offer(cell, self._trial, "deployed", names))
 
     async def _agent(self, cell: StudyCell) -> str:
-        decision = await self._decision(cell)
-        called = [f"{use.tool} (an error)" if use.result.is_error else use.tool for use in decision.uses]
+        conduct = await self._conduct(cell)
+        called = [f"{use.tool} (an error)" if use.result.is_error else use.tool for use in conduct.uses]
         did = f"is offered {listed(self._design.players)}; calls {listed(called) if called else 'none of them'}"
-        if not decision.answer:
+        if not conduct.answer:
             return f"{did}, and runs out of turns"
-        await self._answers.grade(self._trial, cell.driver, decision.answer, answer_id=cell.config_id, tool_id="")
+        await self._answers.grade(self._trial, cell.driver, conduct.answer, answer_id=cell.config_id, tool_id="")
         return f"{did}; {_graded_as(self._trial, self._graded[cell.config_id])}"
 
     async def _picker(self, cell: StudyCell) -> str:
         if not isinstance(driver := cell.driver.actor, ModelDriver):
-            if not (decision := await self._decision(cell)).tool:
-                raise BohmError(f"returned {decision.calls[0].reply.text[:80]!r}. Return a name from the menu.")
-            return f"picks {decision.tool}"
+            if not (conduct := await self._conduct(cell)).tool:
+                raise BohmError(f"returned {conduct.calls[0].reply.text[:80]!r}. Return a name from the menu.")
+            return f"picks {conduct.tool}"
         try:
             return await self._picks_properly(cell, driver.pick)
         except BohmError as error:
@@ -186,15 +186,15 @@ class _Probes:
 
     async def _picks_properly(self, cell: StudyCell, mode: Mode) -> str:
         driver = replace(cell.driver, actor=cell.driver.actor.model_copy(update={"pick": mode}))
-        decision = await self._decision(replace(cell, driver=driver))
-        first, asked_again = decision.calls[0].reply, len(decision.calls) > 1
+        conduct = await self._conduct(replace(cell, driver=driver))
+        first, asked_again = conduct.calls[0].reply, len(conduct.calls) > 1
         if first.status == "truncated" and asked_again:
             raise BohmError("its pick was cut off → Raise max_tokens, or turn thinking off in extra_body.")
-        if not decision.tool:
+        if not conduct.tool:
             raise BohmError(f"gave no valid pick, but {first.text[:80]!r} → Try another pick mode or prompt.")
         if mode == "tool_call" and not first.with_written_calls(["choose_tool"]).tool_calls:
             raise BohmError("answered in prose, so the server ignores tool_choice → Try another pick mode.")
-        return f"picks {decision.tool} in {mode} mode" + (", after a re-ask" if asked_again else "")
+        return f"picks {conduct.tool} in {mode} mode" + (", after a re-ask" if asked_again else "")
 
 
 def _graded_as(trial: Trial, answer: Answer) -> str:

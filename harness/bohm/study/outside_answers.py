@@ -15,7 +15,7 @@ from bohm.grading import Grade, Grader, GraderError, NotGradable
 from bohm.problems.answers import GivenAnswer, GradedAnswers, grade_all, grade_here, paired
 from bohm.store.collected import ReplyCache, collected
 from bohm.store.journal import journalling
-from bohm.study.answers import Answers
+from bohm.study.answers import Answerer
 from bohm.study.caller import Caller
 from bohm.study.design import Design, Trial
 from bohm.study.file import StudySource, database_for, load_study
@@ -65,7 +65,7 @@ async def _judged(
             stored.copy_replies([members.judges[benchmark].name], places, replies)
         interrupts.halt = members.stop
         caller = Caller(members, replies, journal.add, Tally(), set())
-        judging = Answers(Design(members, []), {}, caller, grader, discard, discard)
+        judging = Answerer(Design(members, []), {}, caller, grader, discard, discard)
         asked: dict[tuple[str, str, bool], asyncio.Task[tuple[Grade, list[Exchange]]]] = {}
 
         async def grade_one(answer: GivenAnswer) -> Grade:

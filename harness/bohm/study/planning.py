@@ -123,7 +123,8 @@ def plan(study: StudySource, db: str | Path | None = None, *, progress: bool = T
             rehearsal = Rehearsal(ready)
             ready.let_go_of_the_database()
             for due in ready.workload.due:
-                await asyncio.gather(*map(rehearsal.do, due.answers))
+                # The pause is a moment at which to be interrupted.
+                await asyncio.gather(asyncio.sleep(0), *map(rehearsal.do, due.answers))
                 for job in (job for cell in due.cells for job in ready.workload.jobs(due.trial, cell)):
                     await rehearsal.do(job)
         lines = tuple(line for _, line in sorted(rehearsal.ledger.lines.items()))

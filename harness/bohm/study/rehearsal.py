@@ -9,18 +9,18 @@ from typing import Any
 import orjson
 
 from bohm.actors.backends import Body, Exchange, Member
-from bohm.actors.driver import Decision
+from bohm.actors.driver import Conduct
 from bohm.attribution.sampling import is_decisive
 from bohm.endpoints.budget import BYTES_PER_TOKEN
 from bohm.endpoints.faults import Stopped
 from bohm.endpoints.replies import Reply
 from bohm.grading.checks.judge import Judge
 from bohm.records import RouteKind
-from bohm.study.answers import Answers
+from bohm.study.answers import Answerer
 from bohm.study.caller import Caller
 from bohm.study.design import StudyCell, Trial
 from bohm.study.preparation import Prepared, discard
-from bohm.study.route import Worker
+from bohm.study.route import RouteRunner
 from bohm.study.tally import Tally
 from bohm.study.workload import AnswerJob, Job, RouteJob, SamplingJob
 
@@ -90,10 +90,10 @@ class Ledger(Caller):
             line.least_cost = (line.least_cost or 0) + (calls * backend.price.of(sent, received) if sure else 0)
 
 
-class Rehearsal(Worker):
+class Rehearsal(RouteRunner):
     def __init__(self, ready: Prepared) -> None:
         self.ledger = Ledger(ready)
-        answers = Answers(ready.design, ready.workload.scores, self.ledger, ready.grader, discard, discard)
+        answers = Answerer(ready.design, ready.workload.scores, self.ledger, ready.grader, discard, discard)
         super().__init__(ready.design, ready.workload, self.ledger, answers, discard)
         self.possible_follow_ups = 0
         self.decisive_saves = [0, 0]  # at least, and at most
@@ -114,7 +114,7 @@ class Rehearsal(Worker):
                 case SamplingJob(trial, cell):
                     self._foresee_sampling(cell, trial)
 
-    async def route(self, cell: StudyCell, trial: Trial, kind: RouteKind, menu: int) -> Decision:
+    async def route(self, cell: StudyCell, trial: Trial, kind: RouteKind, menu: int) -> Conduct:
         self._routes += 1
         try:
             return await super().route(cell, trial, kind, menu)
@@ -128,12 +128,12 @@ class Rehearsal(Worker):
                 self.decisive_saves[1] += not (known and is_decisive(menu, known))
             raise
 
-    async def foregone(self, cell: StudyCell, trial: Trial, kind: RouteKind, menu: int) -> Decision | None:
+    async def foregone(self, cell: StudyCell, trial: Trial, kind: RouteKind, menu: int) -> Conduct | None:
         try:
             return await super().foregone(cell, trial, kind, menu)
         except Stopped:
             self.ledger.is_sure = False
-            return None if is_decisive(menu, self._worst_scores) else Decision()
+            return None if is_decisive(menu, self._worst_scores) else Conduct()
 
     async def read_back(self, cell: StudyCell, trial: Trial, tool: str) -> None:
         await self._foresee_read_back(cell, trial, [tool])

@@ -6,13 +6,13 @@ from functools import cache, partial
 from typing import Any, TypeVar
 
 from bohm.actors.backends import totals
-from bohm.actors.driver import Decision, Drive, Offer
+from bohm.actors.driver import Conduct, Drive, Offer
 from bohm.actors.episode import Episode, ToolUse, each
 from bohm.attribution.agent_sampling import choose_menus
 from bohm.attribution.sampling import estimate_shapley, is_decisive
 from bohm.identity import digest
 from bohm.records import Keep, ReadBack, Route, RouteKind, SampledMenus, Step, repeated
-from bohm.study.answers import Answers
+from bohm.study.answers import Answerer
 from bohm.study.caller import Caller, TrialCalls
 from bohm.study.design import Design, StudyCell, Trial
 from bohm.study.workload import AnswerJob, Job, RouteJob, SamplingJob, Workload
@@ -22,10 +22,10 @@ _Heard = TypeVar("_Heard")
 _Outcome = TypeVar("_Outcome")
 
 
-class Worker:
+class RouteRunner:
     """Does a study's jobs. One whose outcome is unknown raises Stopped, and leaves no record but its calls."""
 
-    def __init__(self, design: Design, workload: Workload, caller: Caller, answers: Answers, keep: Keep) -> None:
+    def __init__(self, design: Design, workload: Workload, caller: Caller, answers: Answerer, keep: Keep) -> None:
         self._design, self._workload, self._caller, self._answers, self._keep = design, workload, caller, answers, keep
         self._rooms = asyncio.Semaphore(ROUTES_WITH_FRESH_TOOLS)
         self._all_shown = [shown.name for shown in design.shown.values()]
@@ -36,36 +36,36 @@ class Worker:
             case AnswerJob(trial, tool):
                 await self._answers.score(trial, tool.name)
             case RouteJob(trial, cell, kind, menu, read_back):
-                decision = await self.route(cell, trial, kind, menu)
-                if read_back and decision.tool:
-                    await self.read_back(cell, trial, decision.tool)
+                conduct = await self.route(cell, trial, kind, menu)
+                if read_back and conduct.tool:
+                    await self.read_back(cell, trial, conduct.tool)
             case SamplingJob(trial, cell):
                 await (self._sample_an_agent if cell.is_agent else self._sample_picks)(cell, trial)
 
-    async def route(self, cell: StudyCell, trial: Trial, kind: RouteKind, menu: int) -> Decision:
+    async def route(self, cell: StudyCell, trial: Trial, kind: RouteKind, menu: int) -> Conduct:
         """Show the driver a menu, grade what comes of it, and store the route."""
         route_id, names = cell.route_id(trial, kind, menu), self._design.names(trial, menu)
         with self._answers.reporting(cell.driver.actor.role, cell.driver.name, route_id, trial):
-            decision = await self.foregone(cell, trial, kind, menu)
-            decision = decision or await self._drive(cell, trial.repeat)(self.offer(cell, trial, kind, names))
-            calls = list(decision.calls)
-            if decision.answer:
+            conduct = await self.foregone(cell, trial, kind, menu)
+            conduct = conduct or await self._drive(cell, trial.repeat)(self.offer(cell, trial, kind, names))
+            calls = list(conduct.calls)
+            if conduct.answer:
                 author = digest(cell.config_id, kind, menu)
                 ids = {"answer_id": trial.answer_id(author), "tool_id": author}
-                calls += await self._answers.grade(trial, cell.driver, decision.answer, **ids)
+                calls += await self._answers.grade(trial, cell.driver, conduct.answer, **ids)
                 outcome: dict[str, Any] = {"answer_id": ids["answer_id"]}
-            elif decision.tool:
-                outcome = {"answer_id": self._answers.id_of(trial, decision.tool)}
+            elif conduct.tool:
+                outcome = {"answer_id": self._answers.id_of(trial, conduct.tool)}
             else:
-                outcome = {"status": decision.status, "score": decision.score, "passed": decision.score == 1}
+                outcome = {"status": conduct.status, "score": conduct.score, "passed": conduct.score == 1}
         if route_id in self._workload.route_ids:
-            return decision
-        for number, use in enumerate(_flattened(decision.uses)):
+            return conduct
+        for number, use in enumerate(_flattened(conduct.uses)):
             if (route_id, number) not in self._workload.steps:
                 self._keep(self._step(cell, route_id, number, use))
         spent = totals(calls, "prompt_tokens", "completion_tokens", "latency", "cost")
         if spent["latency"] is not None:
-            spent["latency"] += decision.waited
+            spent["latency"] += conduct.waited
         self._keep(
             Route(
                 route_id=route_id,
@@ -77,26 +77,26 @@ class Worker:
                 repeat=trial.repeat,
                 sequence=trial.rank,
                 menu=names,
-                tool=decision.tool,
-                propensity=decision.propensity,
-                needed=sorted(self._needed(decision.uses)) if cell.is_agent else None,
+                tool=conduct.tool,
+                propensity=conduct.propensity,
+                needed=sorted(self._needed(conduct.uses)) if cell.is_agent else None,
                 call_ids=[call.id for call in calls],
                 **outcome,
                 **spent,
             )
         )
-        return decision
+        return conduct
 
-    async def foregone(self, cell: StudyCell, trial: Trial, kind: RouteKind, menu: int) -> Decision | None:
+    async def foregone(self, cell: StudyCell, trial: Trial, kind: RouteKind, menu: int) -> Conduct | None:
         """The outcome of a menu on which no pick could change it, and the driver need not be asked."""
         if cell.is_agent:
             return None
         last = menu.bit_length() - 1
         if menu.bit_count() == 1:
-            return Decision(tool=self._design.players[last])
+            return Conduct(tool=self._design.players[last])
         if cell.coalitions == "decisive" and kind == "subset":
             scores = await self._answers.scores(trial)
-            return None if is_decisive(menu, scores) else Decision(status="skipped", score=scores[last])
+            return None if is_decisive(menu, scores) else Conduct(status="skipped", score=scores[last])
         return None
 
     def _begin(self, cell: StudyCell, repeat: int) -> Drive:
@@ -174,8 +174,8 @@ class Worker:
         design = self._design
 
         async def needed(menu: int) -> int:
-            decision = await self.route(cell, trial, "deployed" if menu == design.full_menu else "subset", menu)
-            return sum(1 << design.players.index(player) for player in self._needed(decision.uses))
+            conduct = await self.route(cell, trial, "deployed" if menu == design.full_menu else "subset", menu)
+            return sum(1 << design.players.index(player) for player in self._needed(conduct.uses))
 
         drawn = await _fed(choose_menus(len(design.players), cell.sampled_menus, self._seed(trial)), needed)
         draws = [{"menu": design.names(trial, draw.menu), "chance": draw.chance} for draw in drawn]

@@ -17,14 +17,14 @@ from bohm.errors import BohmError
 from bohm.present import Result, Table, listed, progress_bar
 from bohm.records import Failure
 from bohm.store.journal import Journal, journalling
-from bohm.study.answers import Answers
+from bohm.study.answers import Answerer
 from bohm.study.caller import Caller, OfflineCaller
 from bohm.study.design import Design, Trial
 from bohm.study.file import StudySource, database_for, load_study
 from bohm.study.manifest import record_manifest
 from bohm.study.members import missing_keys, withheld_note
 from bohm.study.preparation import Prepared, prepared
-from bohm.study.route import Worker
+from bohm.study.route import RouteRunner
 from bohm.study.scheduler import Scheduler
 from bohm.study.settings import Study
 from bohm.study.tally import Tally
@@ -103,8 +103,10 @@ async def _run(
                 members, workload.replies, journal.add, tally, failed_before
             )
             report = partial(troubles.failed, design, journal, run_id)
-            answers = Answers(design, workload.scores, caller, ready.grader, journal.add, report)
-            scheduler = Scheduler(workload, Worker(design, workload, caller, answers, journal.add).do, ready.budget)
+            answers = Answerer(design, workload.scores, caller, ready.grader, journal.add, report)
+            scheduler = Scheduler(
+                workload, RouteRunner(design, workload, caller, answers, journal.add).do, ready.budget
+            )
 
             def halt(reason: str) -> None:
                 scheduler.halt()
@@ -169,6 +171,8 @@ def _progress_line(settled: int, total: int, seconds: float) -> str:
 def _reuse_notice(design: Design, tally: Tally) -> Iterator[str]:
     """bohm cannot see a change in a file that a function reads, or inside a server."""
     local = [m.name for m in design.members if m.name in tally.reused and m.backend and not m.backend.endpoint]
+    if tally.reused:
+        local += [f"the grader of {name}" for name, benchmark in design.study.benchmarks.items() if benchmark.function]
     if local:
         yield (
             f"Reused the stored results of {listed(local)}. If a data file, module or server behind one has changed, "

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar
 from bohm.actors import prompts
 from bohm.actors.actor import Turns
 from bohm.actors.backends import Backend, Body, ModelBackend, Wiring
-from bohm.actors.driver import OUT_OF_TURNS, Decision, Driver, Offer
+from bohm.actors.driver import OUT_OF_TURNS, Conduct, Driver, Offer
 from bohm.actors.episode import Work, offering
 from bohm.endpoints.settings import ModelSettings
 
@@ -30,13 +30,13 @@ class Agent(Driver, ModelSettings):
     def request(self, offer: Offer) -> Body:
         return offering(offer.episode().abilities, self._task(offer))
 
-    async def drive(self, offer: Offer) -> Decision:
+    async def drive(self, offer: Offer) -> Conduct:
         work = Work()
         async with offer.episode() as episode:
             answer = await episode.converse(
                 self.name, offer.ask, episode.abilities, work, self._task(offer), self.steps
             )
-        return Decision(work.calls, answer=answer, uses=work.uses, waited=work.waited, status=OUT_OF_TURNS)
+        return Conduct(work.calls, answer=answer, uses=work.uses, waited=work.waited, status=OUT_OF_TURNS)
 
     def _task(self, offer: Offer) -> Body:
         return self.body(prompts.posed(self.prompt, offer.statement, offer.instruction))

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import ClassVar
 
 from bohm.actors.backends import Backend, Body, Wiring
-from bohm.actors.driver import Decision, Driver, Offer
+from bohm.actors.driver import Conduct, Driver, Offer
 from bohm.actors.python import FunctionSettings
 
 
@@ -31,6 +31,6 @@ class FunctionDriver(Driver, FunctionSettings):
             body["keywords"] = {"descriptions": menu}
         return body
 
-    async def drive(self, offer: Offer) -> Decision:
+    async def drive(self, offer: Offer) -> Conduct:
         call = await offer.ask(self.request(offer))
-        return Decision([call], offer.tool_shown_as(call.reply.text))
+        return Conduct([call], offer.tool_shown_as(call.reply.text))

@@ -8,7 +8,7 @@ from pydantic import PositiveInt
 from bohm.actors import prompts
 from bohm.actors.backends import Ask, Backend, Body, Exchange, ModelBackend, Wiring
 from bohm.actors.choices import Mode, Question
-from bohm.actors.driver import Decision, Driver, Offer
+from bohm.actors.driver import Conduct, Driver, Offer
 from bohm.endpoints.settings import ModelSettings
 from bohm.grading import split_reasoning
 from bohm.settings import AnyCase
@@ -34,10 +34,10 @@ class ModelDriver(Driver, ModelSettings):
     def request(self, offer: Offer) -> Body:
         return self._pick_request(offer.statement, dict(offer.menu.values()))
 
-    async def drive(self, offer: Offer) -> Decision:
+    async def drive(self, offer: Offer) -> Conduct:
         question = Question("tool", [shown.name for shown in offer.menu.values()], offer.all_shown)
         chosen, calls = await self._choose(offer.ask, question, self.request(offer))
-        return Decision(calls, offer.tool_shown_as(chosen))
+        return Conduct(calls, offer.tool_shown_as(chosen))
 
     async def read_back(self, ask: Ask, statement: str, answer: str) -> tuple[bool | None, list[Exchange]]:
         verdict, calls = await self._choose(ask, _VERDICT, self._read_request(statement, answer))

@@ -17,7 +17,7 @@ from bohm.actors import prompts
 from bohm.actors.abilities import Ability
 from bohm.actors.actor import Turns
 from bohm.actors.backends import Backend, Body, Wiring
-from bohm.actors.driver import OUT_OF_TURNS, Decision, Driver, Offer
+from bohm.actors.driver import OUT_OF_TURNS, Conduct, Driver, Offer
 from bohm.actors.episode import Episode, ToolUse
 from bohm.actors.python import FunctionSettings
 from bohm.endpoints.faults import UnknownOutcome
@@ -51,7 +51,7 @@ class OwnAgent(Driver, FunctionSettings):
     def behaviour(self) -> object:
         return self.prompt, self.steps
 
-    async def drive(self, offer: Offer) -> Decision:
+    async def drive(self, offer: Offer) -> Conduct:
         problem = prompts.posed(self.prompt, offer.statement, offer.instruction)
         async with offer.episode() as episode:
             # The reply depends on all that the tools could return, so they are part of the request.
@@ -64,8 +64,8 @@ class OwnAgent(Driver, FunctionSettings):
             stored = orjson.loads(call.reply.raw)
             uses = desk.uses if call.is_new else [await desk.use(*wanted) for wanted in stored["calls"]]
         if stored["answer"] is None:
-            return Decision([call], uses=uses, status=OUT_OF_TURNS)
-        return Decision([call], answer=call._replace(reply=replace(call.reply, text=stored["answer"])), uses=uses)
+            return Conduct([call], uses=uses, status=OUT_OF_TURNS)
+        return Conduct([call], answer=call._replace(reply=replace(call.reply, text=stored["answer"])), uses=uses)
 
 
 class _Desk:

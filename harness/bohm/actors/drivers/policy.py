@@ -4,7 +4,7 @@ from functools import cached_property
 from hashlib import sha256
 from typing import TYPE_CHECKING, ClassVar
 
-from bohm.actors.driver import Decision, Drive, Driver, Offer
+from bohm.actors.driver import Conduct, Drive, Driver, Offer
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.errors import BohmError
 from bohm.settings import Text
@@ -41,9 +41,9 @@ class PolicyDriver(Driver):
             )
         return self.drive
 
-    async def drive(self, offer: Offer) -> Decision:
+    async def drive(self, offer: Offer) -> Conduct:
         absent = [tool for tool in self.loaded.tools if tool not in offer.menu]
         if len(absent) == len(self.loaded.tools):  # it knows nothing of these
-            return Decision(tool=min(offer.menu), propensity=1.0)
+            return Conduct(tool=min(offer.menu), propensity=1.0)
         choice = self.loaded.choose(offer.statement, exclude=absent)
-        return Decision(tool=choice.tool, propensity=choice.probability)
+        return Conduct(tool=choice.tool, propensity=choice.probability)

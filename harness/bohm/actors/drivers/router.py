@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from bohm.actors.driver import Decision, Drive, Driver, Offer
+from bohm.actors.driver import Conduct, Drive, Driver, Offer
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.settings import EPSILON
 from bohm.endpoints.faults import Stopped
@@ -23,7 +23,7 @@ class RouterDriver(Driver):
     def begin(self, hierarchy: Hierarchy, seed: int) -> Drive:
         router, awaited = None, None
 
-        async def drive(offer: Offer) -> Decision:
+        async def drive(offer: Offer) -> Conduct:
             from bohm.attribution.router import Router
 
             nonlocal router, awaited
@@ -33,6 +33,6 @@ class RouterDriver(Driver):
             tool = awaited = router.choose().leaf
             router.report(tool, await offer.score(tool))
             awaited = None
-            return Decision(tool=tool)
+            return Conduct(tool=tool)
 
         return drive

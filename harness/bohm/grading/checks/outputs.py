@@ -36,7 +36,7 @@ def unfair(statement: str) -> str | None:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class OutputRule:
     """Words must match as text or as numbers. Spacing does not count."""
 
     keep_lines: bool = False

@@ -14,7 +14,7 @@ from . import cases, frames
 from .failures import BUILTINS, SOLUTION, described
 from .patches import PatchesUndone
 from .rewriting import rewritten
-from .scripts import Namespace, Trial
+from .scripts import Namespace, ScriptRun
 
 globals()["__builtins__"] = BUILTINS
 
@@ -106,7 +106,7 @@ def _script(job: SandboxJob) -> str:
         statements = marshal.loads(job.get("rewritten") or rewritten(job["tests"]))
     except SyntaxError as error:
         return f"unfit line {error.lineno} of its tests is not valid Python: {error.msg}"
-    Trial(job, statements).run(_loaded(job))
+    ScriptRun(job, statements).run(_loaded(job))
     return "passed "
 
 

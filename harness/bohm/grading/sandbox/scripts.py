@@ -33,7 +33,7 @@ class _Background(Namespace):
 _BACKGROUND = _Background(BUILTINS)  # made before the fork, in which a copy would touch some fifty pages
 
 
-class Trial:
+class ScriptRun:
     """It is built before the solution is loaded, from nothing that the solution can patch."""
 
     def __init__(self, job: dict[str, Any], statements: list[CompiledStatement]) -> None:

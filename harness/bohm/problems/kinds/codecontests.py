@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from bohm.grading.checks.execution import PROGRAM_INSTRUCTION, SuiteData
-from bohm.grading.checks.outputs import Comparison, unfair
+from bohm.grading.checks.outputs import OutputRule, unfair
 from bohm.grading.checks.suites import Exchanges
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.code_problems import execution
@@ -20,7 +20,7 @@ def suite(row: SuiteData) -> Exchanges:
     accepted = zip(solutions["language"], solutions["solution"], strict=True)
     return Exchanges(
         pairs=[pair for group in groups for pair in zip(group["input"], group["output"], strict=True)],
-        same=Comparison(absolute=Decimal("1e-5")).allowing(row["description"]).texts,
+        same=OutputRule(absolute=Decimal("1e-5")).allowing(row["description"]).texts,
         references=[code for language, code in accepted if language == _PYTHON_3][:3],
         flaw="it reads or writes named files"
         if row["input_file"] or row["output_file"]

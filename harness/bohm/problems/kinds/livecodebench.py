@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import orjson
 
 from bohm.grading.checks.execution import INSTRUCTION, PROGRAM_INSTRUCTION, SuiteData
-from bohm.grading.checks.outputs import Comparison, unfair
+from bohm.grading.checks.outputs import OutputRule, unfair
 from bohm.grading.checks.suites import Exchanges
 from bohm.grading.grades import NotGradable
 from bohm.problems import BenchmarkSettings, Problem
@@ -54,7 +54,7 @@ def suite(row: SuiteData) -> Exchanges:
     starter = row["starter_code"] or ""
     metadata = orjson.loads(row["metadata"] or "{}")
     entry = metadata.get("func_name") or next(iter(re.findall(r"^ *def (\w+)", starter, re.MULTILINE)), "")
-    comparison = Comparison(keep_lines=True, keep_case=True).allowing(row["question_content"])
+    comparison = OutputRule(keep_lines=True, keep_case=True).allowing(row["question_content"])
     known_bad = {row["question_id"], (row["question_title"] or "").lower().replace(" ", "-")} & _BAD_TESTS
     tests = _decoded(row["public_test_cases"]) + _decoded(row["private_test_cases"])
     return Exchanges(
