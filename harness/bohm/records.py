@@ -229,6 +229,7 @@ class CellState(Record):
     simulated: bool = False
     is_agent: bool = False
     repeats: int = 1
+    learnt_from: int | None = None
     coalitions: str | None = None
     in_order: bool | None = None
     endpoint: str | None = None

@@ -67,6 +67,10 @@ class Driver(Actor):
         """That of its calls."""
         return "turn" if self.is_agent else "pick"
 
+    def has_seen(self, statement: str) -> bool:
+        """Whether it learnt from this problem, and so cannot be fairly scored on it."""
+        return False
+
     def request(self, offer: Offer) -> Body:
         """The first that it makes on a route, if it makes any."""
         return {}

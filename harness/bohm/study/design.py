@@ -51,6 +51,7 @@ class StudyCell:
     coalitions: Coalitions
     sampled_menus: int
     reads_back: bool
+    learnt_from: int  # problems of the sample
 
     @property
     def is_agent(self) -> bool:
@@ -128,7 +129,8 @@ class Design:
             actor.in_order and [self.members.hierarchy.to_nested(), list(sample.problems)],
         )
         reads_back = study.read_back and actor.reads_back
-        return StudyCell(config_id, driver, sample.benchmark, coalitions, sampled_menus, reads_back)
+        seen = sum(actor.has_seen(problem.statement) for problem in sample.problems.values())
+        return StudyCell(config_id, driver, sample.benchmark, coalitions, sampled_menus, reads_back, seen)
 
     def fixed_menus(self, cell: StudyCell) -> Iterator[tuple[RouteKind, int]]:
         """The routes that every trial of the cell has. Sampled menus come on top, and bring an agent's deployed one."""

@@ -31,8 +31,8 @@ def stored_settings(design: Design) -> dict[str, Any]:
     return dict(orjson.loads(design.members.wiring.secrets.scrub(text)))
 
 
-def warn_of_changes(design: Design, stored: Collected) -> None:
-    """Say so before money goes on work that the user may think is done."""
+def warn_before_spending(design: Design, stored: Collected) -> None:
+    """Say so before money goes on work that the user may think is done, or that may mislead."""
     _, before = stored.last_run(design.study.name) or (None, {})
     for name, endpoint in design.members.wiring.endpoints.items():
         if (old := before.get("endpoints", {}).get(name)) and old["identity"] != endpoint.address.identity:
@@ -40,6 +40,12 @@ def warn_of_changes(design: Design, stored: Collected) -> None:
                 f"Endpoint {name!r} has another address or headers than in the last run ({old['host']}), so that run's "
                 'replies are not reused. If the same server has only moved, set same_as = "its old base_url".'
             )
+    for cell in (cell for cells in design.cells.values() for cell in cells if cell.learnt_from):
+        log.warning(
+            f"{cell.driver.name} learnt from {cell.learnt_from} of the {len(design.samples[cell.benchmark].problems)} "
+            f"problems of {cell.benchmark}, so its results there flatter it. For a fair score, give it other problems, "
+            "or go by the held-out figure of `bohm learn`."
+        )
     most = max((repeats for *_, repeats in stored.cells(design.study.name)), default=0)
     if most > design.study.repeats:
         log.warning(
@@ -90,6 +96,7 @@ def _state(design: Design, cell: StudyCell, run: dict[str, Any]) -> CellState:
         simulated=any(study.endpoints[a.endpoint].simulated for a in involved if isinstance(a, ModelSettings)),
         is_agent=cell.is_agent,
         repeats=study.repeats,
+        learnt_from=cell.learnt_from,
         coalitions=cell.coalitions,
         in_order=driver.actor.in_order,
         endpoint=driver.backend.endpoint if driver.backend else None,

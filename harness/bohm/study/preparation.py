@@ -11,7 +11,7 @@ from bohm.grading import Grader
 from bohm.records import Keep
 from bohm.store.collected import Collected, collected
 from bohm.study.design import Design, lay_out
-from bohm.study.manifest import warn_of_changes
+from bohm.study.manifest import warn_before_spending
 from bohm.study.members import connected
 from bohm.study.settings import Study
 from bohm.study.workload import Workload
@@ -46,7 +46,7 @@ async def prepared(
         budget = budget_of(study, stored)
         members = await stack.enter_async_context(connected(study, budget, announce))
         design = await lay_out(members, grader, stored, keep, progress)
-        warn_of_changes(design, stored)
+        warn_before_spending(design, stored)
         workload = Workload(design, stored)
         stack.enter_context(closing(workload.replies))
         yield Prepared(design, workload, grader, budget, stored, reader.close)
