@@ -40,6 +40,9 @@ class Choice:
 class Router:
     """Picks components by Algorithm 1 of the paper, and learns from their outcomes.
 
+    This is the paper's substrate, and a costly way to route live traffic: beside a model that passes 60%, it goes on
+    sending 37% of the requests to one that passes 30%. For that job, use `bohm.Policy`.
+
     Threads and asyncio tasks may share one. With a seed, the same calls in the same order give the same choices.
 
     >>> router = Router({"large": ["a", "b"], "small": ["c"]}, seed=1)

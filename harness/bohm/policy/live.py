@@ -102,7 +102,7 @@ class Policy:
                     "This policy gives some tools easier problems than others, so an outcome says little by itself. "
                     "Report the choice itself, or add its expected= or its text=."
                 )
-            expected = passes_and_costs(self._lesson.predictor.outputs(text or ""))[0][place]
+            expected = self.predict(text or "")[self.tools[place]]
         surplus = _share(outcome, "An outcome is True, False or a score") - _share(expected, "expected is a number")
         with self._lock:
             if isinstance(choice, PolicyChoice):
@@ -110,6 +110,11 @@ class Policy:
                     raise BohmError(f"This choice of {choice.tool!r} was reported already. Report each one once.")
                 self._reported.add(choice)
             self._beliefs.add(place, surplus)
+
+    def predict(self, text: str) -> dict[str, float]:
+        """The score that it was taught to expect of each tool on this text."""
+        passes, _ = passes_and_costs(self._lesson.predictor.outputs(text))
+        return dict(zip(self.tools, passes.tolist(), strict=True))
 
     def has_seen(self, text: str) -> bool:
         """Whether `bohm learn` learnt from this problem. A score on it would flatter the policy."""

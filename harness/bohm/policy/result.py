@@ -1,0 +1,139 @@
+"""What `bohm learn` found, in words, tables and data."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import orjson
+
+from bohm.analysis.resampling import Interval
+from bohm.policy.live import Policy
+from bohm.policy.scoring import Performance
+from bohm.present import (
+    SIMULATED,
+    Dots,
+    Finding,
+    Label,
+    Money,
+    Points,
+    Rate,
+    Result,
+    Scatter,
+    Table,
+    Term,
+    counted,
+    terms,
+)
+
+_COST = "cost per 1,000 problems"
+_SHARE = Term("share", "how much of the problems the policy sends to this tool")
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Learnt(Result):
+    """A policy, and how it did on problems that were held out from it."""
+
+    policy: Policy
+    problems: int
+    allow: float | None
+    best_tool: str
+    single_tool: str | None  # the tool that it always picks, if routing was not shown to do better
+    held_out: Performance  # of the policy
+    routed: Performance  # of routing for the most passes, whether or not that was kept
+    tools: Mapping[str, Performance]
+    shares: Mapping[str, float]
+    curve: Sequence[tuple[float, float]]  # the cost of a problem and the pass rate, at each trade-off
+    is_estimated: bool  # not every tool had every problem
+    simulated: bool
+    notes: Sequence[str]
+
+    @property
+    def gain(self) -> float | None:
+        """In points, over the best single tool."""
+        return self.held_out.gain
+
+    @property
+    def gain_interval(self) -> Interval | None:
+        return self.held_out.gain_interval
+
+    @property
+    def saved(self) -> float | None:
+        """The share of the best single tool's cost."""
+        return self.held_out.saved
+
+    def to_json(self) -> Any:
+        plain = ("single_tool", "best_tool", "allow", "problems", "is_estimated", "simulated", "notes", "routed")
+        data = asdict(self.held_out) | {name: getattr(self, name) for name in plain}
+        data["tools"] = {tool: asdict(own) | {"share": self.shares[tool]} for tool, own in self.tools.items()}
+        data["curve"] = [{"cost": cost, "pass_rate": rate} for cost, rate in self.curve]
+        return orjson.loads(orjson.dumps(data))
+
+    def tables(self) -> list[Table]:
+        marks = [SIMULATED] if self.simulated else []
+        ranked = sorted(self.tools.items(), key=lambda pair: (pair[0] != self.best_tool, -(pair[1].pass_rate or 0)))
+        rows = [_row(tool, own) | {_SHARE: Rate(self.shares[tool])} for tool, own in ranked]
+        if self.single_tool is None:
+            rows.insert(0, _row("the policy", self.held_out))
+        notes = [f"On {counted(self.problems, 'problem')}, each routed by what was learnt from the others."]
+        if self.is_estimated:
+            notes.append("Not every tool had every problem, so each outcome is weighted by its chance of being there.")
+        summary = Table.of(
+            "The policy against single tools",
+            rows,
+            [*notes, *self.notes],
+            findings=list(self._findings()),
+            marks=marks,
+            chart=Dots(["passes"]),
+            name="policy",
+        )
+        if not self.curve:
+            return [summary]
+        points: list[list[object]] = [[Label("routing by text"), Money(1000 * x), Rate(y)] for x, y in self.curve]
+        points += [[row["way"], row[_COST], row["passes"]] for row in rows]
+        chart = Scatter(_COST, "passes", alone=True)
+        curve = Table("Cost against quality", ["way", _COST, "passes"], points, marks=marks, chart=chart, name="curve")
+        return [replace(summary, chart=None), curve]
+
+    def figure(self) -> str:
+        """As SVG: cost against quality, or where costs are not known, the pass rates."""
+        return self.tables()[-1].to_svg() or ""
+
+    def _findings(self) -> Iterator[Finding]:
+        own, best = self.held_out, f"{self.best_tool}, the best single tool"
+        gain = Points(own.gain, own.gain_interval)
+        if self.single_tool == self.best_tool:
+            yield Finding(f"The policy is always to use {best}. {self._why_not()}", kind="single")
+            return
+        if self.allow is None:
+            sentence = f"The policy gains {gain} points on {best}"
+            sentence += "." if own.saved is None else f", and {_saving(own)}."
+        else:
+            policy = f"The policy is always to use {self.single_tool}. It" if self.single_tool else "The policy"
+            sentence = f"{policy} {_saving(own)}, at {gain} points against {best}."
+        yield Finding(sentence, "good", kind="single" if self.single_tool else "routes", size=gain)
+
+    def _why_not(self) -> str:
+        if self.routed.gain_interval is None:
+            return "The tools were too seldom tried on the problems that routing would send them, so it has no score."
+        gain = Points(self.routed.gain, self.routed.gain_interval)
+        if self.allow is None:
+            return f"Routing by text showed no gain: {gain} points."
+        return f"Nothing cheaper was shown to lose at most {self.allow:g} points. Routing by text gave at best {gain}."
+
+
+def _saving(own: Performance) -> str:
+    if own.saved is None or own.saved_interval is None:
+        return "saves an unknown share of the cost"
+    low, high = own.saved_interval
+    if own.saved >= 0:
+        return f"saves {Rate(own.saved, (low, high))} of the cost"
+    return f"costs {Rate(-own.saved, (-high, -low))} more"
+
+
+def _row(name: str, own: Performance) -> dict[str, object]:
+    return {
+        "way": Label(name),
+        "passes": Rate(own.pass_rate, own.pass_rate_interval),
+        terms.VS_BEST: Points(own.gain, own.gain_interval),
+        _COST: Money(None if own.cost is None else 1000 * own.cost),
+    }

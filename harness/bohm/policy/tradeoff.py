@@ -1,0 +1,47 @@
+"""Which policy to keep: routing by text at some price of cost in passes, or else a single tool."""
+
+from dataclasses import dataclass
+from itertools import takewhile
+
+import numpy as np
+
+from bohm.policy.features import Floats
+from bohm.policy.scoring import Picks, Scorer
+
+PRICES = (0.0, *np.geomspace(1e-3, 1e3, 181).tolist())  # in passes, of the dearest tool's mean cost
+RISK = 0.2  # that a policy loses more than it was allowed
+
+
+@dataclass(frozen=True, eq=False)
+class Routing:
+    """Held-out predictions, and the picks that follow from them."""
+
+    passes: Floats
+    costs: Floats
+    head_start: Floats
+
+    def at(self, price: float) -> Picks:
+        picks: Picks = (self.passes + self.head_start - price * self.costs).argmax(1)
+        return picks
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    picks: Picks
+    price: float | None = None  # None for a single tool
+
+
+def most_passes(scorer: Scorer, routing: Routing) -> Candidate:
+    picks = routing.at(0)
+    return Candidate(picks, 0.0) if scorer.performance(picks).gains else Candidate(scorer.always(scorer.best))
+
+
+def cheapest(scorer: Scorer, routing: Routing, allow: float) -> Candidate:
+    """The price rises until the loss can no longer be bounded. To look further would be to find a lucky one."""
+    best = Candidate(scorer.always(scorer.best))
+    singles = [Candidate(scorer.always(tool)) for tool in np.flatnonzero(scorer.is_tried) if tool != scorer.best]
+    singles = [single for single in singles if scorer.most_lost(single.picks, RISK / len(singles)) <= allow]
+    rising = (Candidate(routing.at(price), price) for price in PRICES)
+    routed = takewhile(lambda candidate: scorer.most_lost(candidate.picks, RISK) <= allow, rising)
+    routed_only = (candidate for candidate in routed if np.ptp(candidate.picks))
+    return min([best, *singles, *routed_only], key=lambda candidate: scorer.cost(candidate.picks) or 0)
