@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass
+from functools import lru_cache
 
 from bohm.present.terms import Mark
 from bohm.present.text import MISSING
@@ -77,19 +78,11 @@ class Quantity(Value):
 
     @property
     def text(self) -> str:
-        return MISSING if self.known is None else self.spell(self.known, self._extra_decimals())
+        return _spellings(type(self), self.known, self.ends)[0]
 
     @property
     def aside(self) -> str:
-        if self.ends is None:
-            return ""
-        low, high = (self.spell(end, self._extra_decimals()) for end in self.ends)
-        return "" if low == high else f"({low} to {high})"
-
-    def _extra_decimals(self) -> int:
-        """As many as tell the interval's ends apart."""
-        low, high = self.ends or (0, 1)
-        return next((n for n in range(_MOST_EXTRA_DECIMALS + 1) if self.spell(low, n) != self.spell(high, n)), 0)
+        return _spellings(type(self), self.known, self.ends)[1]
 
     @classmethod
     def spell(cls, number: float, extra: int = 0) -> str:
@@ -193,6 +186,17 @@ class Count(Quantity):
     @classmethod
     def spell(cls, number: float, extra: int = 0) -> str:
         return _trimmed(_rounded(number, _decimals_for(number, 2) + extra))
+
+
+@lru_cache(1024)
+def _spellings(kind: type[Quantity], value: float | None, ends: tuple[float, float] | None) -> tuple[str, str]:
+    """A value and its interval, with as many decimals as tell the interval's ends apart."""
+    if value is None:
+        return MISSING, ""
+    for extra in range(_MOST_EXTRA_DECIMALS + 1):
+        if ends and (low := kind.spell(ends[0], extra)) != (high := kind.spell(ends[1], extra)):
+            return kind.spell(value, extra), f"({low} to {high})"
+    return kind.spell(value), ""
 
 
 def _decimals_for(number: float, digits: int) -> int:
