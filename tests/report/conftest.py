@@ -6,14 +6,13 @@ import shutil
 from datetime import datetime, timedelta
 
 import pytest
-from aiohttp import web
 from playwright.sync_api import sync_playwright
 
 from bohm.ingest.importing import import_files
 from bohm.report import write_report
 from bohm.simulated.server import serving
 from bohm.study.running import run
-from scripted import Server, error, make_study, menu_of, number_of, says, usual_text
+from scripted import Server, error, make_study, menu_of, number_of
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 MARKUP = "</script><img src=x onerror=document.title=src>"
@@ -58,18 +57,14 @@ def import_log(folder, rows, hierarchy=None, **options):
     return folder / "trace.duckdb"
 
 
-def reply_of(model, text):
-    return web.json_response(json.loads(says(text).body) | {"model": model})
-
-
 def mishaps(body, request):
     """Driver two gives no valid pick on problem 0 and is cut off on 1; tool a gives no number on 2 to 9."""
     number, model, menu = number_of(body), body["model"], menu_of(body)
     if model == "two" and menu and number < 2:
-        return error(400, "private detail") if number else reply_of(model, "I cannot choose.")
+        return error(400, "private detail") if number else "I cannot choose."
     if model == "a" and 2 <= number < 10:
-        return reply_of(model, f"No idea \x1b[m{MARKUP}")
-    return reply_of(model, usual_text(body))
+        return f"No idea \x1b[m{MARKUP}"
+    return None
 
 
 @pytest.fixture(scope="session")

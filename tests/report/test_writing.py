@@ -12,7 +12,6 @@ from xml.etree import ElementTree
 
 import pandas
 import pytest
-from aiohttp import web
 
 from bohm.analysis import replay
 from bohm.errors import BohmError
@@ -174,9 +173,7 @@ def test_each_repeat_is_a_route_with_its_own_menus_and_answers(study, db, tmp_pa
 
 def test_a_model_that_changed_is_marked_on_the_page_and_in_its_files(study, server, db, tmp_path):
     def script(body, request):
-        reply = json.loads(says(usual_text(body)).body)
-        is_swapped = body["model"] == "a" and number_of(body) % 2
-        return web.json_response(reply | {"model": "a-mini" if is_swapped else body["model"]})
+        return says(usual_text(body), model="a-mini") if body["model"] == "a" and number_of(body) % 2 else None
 
     server.script = script
     run(study(tools="ab", problems=10), db, progress=False)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from rich.table import Table
 
 
-def console(stream: TextIO) -> "Console":
+def _console(stream: TextIO) -> "Console":
     """A Rich console that writes to the stream even in a notebook, and folds nothing unless a person is looking."""
     from rich.console import Console
 
@@ -47,7 +47,7 @@ def progress_bar(show: bool = True) -> Iterator["Progress"]:
 
 def print_tables(tables: Iterable[Content], stream: TextIO) -> None:
     """Each term is explained under the first table that uses it."""
-    screen = console(stream)
+    screen = _console(stream)
     for index, (table, explanations) in enumerate(explained(table for table in tables if not table.is_only_drawn)):
         if index:
             screen.print()

@@ -4,6 +4,6 @@
 fills the template, and `writing` puts the files in place.
 """
 
-from bohm.report.writing import Report, write_report
+from bohm.report.writing import WrittenReport, write_report
 
-__all__ = ["Report", "write_report"]
+__all__ = ["WrittenReport", "write_report"]

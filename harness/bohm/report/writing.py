@@ -17,7 +17,7 @@ from bohm.store.access import reading
 
 
 @dataclass(frozen=True, repr=False)
-class Report(Result):
+class WrittenReport(Result):
     """What was written, and the replay that it presents."""
 
     path: Path
@@ -47,7 +47,7 @@ def write_report(
     force: bool = False,
     progress: bool = True,
     **options: Any,
-) -> Report:
+) -> WrittenReport:
     """Write one HTML file that opens offline. `study` and the `options` are those of `replay`.
 
     `export` names a folder to receive each figure as SVG, and each table as CSV and LaTeX. Without `text`, no problem,
@@ -67,7 +67,7 @@ def write_report(
     for path, body in {out: render(contents, db_name, routes), **exports}.items():
         with replacing(path, force=force) as draft:
             draft.write_bytes(body.encode())
-    return Report(out, out.stat().st_size, tuple(exports), bool(routes["passages"]), found)
+    return WrittenReport(out, out.stat().st_size, tuple(exports), bool(routes["passages"]), found)
 
 
 def _check_targets(out: Path, folder: Path | None, *, force: bool) -> None:
