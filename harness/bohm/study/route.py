@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypeVar
 
 from bohm.actors.backends import totals
-from bohm.actors.driver import Conduct, Drive, Offer
+from bohm.actors.driver import Conduct, Offer
 from bohm.actors.episode import Episode, ToolUse, each
 from bohm.attribution.agent_sampling import choose_menus
 from bohm.attribution.sampling import estimate_shapley, is_decisive
@@ -29,7 +29,12 @@ class RouteRunner:
         self._design, self._workload, self._caller, self._answers, self._keep = design, workload, caller, answers, keep
         self._rooms = asyncio.Semaphore(ROUTES_WITH_FRESH_TOOLS)
         self._all_shown = [shown.name for shown in design.shown.values()]
-        self._drive = cache(self._begin)
+        self._drives = {
+            (cell, repeat): cell.driver.actor.begin(design.members.hierarchy, design.study.seed + repeat)
+            for cells in design.cells.values()
+            for cell in cells
+            for repeat in range(design.study.repeats)
+        }
 
     async def do(self, job: Job) -> None:
         match job:
@@ -47,7 +52,7 @@ class RouteRunner:
         route_id, names = cell.route_id(trial, kind, menu), self._design.names(trial, menu)
         with self._answers.reporting(cell.driver.actor.role, cell.driver.name, route_id, trial):
             conduct = await self.foregone(cell, trial, kind, menu)
-            conduct = conduct or await self._drive(cell, trial.repeat)(self.offer(cell, trial, kind, names))
+            conduct = conduct or await self._drives[cell, trial.repeat](self.offer(cell, trial, kind, names))
             calls = list(conduct.calls)
             if conduct.answer:
                 author = digest(cell.config_id, kind, menu)
@@ -98,9 +103,6 @@ class RouteRunner:
             scores = await self._answers.scores(trial)
             return None if is_decisive(menu, scores) else Conduct(status="skipped", score=scores[last])
         return None
-
-    def _begin(self, cell: StudyCell, repeat: int) -> Drive:
-        return cell.driver.actor.begin(self._design.members.hierarchy, self._design.study.seed + repeat)
 
     def offer(self, cell: StudyCell, trial: Trial, kind: RouteKind, names: Sequence[str]) -> Offer:
         design, calls = self._design, TrialCalls(self._caller, trial)
