@@ -24,6 +24,7 @@ CONFOUNDED = {
     "the same, with propensities": (2000, True, {"tools": 3, "contexts": 4, "confounding": 1.5}),
     "5,000 routes, 4 tools, 200 contexts": (5000, False, {"tools": 4, "contexts": 200, "confounding": 0.5}),
     "5,000 routes that pass about 1%": (5000, False, {"tools": 3, "contexts": 3, "odds": -5}),
+    "the same, with unlogged difficulty": (5000, True, {"tools": 3, "contexts": 2, "kinds": 3, "odds": -5}),
     "2,000 routes, 2 tools, unlogged difficulty": (2000, True, {"tools": 2, "contexts": 1, "kinds": 2}),
     "10,000 routes, 4 tools, unlogged difficulty": (10000, True, {"tools": 4, "contexts": 3, "kinds": 3}),
 }

@@ -116,9 +116,9 @@ def _period(time: Floats) -> float:
 
 def _series(tool: str | None, line: Timeline, period: float) -> RateSeries:
     _, when, routes = np.unique(line.time // period, return_inverse=True, return_counts=True)
-    rates = np.clip(line.score.mean() + totals(when, line.score - line.expected) / routes, 0, 1)
+    points = 100 * totals(when, line.score - line.expected) / routes
     times = map(_time, (totals(when, line.time) / routes).round().tolist())
-    return RateSeries(tool, tuple(times), tuple(rates.tolist()), tuple(routes.tolist()))
+    return RateSeries(tool, tuple(times), tuple(points.tolist()), tuple(routes.tolist()))
 
 
 def _time(seconds: float) -> datetime:

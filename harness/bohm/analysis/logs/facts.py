@@ -39,9 +39,12 @@ class Usage:
     routes: int  # that used it
     graded: int  # of those, with a known outcome
     passes: float
-    pass_rate: float | None  # with every problem counting the same
-    pass_rate_without: float | None
+    pass_rate_without: float | None  # of the other routes
     edge: Edge | None
+
+    @property
+    def pass_rate(self) -> float | None:
+        return self.passes / self.graded if self.graded else None
 
     @property
     def name(self) -> str:
@@ -83,9 +86,9 @@ class Change:
 
 @dataclass(frozen=True)
 class RateSeries:
-    """A pass rate over time, with the changing mix of contexts taken out."""
+    """A pass rate over time, against what is usual in the same contexts. Logged rates would not compare tools."""
 
     tool: str | None  # None for all the routes
     times: tuple[datetime, ...]  # the middle of each period's routes
-    rates: tuple[float, ...]
+    points: tuple[float, ...]
     routes: tuple[int, ...]

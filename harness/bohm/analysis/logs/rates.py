@@ -18,7 +18,7 @@ class WeightedRates:
 
     mean: Floats
     variance: Floats
-    heaviest: Floats  # the largest weight of one problem in the mean
+    grain: Floats  # the weight of one of the heavier problems: the root of the sum of the cubes of all
     slack: Floats  # (2, rates): how much lower and higher the truth may be, for what no sample of this log can show
 
     @classmethod
@@ -31,7 +31,7 @@ class WeightedRates:
         return cls(mean, variance, 1 / np.maximum(size, 1), np.zeros((2, groups)))
 
     def __getitem__(self, index: Ints | list[int]) -> Self:
-        return type(self)(self.mean[index], self.variance[index], self.heaviest[index], self.slack[:, index])
+        return type(self)(self.mean[index], self.variance[index], self.grain[index], self.slack[:, index])
 
     def bounds(self, alpha: float = ALPHA) -> Floats:
         """Shape (2, rates)."""
@@ -49,9 +49,9 @@ class WeightedRates:
         """
         from scipy.special import betaincinv
 
-        total = 1 + self.heaviest / 2
-        centre = np.clip((mean + self.heaviest / 2) / total, _TINY, 1 - _TINY)
-        variance = (self.variance + (self.heaviest * (1 - centre)) ** 2 * 0.75) / total**2
+        total = 1 + self.grain / 2
+        centre = np.clip((mean + self.grain / 2) / total, _TINY, 1 - _TINY)
+        variance = (self.variance + (self.grain * (1 - centre)) ** 2 * 0.75) / total**2
         size = np.maximum(centre * (1 - centre) / np.maximum(variance, _TINY**2) - 1, 1)
         return np.asarray(np.maximum(betaincinv(centre * size, (1 - centre) * size, 1 - alpha / 2) - mean, 0))
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from bohm.analysis.evidence import Evidence
+from bohm.analysis.evidence import Evidence, means
 from bohm.analysis.logs import wording
 from bohm.analysis.logs.chains import first_tries, is_chain
 from bohm.analysis.logs.changes import History
 from bohm.analysis.logs.facts import Usage
 from bohm.analysis.logs.findings import LogFindings
-from bohm.analysis.logs.rates import WeightedRates
 from bohm.analysis.logs.standardising import Traffic
 from bohm.analysis.logs.standings import Contest
 from bohm.analysis.logs.usage import Calls, calls_of, usage
+from bohm.analysis.paired import rate_interval
 from bohm.analysis.traces import Ints, Routes, Trace
 from bohm.present import Finding, Rate, Subject, counted
 
@@ -32,10 +32,11 @@ def read_log(evidence: Evidence) -> LogFindings | None:
         return None
     trace = evidence.trace
     routes = trace.routes.where(trace.routes.deployed)
-    calls, unknown = calls_of(routes, trace.steps), int(np.isnan(routes.score).sum())
+    calls = calls_of(routes, trace.steps, 0 if trace.origin == "proxy" else np.nan)  # the proxy logs every error
+    unknown = int(np.isnan(routes.score).sum())
     found = LogFindings(
         subject=Subject(trace.study, trace.driver, trace.benchmark, trace.context),
-        kind="chains" if is_chain(routes, calls) else "agent" if trace.is_agent else "picks",
+        kind="picks" if not trace.is_agent else "chains" if is_chain(routes, calls) else "agent",
         findings=(),
         notes=(),
         adjusted=dict.fromkeys(trace.tree.tools),
@@ -61,7 +62,11 @@ def traffic_of(trace: Trace, routes: Routes) -> Traffic:
 def _without_outcomes(found: LogFindings, trace: Trace, routes: Routes, calls: Calls) -> LogFindings:
     uses = usage(trace.tree, routes, calls) if trace.tree.tools else []
     advice = wording.SEND_FEEDBACK if trace.origin == "proxy" else wording.ADD_OUTCOMES
-    found = replace(found, findings=(wording.no_outcomes(len(routes), len(calls.row), advice),), uses=tuple(uses))
+    found = replace(
+        found,
+        findings=(wording.no_outcomes(len(routes), len(calls.row), advice), *wording.spending(routes)),
+        uses=tuple(uses),
+    )
     return _with_errors(found, trace, routes, calls)
 
 
@@ -69,7 +74,10 @@ def _picks(found: LogFindings, trace: Trace, routes: Routes, calls: Calls, task:
     contest = Contest(trace.tree, traffic_of(trace, routes), trace.context_names)
     # A tool with no fair rate can still be compared where it was tried, unless propensities warn against that.
     stuck = len(contest.ranked) < len(trace.tree.tools) and contest.traffic.propensity is None
-    uses = usage(trace.tree, routes, calls, _comparable(routes)[0] if stuck else None)
+    tries = routes.where(calls.row)
+    tries = replace(tries, score=np.where(calls.tool == tries.tool, tries.score, np.nan))  # an outage is no fail
+    stratum = _comparable(routes)[0][calls.row] if stuck else None
+    uses = usage(trace.tree, tries, replace(calls, row=np.arange(len(tries))), stratum)
     nodes = contest.standings()
     tools = {node.tool: node for node in nodes if node.tool}
     rate = [] if len(contest.ranked) or task else [_overall(trace.driver, routes)]
@@ -84,7 +92,7 @@ def _picks(found: LogFindings, trace: Trace, routes: Routes, calls: Calls, task:
         nodes=tuple(nodes),
         uses=tuple(uses),
     )
-    found = _with_changes(found, trace, routes, calls)
+    found = _with_changes(found, trace, tries, np.arange(len(tries)), calls.tool)
     return replace(found, findings=(*found.findings, *wording.cheapest(contest, uses)))
 
 
@@ -98,20 +106,24 @@ def _chains(found: LogFindings, trace: Trace, routes: Routes, calls: Calls) -> L
     uses = usage(trace.tree, _tries(routes, calls), replace(calls, row=np.arange(len(calls.row))))
     later &= {use.node for use in uses if use.calls}
     nodes = tuple(replace(node, reason=reason) if node.node in later else node for node in found.nodes)
-    return replace(found, findings=(*lead, *found.findings), nodes=nodes, uses=tuple(uses))
+    return replace(found, findings=(*lead, *found.findings, *wording.spending(routes)), nodes=nodes, uses=tuple(uses))
 
 
 def _agent(found: LogFindings, trace: Trace, routes: Routes, calls: Calls) -> LogFindings:
     stratum, within, caution = _comparable(routes)
     uses = usage(trace.tree, routes, calls, stratum)
+    compared = any(use.graded and use.pass_rate_without is not None for use in uses)
     found = replace(
         found,
         findings=(_overall(trace.driver, routes), *wording.associations(uses, within)),
-        notes=(f"These are associations, not causes: {caution} Intervals allow for the number of tools.",),
+        notes=(f"These are associations, not causes: {caution} Intervals allow for the number of tools.",)
+        if compared
+        else (),
         ranking=_by_edge(uses),
         uses=tuple(uses),
     )
-    return _with_changes(found, trace, routes, calls)
+    found = _with_changes(found, trace, routes, calls.row, calls.tool)
+    return replace(found, findings=(*found.findings, *wording.spending(routes)))
 
 
 def _by_edge(uses: Sequence[Usage]) -> tuple[str, ...]:
@@ -129,8 +141,8 @@ def _comparable(routes: Routes) -> tuple[Ints, str, str]:
     return routes.context, "routes of the same context" if np.ptp(graded.context) else "routes", caution
 
 
-def _with_changes(found: LogFindings, trace: Trace, routes: Routes, calls: Calls) -> LogFindings:
-    if not (history := History.of(routes, calls.row, calls.tool, trace.tree.tools)):
+def _with_changes(found: LogFindings, trace: Trace, routes: Routes, row: Ints, tool: Ints) -> LogFindings:
+    if not (history := History.of(routes, row, tool, trace.tree.tools)):
         return found
     changes = history.changes()
     return replace(
@@ -159,8 +171,9 @@ def _tries(routes: Routes, calls: Calls) -> Routes:
 
 def _rate(routes: Routes) -> Rate:
     graded = routes.where(~np.isnan(routes.score))
-    rate = WeightedRates.plain(graded.problem, np.zeros(len(graded), np.int64), graded.score, 1)
-    return Rate(float(rate.mean[0]), tuple(rate.bounds()[:, 0].tolist()))
+    scores = means(graded.problem, graded.score, 0)
+    scores = scores[~np.isnan(scores)]
+    return Rate(float(scores.mean()), rate_interval([scores]))
 
 
 def _overall(subject: str, routes: Routes) -> Finding:

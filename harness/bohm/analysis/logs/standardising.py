@@ -133,9 +133,9 @@ def standardise(traffic: Traffic, sides: Ints, count: int = 0) -> Standardised:
     untried = np.maximum(untried, 1 - np.minimum(totals(sides, traffic.reach, count), 1))
     doubted = np.abs(totals(traffic.tool, doubt * mix[stratum] * score, len(sides)))
     slack = untried * _unseen(mean) + totals(sides, doubted, count)
-    used = np.bincount(owner, minlength=count) > 0
+    used, grain = np.bincount(owner, minlength=count) > 0, np.sqrt(totals(unit_owner, unit_weight**3, count))
     return Standardised(
-        WeightedRates(np.where(used, mean, np.nan), variance, largest(unit_owner, unit_weight, count), slack),
+        WeightedRates(np.where(used, mean, np.nan), variance, grain, slack),
         effective=ratio(np.ones(count), totals(unit_owner, unit_weight**2, count), 0),
         untried=untried,
         missed=_missed(traffic, context, owner, count),
@@ -224,9 +224,9 @@ def blend(traffic: Traffic, sides: Standardised, shares: Floats) -> Blend:
     variance, lead_variance = (
         np.square(totals(traffic.problem, part)).sum() + shares**2 @ sides.borrowed for part in (influence, lead)
     )
-    heaviest, mean = (
-        totals(traffic.problem, weight).max(keepdims=True),
+    grain, mean = (
+        np.sqrt((totals(traffic.problem, weight) ** 3).sum(keepdims=True)),
         (rates.mean @ shares[used, None]).round(_DECIMALS),
     )
     slack = rates.slack @ shares[used, None] + unseen * _unseen(mean)
-    return Blend(WeightedRates(mean, np.array([variance]), heaviest, slack), weight, traffic.pass_rate, lead_variance)
+    return Blend(WeightedRates(mean, np.array([variance]), grain, slack), weight, traffic.pass_rate, lead_variance)

@@ -13,6 +13,7 @@ from bohm.present import (
     Label,
     Lines,
     Money,
+    Points,
     Quantity,
     Rate,
     Seconds,
@@ -25,15 +26,16 @@ from bohm.present import (
 WEIGHT = Term("BOHM", "the share of trust that BOHM settles on when it does the routing itself, at the fair rates")
 WITH = Term("with", "the pass rate of the routes that used it")
 WITHOUT = Term("without", "the pass rate of the other routes")
-LIKE_FOR_LIKE = Term("like for like", "points of pass rate with it, less without it, among routes that are comparable")
+LIKE_FOR_LIKE = Term("like for like", "points of pass rate with it, less without it, where enough routes are alike")
+AGAINST_USUAL = Term("points from usual", "a tool's pass rate at that time, less its usual one in the same contexts")
 _SHOWN_SIBLINGS = 6
 _ALL_ROUTES = "all routes"
 
 Record = Mapping[str, object]
 
 
-def _by_edge(standing: Standing, use: Usage) -> tuple[bool, float]:
-    return (False, -use.edge.points) if use.edge else (True, -standing.graded)
+def _by_edge(use: Usage) -> tuple[bool, float]:
+    return (False, -use.edge.points) if use.edge else (True, -use.graded)
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class LogTables:
         unrated = [(s, usage[s.node]) for s in standings if s.adjusted is None]
         records = [
             self._standing("name", s, use, flat) | {LIKE_FOR_LIKE: use.edge and use.edge.size, "why": s.reason}
-            for s, use in sorted(unrated, key=lambda pair: _by_edge(*pair))
+            for s, use in sorted(unrated, key=lambda pair: _by_edge(pair[1]))
         ]
         yield from self._table("Not ranked", records, [] if any(s.tool for s in rated) else notes, name="not ranked")
         if not flat:
@@ -93,21 +95,22 @@ class LogTables:
         return ", ".join(f"{name} {Quantity(weight)}" for weight, name in shown) + more
 
     def associations(self, notes: Sequence[str]) -> Iterator[Table]:
-        compared = sorted(((use.edge, use) for use in self.usage if use.edge), key=lambda pair: -pair[0].points)
+        compared = [use for use in sorted(self.usage, key=_by_edge) if use.graded and use.pass_rate_without is not None]
         for kind, is_group in ("tool", False), ("sub-agent", True):
             records = [
                 {
                     kind: self._label(use),
-                    LIKE_FOR_LIKE: edge.size,
+                    LIKE_FOR_LIKE: use.edge and use.edge.size,
                     WITH: Rate(use.pass_rate),
                     WITHOUT: Rate(use.pass_rate_without),
                     "passed with it": Count(use.passes, of=use.graded),
                 }
-                for edge, use in compared
+                for use in compared
                 if (use.tool is None) == is_group
             ]
+            chart = Dots([LIKE_FOR_LIKE]) if any(record[LIKE_FOR_LIKE] for record in records) else None
             title, said = f"With and without each {kind}", [] if is_group else notes
-            yield from self._table(title, records, said, chart=Dots([LIKE_FOR_LIKE]), name=f"{kind} associations")
+            yield from self._table(title, records, said, chart=chart, name=f"{kind} associations")
 
     def use(self, failures: str, notes: Sequence[str] = ()) -> Iterator[Table]:
         for kind, is_group in ("tool", False), ("group", True):
@@ -140,15 +143,15 @@ class LogTables:
         ]
         yield from self._table("Changes over time", records if self.limit is None or len(changes) > 3 else [])
         points = [
-            [line.tool or _ALL_ROUTES, time, Rate(rate), Count(routes)]
+            [line.tool or _ALL_ROUTES, time, Points(shift), Count(routes)]
             for line in series
             if len(line.times) > 1
-            for time, rate, routes in zip(line.times, line.rates, line.routes, strict=True)
+            for time, shift, routes in zip(line.times, line.points, line.routes, strict=True)
         ]
         if points:
-            chart = Lines("time", "passes", [(change.start, change.end) for change in changes])
-            notes = ["Each line allows for the changing mix of contexts. Times are UTC, and changes are shaded."]
-            yield Table("Pass rates over time", ["tool", "time", "passes", "routes"], points, notes, chart=chart)
+            chart = Lines("time", AGAINST_USUAL, [(change.start, change.end) for change in changes])
+            notes = ["Times are UTC, and changes are shaded."]
+            yield Table("Pass rates over time", ["tool", "time", AGAINST_USUAL, "routes"], points, notes, chart=chart)
 
     def _label(self, use: Usage) -> Label:
         about = replace(self.subject, tools=(use.tool,)) if use.tool else None

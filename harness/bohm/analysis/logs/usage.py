@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bohm.analysis.logs.facts import Edge, Usage
+from bohm.analysis.logs.edges import edges
+from bohm.analysis.logs.facts import Usage
 from bohm.analysis.logs.rates import each_known, pairs, ratio, totals
-from bohm.analysis.paired import ALPHA, critical
 from bohm.analysis.traces import Floats, Ints, Routes, Steps
 from bohm.analysis.trees import Tree
 
 
 @dataclass(frozen=True)
 class Calls:
-    """The calls of a log's tools: a route's pick or, if it has none, its steps."""
+    """The calls of a log's tools: a route's steps, or its pick if that is all that it did."""
 
     row: Ints  # the place of its route
     tool: Ints
@@ -22,14 +22,17 @@ class Calls:
     latency: Floats
 
 
-def calls_of(routes: Routes, steps: Steps) -> Calls:
+def calls_of(routes: Routes, steps: Steps, plain_error: float = np.nan) -> Calls:
+    """`plain_error` is that of a pick with no step."""
     steps = steps.where((steps.tool >= 0) & np.isin(steps.route, routes.route))
-    row, picked = np.searchsorted(routes.route, steps.route), np.flatnonzero(routes.tool >= 0)
-    error, free = np.full(len(routes), np.nan), routes.tool[row] < 0
+    row, error = np.searchsorted(routes.route, steps.route), np.full(len(routes), plain_error)
     error[row] = steps.error
-    of_picks = picked, routes.tool[picked], error[picked], routes.cost[picked], routes.latency[picked]
-    of_steps = row, steps.tool, steps.error, steps.cost, steps.latency
-    return Calls(*(np.concatenate([first, second[free]]) for first, second in zip(of_picks, of_steps, strict=True)))
+    plain = (routes.tool >= 0) & (np.bincount(row, minlength=len(routes)) <= 1)
+    of_picks, of_steps = (
+        (np.arange(len(routes)), routes.tool, error, routes.cost, routes.latency),
+        (row, steps.tool, steps.error, steps.cost, steps.latency),
+    )
+    return Calls(*(np.append(pick[plain], step[~plain[row]]) for pick, step in zip(of_picks, of_steps, strict=True)))
 
 
 def levels(tree: Tree) -> Ints:
@@ -66,10 +69,8 @@ def usage(tree: Tree, routes: Routes, calls: Calls, stratum: Ints | None = None)
         counted = np.isfinite(spent + routes.score[row])
         return ratio(*(totals(node[counted], part[counted], count) for part in (spent, routes.score[row])))
 
-    graded = ~np.isnan(routes.score)
-    place = graded.cumsum()[row[graded[row]]] - 1
-    outcomes = _Outcomes(routes.score[graded], place, node[graded[row]], count)
-    with_it, without = outcomes.rates(routes.problem[graded])
+    graded, scores = ~np.isnan(routes.score[row]), routes.score[~np.isnan(routes.score)]
+    tried, passes = np.bincount(node[graded], minlength=count), totals(node[graded], routes.score[row[graded]], count)
     columns = (
         by_node(np.ones(len(calls.tool))).astype(np.int64).tolist(),
         [None if errors is None else round(errors) for errors in each_known(summed(calls.error))],
@@ -78,62 +79,9 @@ def usage(tree: Tree, routes: Routes, calls: Calls, stratum: Ints | None = None)
         each_known(per_pass(calls.cost)),
         each_known(per_pass(calls.latency)),
         np.bincount(node, minlength=count).tolist(),
-        np.bincount(outcomes.node, minlength=count).tolist(),
-        totals(outcomes.node, outcomes.score[place], count).tolist(),
-        each_known(with_it),
-        each_known(without),
-        [None] * count if stratum is None else outcomes.edges(stratum[graded]),
+        tried.tolist(),
+        passes.tolist(),
+        each_known(ratio(scores.sum() - passes, len(scores) - tried).clip(0, 1)),
+        [None] * count if stratum is None else edges(routes.score, stratum, row[graded], node[graded], count),
     )
     return [Usage(hierarchy.keys[n], names.get(n), *values) for n, values in enumerate(zip(*columns, strict=True))]
-
-
-@dataclass(frozen=True)
-class _Outcomes:
-    """The graded routes' scores, and a `row` of them for each `node` that it used."""
-
-    score: Floats
-    row: Ints
-    node: Ints
-    nodes: int
-
-    def _split(self, stratum: Ints) -> tuple[Ints, Ints, Floats, Floats, Floats]:
-        """For each node and stratum that met: the two, the share of routes that used it, and the rates with and not."""
-        node, met, pair = pairs(self.node, stratum[self.row])
-        used, passes, routes = np.bincount(pair), totals(pair, self.score[self.row]), np.bincount(stratum)[met]
-        return (
-            node,
-            met,
-            used / routes,
-            passes / used,
-            ratio(totals(stratum, self.score)[met] - passes, routes - used, 0),
-        )
-
-    def rates(self, problem: Ints) -> tuple[Floats, Floats]:
-        """With each node and without it. A problem's routes of either kind count as one."""
-        node, met, share, with_it, without = self._split(problem)
-        routes = np.bincount(problem)
-        usual = ratio(totals(problem, self.score), routes, 0)
-        passes_without = usual.sum() + totals(node, without - usual[met], self.nodes)
-        return (
-            ratio(totals(node, with_it, self.nodes), np.bincount(node, minlength=self.nodes)),
-            ratio(passes_without, np.count_nonzero(routes) - np.bincount(node[share == 1], minlength=self.nodes)).clip(
-                0, 1
-            ),
-        )
-
-    def edges(self, stratum: Ints) -> list[Edge | None]:
-        """Mantel and Haenszel's difference. Its variance is that of chance, or that between strata if it is more."""
-        node, met, share, with_it, without = self._split(stratum)
-        routes = np.bincount(stratum)
-        weight = routes[met] * share * (1 - share)
-        total, strata = totals(node, weight, self.nodes), np.bincount(node[share < 1], minlength=self.nodes)
-        edge = ratio(totals(node, weight * (with_it - without), self.nodes), total)
-        squares = totals(stratum, self.score**2) - ratio(totals(stratum, self.score) ** 2, routes, 0)
-        chance = totals(node, weight * ratio(squares, routes - 1, 0)[met], self.nodes)
-        # A few large strata are the whole population, not a sample of it, so only small ones vary in this way.
-        apart = np.minimum(weight, 1) * weight * np.nan_to_num(with_it - without - edge[node]) ** 2
-        between = totals(node, apart, self.nodes) * ratio(strata, strata - 1, 0)
-        z = critical(ALPHA / 2 / max(int(np.count_nonzero(strata)), 1))
-        margin = ratio(z * np.sqrt(np.maximum(chance, between)) + 0.5, total)  # with the correction for continuity
-        points, low, high = (100 * np.clip([edge, edge - margin, edge + margin], -1, 1)).tolist()
-        return [Edge(points[n], (low[n], high[n]), int(strata[n])) if strata[n] else None for n in range(self.nodes)]

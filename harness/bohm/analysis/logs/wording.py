@@ -10,7 +10,8 @@ from bohm.analysis.logs.rates import difference, ratio
 from bohm.analysis.logs.standardising import LEAST_EFFECTIVE, Traffic, blend
 from bohm.analysis.logs.standings import Contest
 from bohm.analysis.paired import ALPHA
-from bohm.present import Finding, Money, Points, Rate, counted, listed
+from bohm.analysis.traces import Routes
+from bohm.present import Finding, Money, Points, Rate, Seconds, counted, listed
 
 ADD_OUTCOMES = "Add them with `bohm import --outcomes FILE --db DB`, from a table of trace or session ids and `passed`."
 SEND_FEEDBACK = "Send them to the proxy's `/v1/feedback`, with `route_id` and `passed`."
@@ -115,6 +116,19 @@ def overall(subject: str, rate: Rate, routes: int, problems: int) -> Finding:
     return Finding(f"{subject} passes {rate} of {basis}.", kind="rate", size=rate)
 
 
+def spending(routes: Routes) -> Iterator[Finding]:
+    """Of whole routes, where the log has a figure."""
+    parts = []
+    for verb, kind, values in ("costs", Money, routes.cost), ("takes", Seconds, routes.latency):
+        if (known := ~np.isnan(values)).any():
+            graded = known & ~np.isnan(routes.score)
+            passes = routes.score[graded].sum()
+            per_pass = f" ({kind(values[graded].sum() / passes)} per pass)" if passes else ""
+            parts.append(f"{verb} {kind(values[known].mean())}{per_pass}")
+    if parts:
+        yield Finding(f"The mean route {' and '.join(parts)}.", kind="spending")
+
+
 def rescues(first_try: float, in_all: float) -> Finding:
     gain = Points(100 * (in_all - first_try))
     return Finding(f"The first try passes {Rate(first_try)}; falling back adds {gain} points.", kind="chain", size=gain)
@@ -136,7 +150,7 @@ def associations(usage: Sequence[Usage], within: str) -> Iterator[Finding]:
 
 
 def _edge(edge: Edge, within: str) -> str:
-    return f"routes that use it pass {edge.size} points against {within} that do not"
+    return f"{edge.size} points of pass rate where it is used, against {within} without it"
 
 
 def errors(usage: Sequence[Usage]) -> Iterator[Finding]:
@@ -158,7 +172,7 @@ def changes(found: Sequence[Change]) -> Iterator[Finding]:
         fell = change.during < change.before
         moved = f"{'fell' if fell else 'rose'} from {Rate(change.before)} to {Rate(change.during)}"
         what = f"{moved} {when(change)} ({counted(change.routes, 'route')})"
-        sentence = f"The pass rate of {change.tool} {what}."
+        sentence = f"The logged pass rate of {change.tool} {what}."
         if change.tool is None:
             sentence = f"The pass rate {what}. No one tool accounts for it, so the requests may have changed."
         if change.ongoing:
