@@ -88,6 +88,7 @@ def test_a_code_added_to_a_column_does_not_change_what_the_other_rows_are_asked(
         (["12", "a dozen"], "a dozen", "13"),
         ({"text": ["Oslo"], "answer_start": [3]}, "Oslo", "3"),
         ("[1, 2]", "[1, 2]", "1"),
+        ("['a', 'b']", "['a', 'b']", "['b', 'a']"),
     ],
 )
 def test_any_answer_in_a_list_passes_but_text_in_brackets_is_one_answer(jsonl, key, right, wrong):
@@ -112,6 +113,11 @@ def test_any_answer_in_a_list_passes_but_text_in_brackets_is_one_answer(jsonl, k
 def test_a_passage_and_an_input_are_part_of_the_problem_and_never_a_label(row, statement, context):
     [problem] = posed([row | {"output": "x"}]).values()
     assert (problem.statement, problem.context) == (statement, context)
+
+
+def test_a_list_among_a_programs_outputs_is_one_answer(jsonl):
+    file = jsonl([{"question": "What is printed?", "answer": key} for key in ("['a', 'b']", "[1, 2]")])
+    assert statuses(file, {0: "Answer: a"}) + statuses(file, {0: "Answer: ['a', 'b']"}) == ["wrong", "passed"]
 
 
 def test_nan_in_a_json_line_is_a_missing_value(jsonl):

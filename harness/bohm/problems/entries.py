@@ -51,7 +51,8 @@ def read_entries(settings: BenchmarkSettings) -> dict[str, Entry]:
         return [text or "" for text in table.texts(columns[role])] if role in columns else [""] * count
 
     choices, written = _choices(table, columns), texts("answer")
-    keys = [accepted(row.get(columns.get("answer", "")), text) for row, text in zip(records, written, strict=True)]
+    cells = [row.get(columns.get("answer", "")) for row in records]
+    keys = accepted(cells, written, as_written=settings.grader in (None, "exact"))
     single = [key[0] if len(key) == 1 else text.strip() for key, text in zip(keys, written, strict=True)]
     if any(choices) and settings.grader in (None, "choice", "judge"):
         lettered = zip(as_letters(single, choices, table.name), choices, keys, strict=True)

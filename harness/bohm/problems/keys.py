@@ -19,11 +19,29 @@ _QUANTITY = re.compile(
 )
 
 
-def accepted(cell: object, text: str) -> tuple[str, ...]:
-    """The answers that a cell accepts. A list written out as text is one answer, unless its items are quoted."""
-    if isinstance(cell, str) and re.match(r"""\s*\[\s*["']""", cell):
-        with suppress(ValueError, SyntaxError, RecursionError):
-            cell = ast.literal_eval(cell.strip())
+def accepted(cells: Sequence[object], texts: Sequence[str], as_written: bool) -> list[tuple[str, ...]]:
+    """The answers that each cell accepts: the items of a list, or else its text.
+
+    Text in brackets is a list if its items are quoted, unless other rows show that the keys are a program's output.
+    With `as_written`, such text is also accepted whole.
+    """
+    is_output = any(isinstance(cell, str) and re.fullmatch(r"\[\d.*\]|\{.*\}|\(.*,.*\)", cell) for cell in cells)
+    keys = []
+    for cell, text in zip(cells, texts, strict=True):
+        written = None if is_output else _written_list(cell)
+        whole = (text.strip(),) if written and len(written) > 1 and as_written else ()
+        keys.append((*_items(written or cell, text), *whole))
+    return keys
+
+
+def _written_list(cell: object) -> list[object] | None:
+    if isinstance(cell, str) and re.fullmatch(r"""\s*\[\s*["'].*\]\s*""", cell, re.DOTALL):
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError):
+            return list(ast.literal_eval(cell.strip()))
+    return None
+
+
+def _items(cell: object, text: str) -> tuple[str, ...]:
     if isinstance(cell, Mapping):  # as in SQuAD
         cell = cell.get("text")
     is_flat = isinstance(cell, list) and not any(isinstance(item, list | Mapping) for item in cell)

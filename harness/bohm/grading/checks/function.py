@@ -1,32 +1,30 @@
 """A user's own Python function as the grader."""
 
+import asyncio
+import inspect
 from collections.abc import Callable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Real
-from threading import Lock
 from typing import Any
 
 from bohm.functions import call_function
 from bohm.grading.check import Check, Means
 from bohm.grading.grades import Grade, GraderError, scored, shortened
 
+_AT_ONCE = 16
 
-@dataclass(frozen=True)
+
 class Marker:
     """`function(problem, reply)`, which gives a bool or a score. A plain function has one call at a time."""
 
-    function: Callable[..., Any]
-    name: str
-    version: str
-    _turn: Lock = field(default_factory=Lock)
+    def __init__(self, function: Callable[..., Any], name: str, version: str) -> None:
+        self._function, self.name, self.version = function, name, version
+        self._slots = asyncio.Semaphore(_AT_ONCE if inspect.iscoroutinefunction(function) else 1)
 
-    async def __call__(self, row: Mapping[str, object], reply: str) -> object:
-        return await call_function(self._in_turn, deepcopy(dict(row)), reply)
-
-    def _in_turn(self, row: dict[str, object], reply: str) -> object:
-        with self._turn:
-            return self.function(row, reply)
+    async def __call__(self, row: Mapping[str, object], reply: str) -> Any:
+        async with self._slots:
+            return await call_function(self._function, deepcopy(dict(row)), reply)
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Marked(Check):
         except (Exception, SystemExit) as error:
             raise GraderError(shortened(f"{self.marker.name} raised {type(error).__name__}: {error}")) from None
         if getattr(value, "shape", None) == ():  # NumPy's bool is no number until it is unwrapped
-            value = value.item()  # type: ignore[attr-defined]
+            value = value.item()
         if not isinstance(value, Real) or not 0 <= float(value) <= 1:
             given = shortened(repr(value), 60)
             raise GraderError(f"{self.marker.name} returned {given}. Return True, False or a score from 0 to 1.")
