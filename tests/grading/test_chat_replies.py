@@ -3,12 +3,12 @@
 import pytest
 
 from bohm.grading import Status
-from bohm.grading.checks.choice import Choice
+from bohm.grading.checks.choice import MultipleChoice
 from bohm.grading.checks.exact import Exact
 from bohm.grading.checks.math import Math
 from bohm.grading.checks.number import Number
 
-DEGREE = Choice("B", ("0", "4", "2", "6"))
+DEGREE = MultipleChoice("B", ("0", "4", "2", "6"))
 
 
 @pytest.mark.parametrize(

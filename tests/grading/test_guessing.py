@@ -4,13 +4,18 @@ import json
 
 import pytest
 
-from bohm.grading.checks.choice import Choice
+from bohm.grading.checks.choice import MultipleChoice
 from bohm.grading.checks.exact import Exact
 from bohm.grading.checks.math import Math
 from bohm.grading.checks.number import Number
 from bohm.problems.answers import grade
 
-LIMA, NINE, HALF, MARS = Exact("Lima"), Number("9"), Math(r"\frac{1}{2}"), Choice("B", ("Venus", "Mars", "Earth"))
+LIMA, NINE, HALF, MARS = (
+    Exact("Lima"),
+    Number("9"),
+    Math(r"\frac{1}{2}"),
+    MultipleChoice("B", ("Venus", "Mars", "Earth")),
+)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bohm.grading import split_reasoning
-from bohm.grading.checks.choice import Choice
+from bohm.grading.checks.choice import MultipleChoice
 from bohm.grading.checks.exact import Exact
 from bohm.grading.checks.number import Number
 
@@ -13,7 +13,7 @@ PLANETS = ("Venus", "Earth", "Mars", "Jupiter")
 
 
 def options_passed(judge, reply):
-    return [key for key in "ABCD" if judge(Choice(key, PLANETS, "Which planet is red?"), reply).passed]
+    return [key for key in "ABCD" if judge(MultipleChoice(key, PLANETS, "Which planet is red?"), reply).passed]
 
 
 @pytest.mark.parametrize(

@@ -4,14 +4,14 @@ from hypothesis import strategies as st
 
 from bohm.grading import Status
 from bohm.grading.checks import math as maths
-from bohm.grading.checks.choice import Choice
+from bohm.grading.checks.choice import MultipleChoice
 from bohm.grading.checks.exact import Exact
 from bohm.grading.checks.math import Math
 from bohm.grading.checks.number import Number
 from bohm.grading.extract.expressions import closing_expression, marked_expression
 from bohm.grading.extract.reasoning import split_reasoning
 
-CITY = Choice("D", ("Rome", "Oslo", "A town in Spain", "Paris"))
+CITY = MultipleChoice("D", ("Rome", "Oslo", "A town in Spain", "Paris"))
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ class Problem:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes when a stored verdict could, and not with the machine or the file's location."""
+        """Changes when a stored grade could, and not with the machine or the file's location."""
         return digest(VERSION, self.check.id, self.check.identity())
 
 

@@ -17,11 +17,10 @@ from bohm.grading import GraderError
 from bohm.grading.check import Ungradable
 from bohm.identity import digest
 from bohm.problems.benchmark import Catalogue, Problem
-from bohm.problems.row_cache import RowCopy
+from bohm.problems.row_cache import Fields, RowCopy
 from bohm.problems.settings import BenchmarkSettings
 from bohm.problems.sources import Hub
 
-Fields = dict[str, Any]
 _HASHED_BYTES = 64 * 2**20
 
 log = logging.getLogger(__name__)
@@ -41,7 +40,7 @@ class StoredTests:
 
 
 @dataclass(frozen=True)
-class Row:
+class PublishedRow:
     id: str
     context: str | None
     fields: Fields
@@ -57,7 +56,7 @@ class Published:
 
     hub: Hub | Mapping[str, Hub]
     """Where it is; or where each `config` is, the default first."""
-    pose: Callable[[Row, BenchmarkSettings], Problem]
+    pose: Callable[[PublishedRow, BenchmarkSettings], Problem]
     columns: tuple[str, ...]
     test_columns: tuple[str, ...] = ()
     id_column: str | None = None
@@ -69,7 +68,7 @@ class Published:
 
         def problem(id: str) -> Problem:
             [(fields, tests)] = _select(file, "SELECT fields, digest FROM rows WHERE id = ?", id)
-            row = Row(id, contexts[id], orjson.loads(fields), StoredTests(file, id, tests))
+            row = PublishedRow(id, contexts[id], orjson.loads(fields), StoredTests(file, id, tests))
             try:
                 return self.pose(row, settings)
             except (ValueError, TypeError, LookupError, AttributeError) as error:

@@ -59,7 +59,7 @@ def question(text: str, options: Sequence[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Choice(Check):
+class MultipleChoice(Check):
     """The reply names the key's letter, or spells out its option."""
 
     key: str
@@ -237,7 +237,7 @@ def _is_label(match: re.Match[str]) -> bool:
     return match["letter"] not in "AI" or not re.match(r" (?!because|since|as |is |or |and )[a-z0-9]", rest)
 
 
-def for_key(key: str, question: str, options: tuple[str, ...]) -> Choice:
+def for_key(key: str, question: str, options: tuple[str, ...]) -> MultipleChoice:
     if key.upper() not in list(ascii_uppercase[: len(options) or 10]):
         raise ValueError("it is not the letter of an option")
-    return Choice(key.upper(), options, question)
+    return MultipleChoice(key.upper(), options, question)

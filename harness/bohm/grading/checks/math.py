@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from bohm.grading.check import Means, WorkerCheck
-from bohm.grading.checks.choice import Choice
+from bohm.grading.checks.choice import MultipleChoice
 from bohm.grading.extract.expressions import closing_expression, marked_expression
 from bohm.grading.extract.languages import has_decimal_commas
 from bohm.grading.extract.latex import compact, split_at, split_unit, typeset
@@ -39,7 +39,7 @@ class Math(WorkerCheck):
 
     async def grade(self, answer: str, means: Means) -> Grade:
         if option := re.fullmatch(r"\(([A-E])\)|([A-E])", compact(self.key) if "text" in self.key else self.key):
-            return await Choice(option[1] or option[2], question=self.question).grade(answer, means)
+            return await MultipleChoice(option[1] or option[2], question=self.question).grade(answer, means)
         reply, several = settled(answer, self.question), "," in self.key
         if not several and re.search(r"\beither\W{1,4}boxed.{1,200}\bor\W{1,4}boxed", last_line(reply)):
             return Grade(Status.UNPARSED, "the reply gives several answers")

@@ -39,7 +39,9 @@ class Number(Check):
 
     async def grade(self, answer: str, means: Means) -> Grade:
         reply = settled(answer, self.question)
-        reader = _Reader(self.question, has_decimal_commas(reply) or has_decimal_commas(f"{self.question} {reply}"))
+        reader = _NumberReader(
+            self.question, has_decimal_commas(reply) or has_decimal_commas(f"{self.question} {reply}")
+        )
         marked = next(filter(None, map(reader.stated, statements(reply))), None) or reader.alone(reply)
         grade = self._compare(marked or reader.opening(reply) or reader.closing(reply[-_TAIL:]))
         return replace(grade, guessed=not marked and not is_labelled(reply))
@@ -62,7 +64,7 @@ def for_key(key: str, question: str, options: tuple[str, ...]) -> Number:
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _NumberReader:
     question: str
     decimal_commas: bool
 

@@ -4,7 +4,7 @@ from bohm.grading.checks.execution import INSTRUCTION, SuiteData
 from bohm.grading.checks.suites import Script
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.code_problems import execution, given_code
-from bohm.problems.published import Published, Row
+from bohm.problems.published import Published, PublishedRow
 from bohm.problems.sources import Hub
 
 # Two thirds of the tasks use one of these, and importing them takes longer than most tests.
@@ -23,7 +23,7 @@ def suite(row: SuiteData) -> Script:
     )
 
 
-def pose(row: Row, settings: BenchmarkSettings) -> Problem:
+def pose(row: PublishedRow, settings: BenchmarkSettings) -> Problem:
     return Problem(
         row.id, row["instruct_prompt"].strip(), INSTRUCTION, execution(row.tests, suite, settings, _SLOW_IMPORTS)
     )

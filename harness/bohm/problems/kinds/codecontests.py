@@ -7,7 +7,7 @@ from bohm.grading.checks.outputs import OutputRule, unfair
 from bohm.grading.checks.suites import Exchanges
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.code_problems import execution
-from bohm.problems.published import Published, Row
+from bohm.problems.published import Published, PublishedRow
 from bohm.problems.sources import Hub
 
 _PYTHON_3 = 3
@@ -30,7 +30,7 @@ def suite(row: SuiteData) -> Exchanges:
     )
 
 
-def pose(row: Row, settings: BenchmarkSettings) -> Problem:
+def pose(row: PublishedRow, settings: BenchmarkSettings) -> Problem:
     return Problem(row.id, row["description"].strip(), PROGRAM_INSTRUCTION, execution(row.tests, suite, settings))
 
 

@@ -5,7 +5,7 @@ from bohm.grading.checks.suites import Cases
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.code_problems import completion_task, execution, given_code
 from bohm.problems.evalplus_scripts import plus_cases
-from bohm.problems.published import Published, Row
+from bohm.problems.published import Published, PublishedRow
 from bohm.problems.sources import Hub
 
 
@@ -14,7 +14,7 @@ def suite(row: SuiteData) -> Cases:
     return plus_cases(row["test"], row["entry_point"], reference, row["prompt"], given_code(row["prompt"]))
 
 
-def pose(row: Row, settings: BenchmarkSettings) -> Problem:
+def pose(row: PublishedRow, settings: BenchmarkSettings) -> Problem:
     return Problem(row.id, completion_task(row["prompt"]), INSTRUCTION, execution(row.tests, suite, settings))
 
 

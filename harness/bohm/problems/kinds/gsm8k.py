@@ -3,11 +3,11 @@
 from bohm.grading.checks.number import Number
 from bohm.grading.extract.numerals import amount
 from bohm.problems import BenchmarkSettings, Problem
-from bohm.problems.published import Published, Row
+from bohm.problems.published import Published, PublishedRow
 from bohm.problems.sources import Hub
 
 
-def pose(row: Row, settings: BenchmarkSettings) -> Problem:
+def pose(row: PublishedRow, settings: BenchmarkSettings) -> Problem:
     key = str(row["answer"]).rpartition("####")[2].strip()
     if amount(key) is None:
         raise ValueError('`answer` must end with "#### " and a number')

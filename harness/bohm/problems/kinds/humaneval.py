@@ -4,7 +4,7 @@ from bohm.grading.checks.execution import INSTRUCTION, SuiteData
 from bohm.grading.checks.suites import Script
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.code_problems import completion_task, execution, given_code
-from bohm.problems.published import Published, Row
+from bohm.problems.published import Published, PublishedRow
 from bohm.problems.sources import Hub
 
 
@@ -19,7 +19,7 @@ def suite(row: SuiteData) -> Script:
     )
 
 
-def pose(row: Row, settings: BenchmarkSettings) -> Problem:
+def pose(row: PublishedRow, settings: BenchmarkSettings) -> Problem:
     return Problem(row.id, completion_task(row["prompt"]), INSTRUCTION, execution(row.tests, suite, settings))
 
 

@@ -15,7 +15,7 @@ from bohm.grading.checks.suites import Exchanges
 from bohm.grading.grades import NotGradable
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.code_problems import execution
-from bohm.problems.published import Published, Row
+from bohm.problems.published import Published, PublishedRow
 from bohm.problems.sources import Hub
 
 # What the official grader lets solutions use without importing it, as LeetCode does. Later names win.
@@ -68,7 +68,7 @@ def suite(row: SuiteData) -> Exchanges:
     )
 
 
-def pose(row: Row, settings: BenchmarkSettings) -> Problem:
+def pose(row: PublishedRow, settings: BenchmarkSettings) -> Problem:
     statement, instruction = row["question_content"].strip(), PROGRAM_INSTRUCTION
     if starter := (row["starter_code"] or "").rstrip():
         statement, instruction = f"{statement}\n\nStart from this code:\n\n```python\n{starter}\n```", INSTRUCTION

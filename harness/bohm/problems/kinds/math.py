@@ -3,11 +3,11 @@
 from bohm.grading.checks.math import Math
 from bohm.grading.extract.expressions import marked_expression
 from bohm.problems import BenchmarkSettings, Problem
-from bohm.problems.published import Published, Row
+from bohm.problems.published import Published, PublishedRow
 from bohm.problems.sources import Hub
 
 
-def pose(row: Row, settings: BenchmarkSettings) -> Problem:
+def pose(row: PublishedRow, settings: BenchmarkSettings) -> Problem:
     key = marked_expression(row["solution"]) if row["answer"] is None else str(row["answer"])
     if not key:
         raise ValueError("it has no key")

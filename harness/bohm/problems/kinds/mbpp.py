@@ -7,11 +7,11 @@ from bohm.grading.checks.suites import Script
 from bohm.grading.grades import NotGradable
 from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.code_problems import execution
-from bohm.problems.published import Published, Row
+from bohm.problems.published import Published, PublishedRow
 from bohm.problems.sources import Hub
 
 
-def statement(row: Row) -> str:
+def statement(row: PublishedRow) -> str:
     """Only the asserts give the function's name, so the first is shown. The rest stay hidden."""
     return f"{row['prompt'].strip()}\n\nIt must pass this test:\n\n```python\n{row['test_list'][0].strip()}\n```"
 
@@ -31,7 +31,7 @@ def suite(row: SuiteData) -> Script:
     return Script(tests=tests, entry=entry_point(row), preamble=imports, references=[row["code"]], seconds=30)
 
 
-def pose(row: Row, settings: BenchmarkSettings) -> Problem:
+def pose(row: PublishedRow, settings: BenchmarkSettings) -> Problem:
     return Problem(row.id, statement(row), INSTRUCTION, execution(row.tests, suite, settings))
 
 

@@ -6,7 +6,7 @@ from bohm.problems import BenchmarkSettings, Problem
 from bohm.problems.code_problems import execution
 from bohm.problems.evalplus_scripts import plus_cases
 from bohm.problems.kinds.mbpp import entry_point, statement
-from bohm.problems.published import Published, Row
+from bohm.problems.published import Published, PublishedRow
 from bohm.problems.sources import Hub
 
 
@@ -14,7 +14,7 @@ def suite(row: SuiteData) -> Cases:
     return plus_cases(row["test"], entry_point(row), row["code"])
 
 
-def pose(row: Row, settings: BenchmarkSettings) -> Problem:
+def pose(row: PublishedRow, settings: BenchmarkSettings) -> Problem:
     return Problem(row.id, statement(row), INSTRUCTION, execution(row.tests, suite, settings))
 
 

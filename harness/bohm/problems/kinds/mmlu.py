@@ -4,15 +4,15 @@ from string import ascii_uppercase
 
 from bohm.grading.checks import choice
 from bohm.problems import BenchmarkSettings, Problem
-from bohm.problems.published import Published, Row
+from bohm.problems.published import Published, PublishedRow
 from bohm.problems.sources import Hub
 
 
-def pose(row: Row, settings: BenchmarkSettings) -> Problem:
+def pose(row: PublishedRow, settings: BenchmarkSettings) -> Problem:
     options = tuple(map(str, row["choices"]))
     if not isinstance(row["choices"], list) or row["answer"] not in range(len(options)):
         raise ValueError("`choices` must be a list, and `answer` a position in it, counted from 0")
-    check = choice.Choice(ascii_uppercase[row["answer"]], options, row["question"])
+    check = choice.MultipleChoice(ascii_uppercase[row["answer"]], options, row["question"])
     return Problem(row.id, choice.question(row["question"], options), check.instruction, check, row.context)
 
 
