@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
 from bohm.grading.grades import Grade, NotGradable
 
@@ -23,6 +23,8 @@ class ModelReply(Protocol):
 
 
 AskJudge = Callable[[dict[str, Any]], Awaitable[ModelReply]]
+_Outcome = TypeVar("_Outcome")
+Task = Callable[["WorkerCheck", "Workers"], _Outcome]
 
 
 @dataclass(frozen=True)

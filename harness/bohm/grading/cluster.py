@@ -8,8 +8,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from bohm.errors import BohmError
-from bohm.grading.check import VERSION, WorkerCheck
-from bohm.grading.grader import Task
+from bohm.grading.check import VERSION, Task, WorkerCheck
 from bohm.grading.grades import GraderError
 from bohm.grading.sandbox.client import installed
 from bohm.grading.workers import Workers

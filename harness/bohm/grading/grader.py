@@ -2,20 +2,18 @@
 
 import asyncio
 import os
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Protocol, Self, TypeVar
 
 from bohm.errors import BohmError
-from bohm.grading.check import AskJudge, Check, Means, Ungradable, WorkerCheck
+from bohm.grading.check import AskJudge, Check, Means, Task, Ungradable, WorkerCheck
 from bohm.grading.extract.reasoning import split_reasoning
 from bohm.grading.grades import Grade, GraderError, Status
 from bohm.grading.sandbox.client import installed
 from bohm.grading.workers import Workers
 
 T = TypeVar("T")
-Task = Callable[[WorkerCheck, Workers], T]
 
 
 class Place(Protocol):

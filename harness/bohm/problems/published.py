@@ -17,7 +17,7 @@ from bohm.grading import GraderError
 from bohm.grading.check import Ungradable
 from bohm.identity import digest
 from bohm.problems.benchmark import Catalogue, Problem
-from bohm.problems.row_cache import Fields, RowCopy
+from bohm.problems.row_cache import RowCopy, RowFields
 from bohm.problems.settings import BenchmarkSettings
 from bohm.problems.sources import Hub
 
@@ -34,8 +34,8 @@ class StoredTests:
     id: str
     digest: str
 
-    def __call__(self) -> Fields:
-        fields: Fields = orjson.loads(_select(self.file, "SELECT tests FROM rows WHERE id = ?", self.id)[0][0])
+    def __call__(self) -> RowFields:
+        fields: RowFields = orjson.loads(_select(self.file, "SELECT tests FROM rows WHERE id = ?", self.id)[0][0])
         return fields
 
 
@@ -43,7 +43,7 @@ class StoredTests:
 class PublishedRow:
     id: str
     context: str | None
-    fields: Fields
+    fields: RowFields
     tests: StoredTests
 
     def __getitem__(self, column: str) -> Any:

@@ -17,7 +17,7 @@ from bohm.errors import BohmError
 from bohm.present import progress_bar
 from bohm.problems.sources import Hub, read_rows
 
-Fields = dict[str, Any]
+RowFields = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class RowCopy:
             except sqlite3.Error as error:
                 raise BohmError(f"{file} cannot be written: {error}. XDG_CACHE_HOME moves the cache.") from error
 
-    def _records(self, rows: Iterator[Fields], name: str) -> Iterator[tuple[str, str | None, bytes, bytes]]:
+    def _records(self, rows: Iterator[RowFields], name: str) -> Iterator[tuple[str, str | None, bytes, bytes]]:
         seen: set[str] = set()
         for number, row in enumerate(rows):
             for column in filter(None, (self.id_column, *self.columns, *self.test_columns)):
@@ -70,7 +70,7 @@ class RowCopy:
             raise BohmError(f"{name} holds no problems.")
 
 
-def _pack(row: Fields, columns: tuple[str, ...]) -> bytes:
+def _pack(row: RowFields, columns: tuple[str, ...]) -> bytes:
     names = (column.removesuffix("?") for column in columns)
     return orjson.dumps({name: row.get(name) for name in names}, option=orjson.OPT_SORT_KEYS)
 

@@ -11,10 +11,9 @@ from pydantic import Field, field_validator, model_validator
 from bohm.endpoints.settings import ModelSettings
 from bohm.errors import suggest
 from bohm.grading.checks import keyed_graders
-from bohm.problems import kinds
 from bohm.settings import AnyCase, Settings, Text
 
-KINDS = tuple(module.name for module in pkgutil.iter_modules(kinds.__path__))
+KINDS = tuple(module.name for module in pkgutil.iter_modules([str(Path(__file__).with_name("kinds"))]))
 Role = Literal[
     "id",
     "instruction",
