@@ -80,7 +80,7 @@ def test_untried_leaves_are_marked_and_names_stay_text():
     router = Router(["<b>", "used"])
     router.report("used", False)
     lines = [line.split() for line in repr(router.attribution()).splitlines()]
-    assert ["<b>", "0.525", "0.525", "0", "untried"] in lines
+    assert ["<b>", "[untried]", "0.525", "0.525", "0"] in lines
     assert ["used", "0.475", "0.475", "1"] in lines
     assert "&lt;b&gt;" in router.attribution()._repr_html_()
 

@@ -69,15 +69,22 @@ def test_a_table_with_gaps_is_refused(table):
 
 
 DEFINITIONS = {
-    "or": lambda passed: passed.any(1).mean(),
-    "count_fraction": lambda passed: passed.mean(),
-    "best_rate": lambda passed: passed.mean(0).max(),
-    "majority_vote": lambda passed: (passed.mean(1) > 0.5).mean(),
+    "or": lambda scores: scores.max(1).mean(),
+    "count_fraction": lambda scores: scores.mean(),
+    "best_rate": lambda scores: scores.mean(0).max(),
+    "majority_vote": lambda scores: np.quantile(scores, 0.5, axis=1, method="lower").mean(),
 }
 
 
 @pytest.mark.parametrize("game", GAMES)
-@given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=8), fill=st.nothing()))
+@given(
+    arrays(
+        float,
+        array_shapes(min_dims=2, max_dims=2, max_side=8),
+        elements=st.sampled_from([0, 1, 0.25, 0.6]),
+        fill=st.nothing(),
+    )
+)
 def test_each_closed_form_equals_the_values_of_its_games_whole_table(game, passed):
     coalitions = (np.arange(1, 2 ** passed.shape[1])[:, None] >> np.arange(passed.shape[1]) & 1).astype(bool)
     table = [0, *(DEFINITIONS[game](passed[:, members]) for members in coalitions)]
@@ -87,7 +94,7 @@ def test_each_closed_form_equals_the_values_of_its_games_whole_table(game, passe
 @pytest.mark.parametrize("game", GAMES)
 def test_closed_forms_hold_up_for_thousands_of_models(game):
     random = np.random.default_rng(0)
-    passed = random.random((40, 3000)) < random.random((40, 1))
+    passed = (random.random((40, 3000)) < random.random((40, 1))).astype(float)
     passed[:, 1] = passed[:, 0]
     values = GAMES[game](passed)
     assert values.sum() == pytest.approx(DEFINITIONS[game](passed))

@@ -97,7 +97,7 @@ def test_a_missing_outcome_is_never_a_fail():
 
 
 def test_a_hierarchy_may_choose_among_the_models_but_not_invent_or_repeat_one():
-    assert "2 model(s) (c, d)" in attribute(WIDE, ["a", "b"]).notes[0]
+    assert "name them: c and d." in attribute(WIDE, ["a", "b"]).notes[0]
     with pytest.raises(BohmError, match=r"names 'A', which is not in the matrix.* Did you mean 'a'"):
         attribute(WIDE, ["A", "b"])
     with pytest.raises(BohmError, match="'a' more than once"):
@@ -181,3 +181,22 @@ def test_a_database_of_routes_points_to_replay_and_with_outcomes_gives_its_own_g
     import_files(WIDE, db, benchmark="quiz")
     assert attribute(db, seeds=5).bohm == attribute(WIDE, GROUPS, seeds=5).bohm
     assert "own groups are used" in repr(attribute(db, seeds=5))
+
+
+def test_scores_go_in_as_they_are_and_a_threshold_turns_them_into_passes():
+    scores = pd.DataFrame({"problem": ["p1", "p2"], "a": [0.9, 0.2], "b": [0.5, 0.6]})
+    found = attribute(scores, seeds=20)
+    assert found.pass_rates == pytest.approx({"a": 0.55, "b": 0.55})
+    assert found.shapley == pytest.approx({"a": (0.25 + 0.4 + 0.1) / 2, "b": (0.25 + 0.1 + 0.4) / 2})
+    assert found.pruning["random"].coverage == pytest.approx([0.75, 0.55])
+    assert sum(found.picks.values()) == 40
+    assert "mean score" in repr(found)
+    assert attribute(scores, seeds=2, threshold=0.5).pass_rates == {"a": 0.5, "b": 1}
+    # Either pick of one round gives the same weights, which a pass drawn with this chance would not.
+    assert attribute(scores[:1].assign(a=0.75, b=0.25), seeds=1).bohm["a"] == pytest.approx(0.95 / 2 + 0.05 * 0.75)
+
+
+def test_the_best_model_is_named_first_and_only_called_ahead_when_that_is_shown():
+    assert "m1 has the highest pass rate" in (clear := repr(attribute(drawn([0.2, 0.8], 100), seeds=2)))
+    assert ", ahead of m0" in clear
+    assert "not clearly ahead of b" in repr(attribute(WIDE, seeds=2))

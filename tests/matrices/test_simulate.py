@@ -26,7 +26,7 @@ def test_qualities_become_pass_rates_by_rank_and_ties_stay_tied():
     assert [(level.name, level.nodes) for level in found.levels] == [("state", 3), ("town", 5)]
     assert max(found.final.leaves, key=found.final.leaves.get) == "Knox"
     assert found.to_frame().loc["IL/Cook", ["pass_rate", "equilibrium"]].tolist() == pytest.approx([0.6125, 0.5])
-    assert "Simulated" in repr(found)
+    assert "(simulated)" in repr(found)
 
 
 def test_the_order_of_the_rows_and_the_threads_change_no_number():

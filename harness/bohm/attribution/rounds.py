@@ -38,7 +38,7 @@ class Runs:
     checkpoints: list[int]
     trajectory: Floats  # the attribution after each checkpoint's round; the last is the final read-out
     averaged: Floats  # the mean attribution over the rounds after the first quarter
-    outcomes: NDArray[np.int64]  # how often a leaf was picked and failed (0) or passed (1)
+    outcomes: Floats  # a leaf's fails (0) and passes (1); a score counts partly as each
 
     @property
     def final(self) -> Floats:
@@ -48,6 +48,7 @@ class Runs:
 class _Task(NamedTuple):
     layout: Layout
     chance: Floats
+    is_matrix: bool
     eta: float
     epsilon: float
     unaveraged: int
@@ -60,7 +61,7 @@ class _State(NamedTuple):
     weights: Floats
     credit: Floats
     order: NDArray[np.uint32]
-    outcomes: NDArray[np.int64]
+    outcomes: Floats
 
 
 def play(
@@ -77,10 +78,11 @@ def play(
 ) -> Runs:
     """Run every seed for this many rounds, and read the attribution at `points` evenly spaced ones.
 
-    `chance` is each leaf's chance of passing. If it has a row per problem, each seed takes the rows in an order of its
-    own, one a round. `progress` is told of each batch of rounds, counted over all seeds, from any thread.
+    `chance` is each leaf's chance of passing. If it has a row per problem, it holds the scores themselves, and each
+    seed takes the rows in an order of its own, one a round. `progress` is told of each batch of rounds, counted over
+    all seeds, from any thread.
     """
-    chance = np.array(chance, np.float64, order="C", ndmin=2)
+    is_matrix, chance = np.ndim(chance) > 1, np.array(chance, np.float64, order="C", ndmin=2)
     check_rates(eta, epsilon)
     _check_size(len(hierarchy.leaves), chance, len(seeds), rounds, points, threads)
     points = min(points, rounds)
@@ -88,9 +90,9 @@ def play(
         checkpoints=[rounds * point // points for point in range(1, points + 1)],
         trajectory=np.empty((len(seeds), points, len(hierarchy.leaves))),
         averaged=np.empty((len(seeds), len(hierarchy.leaves))),
-        outcomes=np.empty((len(seeds), 2, len(hierarchy.leaves)), np.int64),
+        outcomes=np.empty((len(seeds), 2, len(hierarchy.leaves))),
     )
-    task = _Task(lay_out(hierarchy), chance, float(eta), float(epsilon), rounds // 4)
+    task = _Task(lay_out(hierarchy), chance, is_matrix, float(eta), float(epsilon), rounds // 4)
     threads = threads or _cores()
     size = _batch_size(len(seeds), len(task.layout.start), rounds, threads)
     stop = Event()
@@ -185,9 +187,11 @@ def _advance_lanes(task: _Task, state: _State, draws: Floats, slots: NDArray[np.
         for lane in range(lanes):
             leaf = np.uint32(~layout.below[slots[lane]])
             problem = state.order[lane, now] if len(task.chance) > 1 else np.uint32(0)
-            passed = draws[lane, np.uint64(first + layout.picks)] < task.chance[problem, leaf]
-            state.outcomes[lane, np.uint8(passed), leaf] += 1
-            learn(layout, state.weights[lane], leaf, passed, task.eta)
+            chance = task.chance[problem, leaf]
+            score = chance if task.is_matrix else np.float64(draws[lane, np.uint64(first + layout.picks)] < chance)
+            state.outcomes[lane, 0, leaf] += 1 - score
+            state.outcomes[lane, 1, leaf] += score
+            learn(layout, state.weights[lane], leaf, score, task.eta)
             slots[lane] = 0
             state.credit[lane, 0] = now >= task.unaveraged  # the root's attribution, if this round counts
 

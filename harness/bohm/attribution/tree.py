@@ -9,13 +9,20 @@ from numpy.typing import NDArray
 
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.errors import BohmError
-from bohm.present import Result, Table
+from bohm.present import UNTRIED, Label, Mark, Quantity, Result, Table
 
 if TYPE_CHECKING:
     import pandas
 
 SHOWN_NODES = 60
-UNTRIED = "An untried node was never picked: its share is what the others left, and says nothing of its quality."
+
+
+class Share(Quantity):
+    """One of many parts of 1, which takes a decimal more."""
+
+    @classmethod
+    def spell(cls, number: float, extra: int = 0) -> str:
+        return super().spell(number, extra + 1)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -26,6 +33,7 @@ class Attribution(Result):
     shares: NDArray[np.float64]  # one a leaf
     leaf_picks: NDArray[np.int64]
     title: str = "BOHM attribution"
+    marks: tuple[Mark, ...] = ()
 
     @cached_property
     def leaves(self) -> dict[str, float]:
@@ -56,6 +64,9 @@ class Attribution(Result):
         keys = (self.hierarchy.keys[node] for node in self.hierarchy.level(depth))
         return {key: self.nodes[key] for key in keys}
 
+    def label(self, key: str) -> Label:
+        return Label(key, marks=() if self.picks[key] else (UNTRIED,))
+
     def to_frame(self) -> "pandas.DataFrame":
         """A row for each node."""
         import pandas
@@ -71,22 +82,13 @@ class Attribution(Result):
             (key, len(path), self.nodes[key], self.weights[key], self.picks[key])
             for key, path in zip(self.hierarchy.keys, self.hierarchy.paths, strict=True)
         ]
-        return Table(self.title, ("node", "depth", "attribution", "weight", "picks"), rows)
+        return Table(self.title, ("node", "depth", "attribution", "weight", "picks"), rows, marks=self.marks)
 
     def tables(self) -> list[Table]:
         keys = [self.hierarchy.keys[node] for node in shown_nodes(self.hierarchy, self.shares)]
-        rows = [
-            (
-                key,
-                f"{self.nodes[key]:.3f}",
-                f"{self.weights[key]:.3f}",
-                self.picks[key],
-                "" if self.picks[key] else "untried",
-            )
-            for key in keys
-        ]
-        notes = omission(len(keys), len(self.nodes)) + [UNTRIED] * any(row[-1] for row in rows)
-        return [Table(self.title, ("node", "attribution", "weight", "picks", ""), rows, notes)]
+        rows = [(self.label(key), Share(self.nodes[key]), Share(self.weights[key]), self.picks[key]) for key in keys]
+        notes = omission(len(keys), len(self.nodes))
+        return [Table(self.title, ("node", "attribution", "weight", "picks"), rows, notes, marks=self.marks)]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -96,6 +98,7 @@ class Trajectory(Result):
     hierarchy: Hierarchy
     rounds: list[int]
     shares: NDArray[np.float64]  # a row for each of `rounds`, a column for each leaf
+    marks: tuple[Mark, ...] = ()
 
     @cached_property
     def nodes(self) -> dict[str, list[float]]:
@@ -116,9 +119,17 @@ class Trajectory(Result):
         points = np.unique(np.linspace(0, len(self.rounds) - 1, 10).round().astype(int))
         top = self.hierarchy.level(1)
         shares = self.hierarchy.totals(self.shares[points]).T
-        rows = [(self.hierarchy.keys[node], *(f"{share:.3f}" for share in shares[node])) for node in top[:SHOWN_NODES]]
+        rows = [(self.hierarchy.keys[node], *(Share(share) for share in shares[node])) for node in top[:SHOWN_NODES]]
         columns = ("after round", *(f"{self.rounds[point]:,}" for point in points))
-        return [Table("Attribution over time, at the top level", columns, rows, omission(len(rows), len(top)))]
+        return [
+            Table(
+                "Attribution over time, at the top level",
+                columns,
+                rows,
+                omission(len(rows), len(top)),
+                marks=self.marks,
+            )
+        ]
 
 
 def shown_nodes(hierarchy: Hierarchy, shares: NDArray[np.float64]) -> list[int]:
@@ -130,4 +141,4 @@ def shown_nodes(hierarchy: Hierarchy, shares: NDArray[np.float64]) -> list[int]:
 
 
 def omission(shown: int, count: int) -> list[str]:
-    return [f"{shown:,} of {count:,} nodes are shown; JSON and data frames hold all."] * (shown < count)
+    return [f"{shown:,} of {count:,} nodes are shown; JSON and data frames hold all."] if shown < count else []

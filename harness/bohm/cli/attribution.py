@@ -37,12 +37,12 @@ def attribute(
     column: Annotated[
         list[str] | None, Option(metavar="FIELD=NAME", help="Which column holds problem, model or passed. Repeatable.")
     ] = None,
-    threshold: Annotated[float | None, Option(metavar="X", help="The lowest score that counts as a pass.")] = None,
+    threshold: Annotated[float | None, Option(metavar="X", help="Turn scores into passes from X up.")] = None,
     benchmark: Annotated[str | None, Option(metavar="NAME", help="Use only this benchmark's problems.")] = None,
     study: Annotated[str | None, Option(metavar="NAME", help="Which study of a trace database.")] = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """BOHM and exact Shapley values from a pass matrix."""
+    """BOHM and exact Shapley values from a matrix of passes or scores."""
     from bohm.analysis.matrices.matrix import attribute
     from bohm.tables import parse_columns
 

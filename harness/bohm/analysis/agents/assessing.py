@@ -26,7 +26,6 @@ class Assessment:
     findings: AgentFindings
     shapley: Values | None  # by tool
     groups: Mapping[str, Values]  # by path, with one column each
-    exact: bool
 
 
 def assess(evidence: Evidence, resamples: Resamples) -> Assessment | None:
@@ -45,7 +44,7 @@ def assess(evidence: Evidence, resamples: Resamples) -> Assessment | None:
     )
     game = game_of(evidence)
     if game is None:
-        return Assessment(AgentFindings.of(found), None, {}, False)
+        return Assessment(AgentFindings.of(found), None, {})
     return _Assessor(game, trace.tree, resamples.only(evidence.problems)).add_to(found)
 
 
@@ -96,7 +95,7 @@ class _Assessor:
             stand_ins=tuple(self._stand_ins(nodes)),
         )
         found = replace(found, smallest_menu=self._smallest_menu(found, by_problem))
-        return Assessment(AgentFindings.of(found), shapley, groups, found.exact)
+        return Assessment(AgentFindings.of(found), shapley, groups)
 
     @cached_property
     def _full(self) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 
 from bohm.attribution.shapley import shapley_values
 from bohm.errors import BohmError
-from bohm.present import Result, Table, progress_bar
+from bohm.present import Quantity, Result, Table, progress_bar
 
 if TYPE_CHECKING:
     import pandas
@@ -20,6 +20,14 @@ Coalition = frozenset[str]
 
 MAX_EXACT_PLAYERS = 16  # of a function; a table that is given whole is always used whole
 PERMUTATIONS = 500
+
+
+class _AnyScale(Quantity):
+    """A game of the user's own may be played in any unit."""
+
+    @classmethod
+    def spell(cls, number: float, extra: int = 0) -> str:
+        return f"{number:.4g}".replace("-", "−")
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,11 +50,12 @@ class ShapleyValues(Result):
         return {"shapley": self.values, "exact": self.exact, "standard_errors": self.standard_errors}
 
     def tables(self) -> list[Table]:
-        ranked = sorted(self.values.items(), key=lambda pair: (-pair[1], pair[0]))
-        if (errors := self.standard_errors) is None:
-            return [Table("Exact Shapley values", ("player", "value"), [(p, f"{v:+.4g}") for p, v in ranked])]
-        rows = [(player, f"{value:+.4g}", f"{errors[player]:.2g}") for player, value in ranked]
-        return [Table("Shapley values, estimated from permutations", ("player", "value", "standard error"), rows)]
+        errors = self.standard_errors or {}
+        rows = [
+            {"player": player, "value": _AnyScale(value), "standard error": _AnyScale(errors.get(player))}
+            for player, value in sorted(self.values.items(), key=lambda pair: (-pair[1], pair[0]))
+        ]
+        return [Table.of("Exact Shapley values" if self.exact else "Shapley values, estimated from permutations", rows)]
 
 
 def shapley(

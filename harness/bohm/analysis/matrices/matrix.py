@@ -1,15 +1,16 @@
 """BOHM and Shapley values on a pass matrix (sections 5.1 and 5.2 of the paper)."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from bohm.analysis.matrices.baselines import full_information, online_win_rate
+from bohm.analysis.gaps import each_gap
 from bohm.analysis.matrices.matrix_result import MatrixAttribution
 from bohm.analysis.matrices.pruning import prune_at_random, prune_lowest_first
 from bohm.analysis.matrices.readouts import Agreement, agreement, read_out
+from bohm.analysis.matrices.win_rates import full_information, online_win_rate
 from bohm.attribution.games import GAMES
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.layout import Floats
@@ -19,7 +20,7 @@ from bohm.attribution.settings import EPSILON, ETA, first_primes
 from bohm.attribution.symmetry import evened, leaf_kinds
 from bohm.errors import BohmError, suggest
 from bohm.ingest.outcomes import read_matrix
-from bohm.present import progress_bar
+from bohm.present import SIMULATED, listed, progress_bar
 from bohm.tables import PassMatrix, TableSource, read_hierarchy
 
 MAX_CONTEXTS = 2000
@@ -52,6 +53,7 @@ def attribute(
 ) -> MatrixAttribution:
     """Let the substrate route each problem of a pass matrix, and set its attribution beside exact Shapley values.
 
+    An outcome may be any score from 0 to 1.
     `matrix` is a file, a data frame or a trace database, read as `columns`, `threshold`, `benchmark` and `study` say.
     `hierarchy` is a Hierarchy, nested data or a file; by default a study's own groups, or else quality tiers.
     `context` names a column whose every value also gets an attribution of its own. A PassMatrix has just one.
@@ -101,21 +103,17 @@ def _complete_problems(matrix: PassMatrix, models: dict[str, int]) -> tuple[list
     rows = sorted(np.flatnonzero(known.all(1)).tolist(), key=matrix.problems.__getitem__)
     notes, advice = [], "Give a hierarchy of fewer models."
     if len(matrix.benchmarks) > 1:
-        choose = f"Choose one with --benchmark: {_some(matrix.benchmarks)}."
+        choose = f"Choose one with --benchmark: {', '.join(matrix.benchmarks)}."
         notes.append(f"The problems of {len(matrix.benchmarks):,} benchmarks are pooled. {choose}")
         advice = f"There are several benchmarks. {choose} Or give a hierarchy of fewer models."
     if left_out := [model for model in matrix.models if model not in models]:
-        notes.append(f"Left out, as the hierarchy does not name them: {len(left_out):,} model(s) ({_some(left_out)}).")
+        notes.append(f"Left out, as the hierarchy does not name them: {listed(left_out)}.")
     if len(rows) < len(known):
         gaps = f"{list(models)[known.sum(0).argmin()]!r} lacks the most ({len(known) - known.sum(0).min():,})"
         if not rows:
             raise BohmError(f"No problem has an outcome for every model; {gaps}. {advice}")
         notes.append(f"Computed on the {len(rows):,} of {len(known):,} problems with every model's outcome; {gaps}.")
     return rows, notes
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:10]) + ", …" * (len(names) > 10)
 
 
 def _by_context(matrix: PassMatrix, rows: list[int]) -> dict[str, list[int]]:
@@ -132,27 +130,28 @@ def _by_context(matrix: PassMatrix, rows: list[int]) -> dict[str, list[int]]:
 def _compare(
     matrix: PassMatrix, rows: list[int], columns: dict[str, int], given: Hierarchy | None, route: Callable[..., Runs]
 ) -> MatrixAttribution:
-    passed = matrix.passed[rows]
-    column_rates = passed.mean(0)
+    scores = matrix.scores[rows]
+    column_rates = scores.mean(0)
     hierarchy = given or Hierarchy.tiers({model: column_rates[column] for model, column in columns.items()})
     models = hierarchy.leaves
-    passed = passed[:, [columns[model] for model in models]]
-    rates = passed.mean(0)
+    scores = scores[:, [columns[model] for model in models]]
+    rates = scores.mean(0)
 
     def named(values: Floats) -> dict[str, float]:
         return dict(zip(models, values.tolist(), strict=True))
 
-    runs = route(hierarchy, passed, rounds=len(passed))
-    kinds = leaf_kinds(hierarchy, (column.tobytes() for column in passed.T))
-    final, averaged, trajectory = read_out(
-        hierarchy, runs, kinds, "BOHM attribution" + " (simulated)" * matrix.simulated
-    )
-    games = {name: game(passed) for name, game in GAMES.items()}
+    runs = route(hierarchy, scores, rounds=len(scores))
+    kinds = leaf_kinds(hierarchy, (column.tobytes() for column in scores.T))
+    final, averaged, trajectory = read_out(hierarchy, runs, kinds, (SIMULATED,) if matrix.simulated else ())
+    games = {name: game(scores) for name, game in GAMES.items()}
     baselines, online = full_information(hierarchy, rates), online_win_rate(runs)
     mean_online = evened(online.mean(0), kinds)
-    prune = partial(prune_lowest_first, passed, models)
+    prune = partial(prune_lowest_first, scores, models)
+    best = np.lexsort((np.array(models), -rates))
     return MatrixAttribution(
-        problems=len(passed),
+        problems=len(scores),
+        scored=bool((scores % 1).any()),
+        lead=each_gap(scores[:, best[:1]] - scores[:, best[1:2]])[0] if len(models) > 1 else None,
         seeds=len(runs.final),
         final=final,
         averaged=averaged,
@@ -170,7 +169,7 @@ def _compare(
             "bohm": prune(np.log(final.shares)),
             "shapley": prune(games["or"]),
             "oracle": prune(rates),
-            "random": prune_at_random(passed),
+            "random": prune_at_random(scores),
             "inverse_bohm": prune(-np.log(final.shares)),
         },
         contexts={},

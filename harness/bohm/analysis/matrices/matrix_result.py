@@ -1,13 +1,14 @@
 """What `attribute` finds on a pass matrix."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from bohm.analysis.gaps import Gap
 from bohm.analysis.matrices.pruning import PruningCurve
-from bohm.analysis.matrices.readouts import Agreement, rounded
+from bohm.analysis.matrices.readouts import TAU, Agreement, ReadOuts
 from bohm.attribution.ranking import kendall_tau
-from bohm.attribution.tree import UNTRIED, Attribution, Trajectory, omission, shown_nodes
-from bohm.present import Result, Table
+from bohm.attribution.tree import Share, omission, shown_nodes
+from bohm.present import Dots, Finding, Label, Rate, Signed, Table, Term, counted
 
 if TYPE_CHECKING:
     import pandas
@@ -31,26 +32,22 @@ _REMOVALS = {
     "random": "any, at random",
     "inverse_bohm": "highest BOHM",
 }
+_SHAPLEY = Term("Shapley", "its fair share of what all the models achieve, taking the best answer to each problem")
 _SHOWN_MODELS = 100
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class MatrixAttribution(Result):
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class MatrixAttribution(ReadOuts):
     """BOHM, exact Shapley values and baselines for the models of a pass matrix. Values are keyed by model."""
 
     problems: int
-    seeds: int
-    final: Attribution
-    averaged: Attribution
-    trajectory: Trajectory
-    pass_rates: dict[str, float]
+    scored: bool  # some outcomes lie between a fail and a pass, so a pass rate is a mean score
+    lead: Gap | None  # of the first model in pass rate over the second
     games: dict[str, dict[str, float]]  # Shapley values under each game
     baselines: dict[str, dict[str, float]]
     agreement: dict[str, Agreement]  # of each method with the pass rates
     pruning: dict[str, PruningCurve]
     contexts: dict[str, "MatrixAttribution"]
-    notes: list[str]
-    simulated: bool  # whether the outcomes come from a simulated study
 
     @property
     def bohm(self) -> dict[str, float]:
@@ -59,12 +56,8 @@ class MatrixAttribution(Result):
 
     @property
     def shapley(self) -> dict[str, float]:
-        """Shapley values where a coalition solves what any member solves."""
+        """Shapley values where a coalition gets its best member's score on each problem."""
         return self.games["or"]
-
-    @property
-    def nodes(self) -> dict[str, float]:
-        return self.final.nodes
 
     @property
     def picks(self) -> dict[str, int]:
@@ -84,25 +77,17 @@ class MatrixAttribution(Result):
         return pandas.DataFrame(table.rows, columns=table.columns)
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "simulated": self.simulated,
+        return super().to_json() | {
             "problems": self.problems,
-            "seeds": self.seeds,
             "hierarchy": self.final.hierarchy.to_nested(),
-            "bohm": self.bohm,
             "shapley": self.shapley,
             "tau": self.tau,
-            "nodes": self.nodes,
-            "averaged": {"bohm": self.averaged.leaves, "nodes": self.averaged.nodes},
-            "pass_rates": self.pass_rates,
             "picks": self.picks,
             "games": self.games,
             "baselines": self.baselines,
             "agreement": {method: asdict(found) for method, found in self.agreement.items()},
             "pruning": {order: asdict(curve) for order, curve in self.pruning.items()},
-            "trajectory": self.trajectory.to_json() if len(self.trajectory.rounds) > 1 else None,
             "contexts": {name: found.to_json() for name, found in self.contexts.items()},
-            "notes": self.notes,
         }
 
     def main_table(self) -> Table:
@@ -111,7 +96,7 @@ class MatrixAttribution(Result):
             rows = [(name, *row) for name, part in parts.items() for row in part.rows]
             return Table("", ("context", *next(iter(parts.values())).columns), rows)
         values: dict[str, dict[str, Any]] = {
-            "group": self._groups(),
+            "group": {model: self._group(model) for model in self.bohm},
             "pass_rate": self.pass_rates,
             "picks": self.picks,
             "bohm": self.bohm,
@@ -125,73 +110,71 @@ class MatrixAttribution(Result):
 
     def tables(self) -> list[Table]:
         tables = [self._models(), self._levels(), self._agreement(), self._pruning(), self._contexts()]
-        over_time = self.trajectory.tables() if len(self.trajectory.rounds) > 1 else []
-        return [table for table in tables if table.rows] + over_time
+        return [replace(table, marks=self.final.marks) for table in tables if table.rows] + self._over_time()
 
-    def _groups(self) -> dict[str, str]:
-        return {m: "/".join(path[:-1]) for m, path in zip(self.bohm, self.final.hierarchy.leaf_paths, strict=True)}
+    @property
+    def _rate(self) -> str:
+        return "mean score" if self.scored else "pass rate"
 
-    def _ranked(self) -> list[str]:
-        picks = self.picks
-        return sorted(self.bohm, key=lambda model: (not picks[model], -self.bohm[model], model))
+    def _node(self, model: str) -> int:
+        return int(self.final.hierarchy.leaf_nodes[self.final.hierarchy.index(model)])
+
+    def _group(self, model: str) -> str:
+        return "/".join(self.final.hierarchy.paths[self._node(model)][:-1])
+
+    def _answer(self, best: str, *others: str) -> Finding:
+        said = f"{best} has the highest {self._rate}, {Rate(self.pass_rates[best])}"
+        if self.lead is None:
+            return Finding(f"{said}.")
+        more = "" if self.lead.real else f" About {counted(self.lead.more_problems or 0, 'more problem')} would decide."
+        ahead = "ahead of" if self.lead.real else "but is not clearly ahead of"
+        together = f"The best answer to each problem, from any model, would reach {Rate(sum(self.shapley.values()))}."
+        return Finding(f"{said}, {ahead} {others[0]}: {self.lead.size} points.{more} {together}", size=self.lead.size)
 
     def _models(self) -> Table:
-        groups, picks = self._groups(), self.picks
-        numbers = (self.pass_rates, self.bohm, self.averaged.leaves, self.shapley)
+        ranked = sorted(self.bohm, key=lambda model: (-self.pass_rates[model], model))
         rows = [
-            (m, groups[m], *(rounded(n[m]) for n in numbers), f"{picks[m] / self.seeds:.1f}" if picks[m] else "untried")
-            for m in self._ranked()[:_SHOWN_MODELS]
+            {"model": replace(self.final.label(key), name=model), "group": self._group(model) or None}
+            | {self._rate: Rate(self.pass_rates[model]), _SHAPLEY: Share(self.shapley[model]), **self._row(key)}
+            for model in ranked[:_SHOWN_MODELS]
+            for key in [self.final.hierarchy.keys[self._node(model)]]
         ]
-        notes = [*self.notes, *[UNTRIED] * (0 in picks.values()), *omission(len(rows), len(picks))]
-        title = f"{len(picks):,} models on {self.problems:,} problems, {self.seeds:,} seeds"
-        title += " (simulated)" * self.simulated
-        return Table(title, ("model", "group", "pass rate", "BOHM", "averaged", "Shapley", "picks a seed"), rows, notes)
+        title = f"{counted(len(ranked), 'model')} on {counted(self.problems, 'problem')}, {counted(self.seeds, 'seed')}"
+        notes = [*self.notes, *omission(len(rows), len(ranked))]
+        return Table.of(title, rows, notes, findings=[self._answer(*ranked)], chart=Dots([self._rate]))
 
     def _levels(self) -> Table:
-        hierarchy = self.final.hierarchy
-        keys = [
-            hierarchy.keys[node] for node in shown_nodes(hierarchy, self.final.shares) if node in hierarchy.children
-        ]
-        rows = [(key, rounded(self.nodes[key]), rounded(self.averaged.nodes[key])) for key in keys]
-        return Table("Groups", ("group", "BOHM", "averaged"), rows)
+        tree = self.final.hierarchy
+        keys = [tree.keys[node] for node in shown_nodes(tree, self.final.shares) if node in tree.children]
+        return Table.of("Groups", [{"group": self.final.label(key), **self._row(key)} for key in keys])
 
     def _agreement(self) -> Table:
-        rows = [(_METHODS[method], *found.cells()) for method, found in self.agreement.items()]
-        note = f"Between BOHM and Shapley, τ is {rounded(self.tau) or 'undefined'}."
-        return Table("Agreement with the pass rates", ("method", "τ", "τ per seed", "sd"), rows, [note])
+        rows = [(_METHODS[method], *found.entries()) for method, found in self.agreement.items()]
+        note = f"Between BOHM and Shapley, τ is {'undefined' if self.tau is None else Signed(self.tau)}."
+        return Table(f"Agreement with the {self._rate}s", ("method", TAU, "τ per seed", "sd"), rows, [note])
 
     def _pruning(self) -> Table:
-        models = len(self.bohm)
-        kept = sorted({max(1, models * sixths // 6) for sixths in (0, 1, 2, 4, 6)}, reverse=True)
+        kept = sorted({max(1, len(self.bohm) * sixths // 6) for sixths in (0, 1, 2, 4, 6)}, reverse=True)
         rows = [
-            (_REMOVALS[order], *(rounded(curve.coverage[-count]) for count in kept), rounded(curve.area))
+            (_REMOVALS[order], *(Rate(curve.coverage[-count]) for count in kept), Rate(curve.area))
             for order, curve in self.pruning.items()
         ]
         columns = ("remove first", *(f"{count} left" for count in kept), "area")
         note = "Each order is judged on the problems that chose it, so expect less on new ones."
-        return Table("Problems still solved by some model, as models are removed", columns, rows, [note])
+        return Table(f"The {self._rate} of the best answers, as models are removed", columns, rows, [note])
 
     def _contexts(self) -> Table:
-        rows = []
-        for name, found in self.contexts.items():
-            top = found._ranked()[0]
-            ties = sum(share == found.bohm[top] for share in found.bohm.values()) - 1
-            numbers = (
-                found.bohm[top],
-                found.pass_rates[top],
-                max(found.pass_rates.values()),
-                found.agreement["bohm"].tau,
-            )
-            rows.append(
-                (name, found.problems, top + f" (tied with {ties:,} more)" * bool(ties), *map(rounded, numbers))
-            )
-        columns = (
-            "context",
-            "problems",
-            "highest BOHM",
-            "BOHM",
-            "its pass rate",
-            "best pass rate",
-            "τ with pass rates",
-        )
-        return Table("By context", columns, rows, ["JSON, CSV and data frames hold every model in every context."])
+        rows = [{"context": name, "problems": found.problems, **found._top()} for name, found in self.contexts.items()]
+        return Table.of("By context", rows, ["JSON, CSV and data frames hold every model in every context."])
+
+    def _top(self) -> dict[str, object]:
+        tried = {model: self.bohm[model] for model, picks in self.picks.items() if picks}
+        highest = max(tried.values())
+        top, *tied = sorted(model for model in tried if tried[model] == highest)
+        return {
+            "highest BOHM": Label(f"{top} (tied with {len(tied):,} more)" if tied else top),
+            "BOHM": Share(highest),
+            f"its {self._rate}": Rate(self.pass_rates[top]),
+            f"best {self._rate}": Rate(max(self.pass_rates.values())),
+            TAU: Signed(self.agreement["bohm"].tau),
+        }

@@ -1,18 +1,18 @@
-"""How many problems stay solved as models are removed one by one (appendix A.11)."""
+"""How good the best answer to each problem stays as models are removed one by one (appendix A.11)."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from bohm.attribution.games import Passes
+from bohm.attribution.games import mean_steps
 from bohm.attribution.layout import Floats
 from bohm.attribution.ranking import dense_ranks
 
 
 @dataclass(frozen=True)
 class PruningCurve:
-    coverage: list[float]  # the share of problems that some remaining model solves, from all models down to one
+    coverage: list[float]  # the mean of the best remaining score on each problem, from all models down to one
     area: float  # under the curve, by trapezoids, scaled to run from 0 to 1
     removed: list[str] | None  # the order of removal, with the survivor last; None for the mean over all orders
 
@@ -22,16 +22,15 @@ class PruningCurve:
         return cls(coverage.tolist(), float(area), removed)
 
 
-def prune_lowest_first(passed: Passes, models: tuple[str, ...], scores: Floats) -> PruningCurve:
-    order = np.lexsort((np.array(models), dense_ranks(scores)))
-    covered = np.logical_or.accumulate(passed.T[order[::-1]])
+def prune_lowest_first(scores: Floats, models: tuple[str, ...], values: Floats) -> PruningCurve:
+    order = np.lexsort((np.array(models), dense_ranks(values)))
+    covered = np.maximum.accumulate(scores.T[order[::-1]])
     return PruningCurve.of(covered.mean(1)[::-1], [models[model] for model in order])
 
 
-def prune_at_random(passed: Passes) -> PruningCurve:
-    """The exact mean over all orders: a problem is lost if every model that is kept is one that fails it."""
-    problems, models = passed.shape
-    failers, counts = np.unique(models - passed.sum(1), return_counts=True)
-    kept = np.arange(models)
-    all_fail = (np.maximum(failers[:, None] - kept, 0) / (models - kept)).cumprod(1)
-    return PruningCurve.of((counts @ (1 - all_fail) / problems)[::-1], None)
+def prune_at_random(scores: Floats) -> PruningCurve:
+    """The exact mean over all orders: a step in score is lost if every model that is kept lies below it."""
+    steps, kept = mean_steps(scores), np.arange(scores.shape[1])
+    below = np.flatnonzero(steps)
+    all_below = (np.maximum(below[:, None] - kept, 0) / (len(kept) - kept)).cumprod(1)
+    return PruningCurve.of((steps[below] @ (1 - all_below))[::-1], None)

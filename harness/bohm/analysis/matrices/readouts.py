@@ -1,6 +1,7 @@
-"""What both kinds of experiment do with the substrate: run it, and read it out over the seeds."""
+"""What a pass matrix and a simulation share: the substrate's runs, read out over the seeds."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,11 @@ from bohm.attribution.layout import Floats
 from bohm.attribution.ranking import kendall_taus
 from bohm.attribution.rounds import Runs
 from bohm.attribution.symmetry import Kinds, evened
-from bohm.attribution.tree import Attribution, Trajectory
+from bohm.attribution.tree import Attribution, Share, Trajectory
+from bohm.present import Count, Mark, Quantity, Result, Signed, Table, Term, terms
+
+AVERAGED = Term("averaged", "BOHM as a mean over the rounds after the first quarter, which is less noisy")
+TAU = Term("τ", "+1 if it ranks them as their quality does, −1 if in reverse")
 
 
 @dataclass(frozen=True)
@@ -20,8 +25,8 @@ class Agreement:
     tau_per_seed: float | None = None  # the mean of each seed's own
     tau_sd: float | None = None
 
-    def cells(self) -> list[str | None]:
-        return [rounded(value) for value in (self.tau, self.tau_per_seed, self.tau_sd)]
+    def entries(self) -> list[Quantity]:
+        return [Signed(self.tau), Signed(self.tau_per_seed), Quantity(self.tau_sd)]
 
 
 def agreement(mean: Floats, shares: Floats, reference: Floats) -> Agreement:
@@ -35,15 +40,49 @@ def agreement(mean: Floats, shares: Floats, reference: Floats) -> Agreement:
     )
 
 
-def read_out(hierarchy: Hierarchy, runs: Runs, kinds: Kinds, title: str) -> tuple[Attribution, Attribution, Trajectory]:
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class ReadOuts(Result):
+    seeds: int
+    final: Attribution
+    averaged: Attribution
+    trajectory: Trajectory
+    pass_rates: dict[str, float]
+    notes: list[str]
+    simulated: bool
+
+    @property
+    def nodes(self) -> dict[str, float]:
+        return self.final.nodes
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "simulated": self.simulated,
+            "seeds": self.seeds,
+            **self.final.to_json(),
+            "averaged": {"bohm": self.averaged.leaves, "nodes": self.averaged.nodes},
+            "pass_rates": self.pass_rates,
+            "trajectory": self.trajectory.to_json() if len(self.trajectory.rounds) > 1 else None,
+            "notes": self.notes,
+        }
+
+    def _row(self, key: str) -> dict[str, object]:
+        return {
+            terms.BOHM: Share(self.nodes[key]),
+            AVERAGED: Share(self.averaged.nodes[key]),
+            "picks a seed": Count(self.final.picks[key] / self.seeds),
+        }
+
+    def _over_time(self) -> list[Table]:
+        return self.trajectory.tables() if len(self.trajectory.rounds) > 1 else []
+
+
+def read_out(
+    hierarchy: Hierarchy, runs: Runs, kinds: Kinds, marks: tuple[Mark, ...]
+) -> tuple[Attribution, Attribution, Trajectory]:
     """The final and the averaged attribution and the trajectory, as means over seeds and kinds. Picks are summed."""
-    picks = runs.outcomes.sum((0, 1))
+    picks = runs.outcomes.sum((0, 1)).round().astype(np.int64)
     return (
-        Attribution(hierarchy, evened(runs.final.mean(0), kinds), picks, f"{title}, final"),
-        Attribution(hierarchy, evened(runs.averaged.mean(0), kinds), picks, f"{title}, averaged"),
-        Trajectory(hierarchy, runs.checkpoints, evened(runs.trajectory.mean(0), kinds)),
+        Attribution(hierarchy, evened(runs.final.mean(0), kinds), picks, "BOHM attribution, final", marks),
+        Attribution(hierarchy, evened(runs.averaged.mean(0), kinds), picks, "BOHM attribution, averaged", marks),
+        Trajectory(hierarchy, runs.checkpoints, evened(runs.trajectory.mean(0), kinds), marks),
     )
-
-
-def rounded(value: float | None) -> str | None:
-    return None if value is None else f"{value:z.3f}"

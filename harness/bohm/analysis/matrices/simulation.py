@@ -9,24 +9,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bohm.analysis.matrices.leaves import HIGHEST_RATE, LOWEST_RATE, limit_branching, rank_normalised, read_leaves
-from bohm.analysis.matrices.readouts import Agreement, agreement, read_out, rounded
+from bohm.analysis.matrices.readouts import TAU, Agreement, ReadOuts, agreement, read_out
 from bohm.attribution.equilibrium import equilibrium_weights
 from bohm.attribution.hierarchy import Hierarchy, NodePath
 from bohm.attribution.layout import Floats
 from bohm.attribution.rounds import play
 from bohm.attribution.settings import EPSILON, ETA, first_primes
 from bohm.attribution.symmetry import leaf_kinds
-from bohm.attribution.tree import UNTRIED, Attribution, Trajectory, omission, shown_nodes
+from bohm.attribution.tree import Attribution, Share, omission, shown_nodes
 from bohm.errors import BohmError
-from bohm.present import Result, Table, progress_bar
+from bohm.present import SIMULATED, Rate, Table, Term, counted, progress_bar
 from bohm.tables import TableSource
 
 if TYPE_CHECKING:
     import pandas
 
+_WEIGHT = Term("averaged weight", "the node's share of its parent, in the averaged read-out")
+_LEMMA = Term("Lemma 1", "the weight at which the paper says it settles with no exploration, where that applies")
+
 
 @dataclass(frozen=True)
-class Level:
+class LevelAgreement:
     """How well one level's attribution ranks its nodes by the mean pass rate of their leaves."""
 
     name: str
@@ -40,23 +43,13 @@ class Level:
         return self.final.tau
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Simulation(Result):
-    """A simulated run of the substrate. Values are keyed by path."""
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Simulation(ReadOuts):
+    """A simulated run of the substrate. Values are keyed by path; a group's pass rate is the mean of its leaves'."""
 
     rounds: int
-    seeds: int
-    levels: list[Level]
-    final: Attribution
-    averaged: Attribution
-    trajectory: Trajectory
-    pass_rates: dict[str, float]  # before noise; a group has the mean of its leaves
+    levels: list[LevelAgreement]
     equilibrium: dict[str, float | None]  # Lemma 1's weight under the parent, or None where the lemma does not apply
-    notes: list[str]
-
-    @property
-    def nodes(self) -> dict[str, float]:
-        return self.final.nodes
 
     def to_frame(self) -> "pandas.DataFrame":
         """A row for each node."""
@@ -65,52 +58,34 @@ class Simulation(Result):
         return frame.astype({"equilibrium": float})
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "simulated": True,
-            "rounds": self.rounds,
-            "seeds": self.seeds,
-            "levels": [
-                {"name": level.name, "nodes": level.nodes, **asdict(level.final), "averaged": asdict(level.averaged)}
-                for level in self.levels
-            ],
-            **self.final.to_json(),
-            "averaged": {"bohm": self.averaged.leaves, "nodes": self.averaged.nodes},
-            "pass_rates": self.pass_rates,
-            "equilibrium": self.equilibrium,
-            "trajectory": self.trajectory.to_json() if len(self.trajectory.rounds) > 1 else None,
-            "notes": self.notes,
-        }
+        levels = [
+            {"name": level.name, "nodes": level.nodes, **asdict(level.final), "averaged": asdict(level.averaged)}
+            for level in self.levels
+        ]
+        return super().to_json() | {"rounds": self.rounds, "levels": levels, "equilibrium": self.equilibrium}
 
     def main_table(self) -> Table:
         names = list(asdict(self.levels[0].final))
         rows = [(at.name, at.nodes, *asdict(at.final).values(), *asdict(at.averaged).values()) for at in self.levels]
-        return Table("", ("level", "nodes", *names, *(f"averaged_{name}" for name in names)), rows)
+        return Table("", ("level", "nodes", *names, *(f"averaged_{name}" for name in names)), rows, marks=[SIMULATED])
 
     def tables(self) -> list[Table]:
-        rows = [(level.name, level.nodes, *level.final.cells(), *level.averaged.cells()) for level in self.levels]
-        columns = ("level", "nodes", "final: τ", "per seed", "sd", "averaged: τ", "per seed", "sd")
-        title = f"Simulated agreement of attribution with quality: {self.rounds:,} rounds, {self.seeds:,} seeds"
-        over_time = self.trajectory.tables() if len(self.trajectory.rounds) > 1 else []
-        return [Table(title, columns, rows, self.notes), self._nodes(), *over_time]
+        rows = [(level.name, level.nodes, *level.final.entries(), *level.averaged.entries()) for level in self.levels]
+        columns = ("level", "nodes", TAU, "per seed", "sd", "averaged τ", "averaged per seed", "averaged sd")
+        title = f"How well attribution finds quality: {counted(self.rounds, 'round')}, {counted(self.seeds, 'seed')}"
+        return [Table(title, columns, rows, self.notes, marks=[SIMULATED]), self._nodes(), *self._over_time()]
 
     def _nodes(self) -> Table:
-        hierarchy, picks = self.final.hierarchy, self.final.picks
-        keys = [hierarchy.keys[node] for node in shown_nodes(hierarchy, self.final.shares)]
-        numbers = (self.pass_rates, self.nodes, self.averaged.nodes, self.averaged.weights, self.equilibrium)
+        keys = [self.final.hierarchy.keys[node] for node in shown_nodes(self.final.hierarchy, self.final.shares)]
         rows = [
-            (key, *(rounded(n[key]) for n in numbers), f"{picks[key] / self.seeds:.1f}" if picks[key] else "untried")
+            {"node": self.final.label(key), "pass rate": Rate(self.pass_rates[key]), **self._row(key)}
+            | {_WEIGHT: Share(self.averaged.weights[key]), _LEMMA: Share(self.equilibrium[key])}
             for key in keys
         ]
-        firsts = [hierarchy.keys[members[0]] for members in hierarchy.children.values() if len(members) > 1]
-        settled = sum(self.equilibrium[key] is not None for key in firsts)
-        notes = [
-            "BOHM is the final read-out. A weight is a node's share of its parent, here in the averaged read-out.",
-            f"Lemma 1 gives the weight with no exploration. It applies at {settled:,} of {len(firsts):,} routers.",
-        ]
+        notes = omission(len(keys), len(self.nodes))
         if untried := np.count_nonzero(self.final.leaf_picks == 0):
-            notes.append(f"{untried:,} leaves are untried; run more rounds. {UNTRIED}")
-        columns = ("node", "pass rate", "BOHM", "averaged", "averaged weight", "Lemma 1", "picks a seed")
-        return Table("Simulated attribution", columns, rows, notes + omission(len(keys), len(picks)))
+            notes.append(f"{untried:,} leaves are untried; run more rounds.")
+        return Table.of("Each node", rows, notes, marks=[SIMULATED])
 
 
 def simulate(
@@ -148,8 +123,10 @@ def simulate(
         notes.append(f"The limits on children keep {len(paths):,} of {len(qualities):,} leaves.")
     hierarchy = Hierarchy.from_paths(paths)
     rates = _pass_rates({path: qualities[path] for path in hierarchy.leaf_paths}, normalise)
-    notes += [f"Leaves pass at rates from {LOWEST_RATE} to {HIGHEST_RATE}, by their rank in {quality}."] * normalise
-    notes += [f"Each outcome is flipped with chance {noise}."] * (noise > 0)
+    if normalise:
+        notes.append(f"Leaves pass at rates from {LOWEST_RATE} to {HIGHEST_RATE}, by their rank in {quality}.")
+    if noise:
+        notes.append(f"Each outcome is flipped with chance {noise}.")
     chance = rates * (1 - noise) + (1 - rates) * noise
     rounds = max(50_000, 100 * len(rates)) if rounds is None else int(rounds)
     with progress_bar(progress) as bar:
@@ -167,14 +144,15 @@ def simulate(
         )
     means = hierarchy.totals(rates) / hierarchy.totals(np.ones(len(rates)))
     weights = [None if isnan(weight) else weight for weight in equilibrium_weights(hierarchy, chance).tolist()]
-    final, averaged, trajectory = read_out(hierarchy, runs, leaf_kinds(hierarchy, chance), "Simulated attribution")
+    final, averaged, trajectory = read_out(hierarchy, runs, leaf_kinds(hierarchy, chance), (SIMULATED,))
     return Simulation(
-        rounds,
-        seeds,
-        _levels(levels, [(final, runs.final), (averaged, runs.averaged)], means),
-        final,
-        averaged,
-        trajectory,
+        rounds=rounds,
+        seeds=seeds,
+        levels=_levels(levels, [(final, runs.final), (averaged, runs.averaged)], means),
+        final=final,
+        averaged=averaged,
+        trajectory=trajectory,
+        simulated=True,
         pass_rates=dict(zip(hierarchy.keys, means.tolist(), strict=True)),
         equilibrium=dict(zip(hierarchy.keys, weights, strict=True)),
         notes=notes,
@@ -191,11 +169,15 @@ def _pass_rates(qualities: dict[NodePath, float], normalise: bool) -> Floats:
     return values
 
 
-def _levels(names: Sequence[str], read_outs: Sequence[tuple[Attribution, Floats]], rates: Floats) -> list[Level]:
+def _levels(
+    names: Sequence[str], read_outs: Sequence[tuple[Attribution, Floats]], rates: Floats
+) -> list[LevelAgreement]:
     """Each read-out comes with its shares by seed."""
     hierarchy = read_outs[0][0].hierarchy
     totals = [(hierarchy.totals(mean.shares), hierarchy.totals(by_seed)) for mean, by_seed in read_outs]
     return [
-        Level(name, len(nodes), *(agreement(mean[nodes], by_seed[:, nodes], rates[nodes]) for mean, by_seed in totals))
+        LevelAgreement(
+            name, len(nodes), *(agreement(mean[nodes], by_seed[:, nodes], rates[nodes]) for mean, by_seed in totals)
+        )
         for name, nodes in zip(names, map(hierarchy.level, range(1, len(names) + 1)), strict=True)
     ]
