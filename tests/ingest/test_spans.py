@@ -1,8 +1,10 @@
 """Traces of OpenTelemetry and Langfuse."""
 
 import base64
+import copy
 import json
 import random
+from contextlib import suppress
 
 import pytest
 from opentelemetry.sdk.resources import Resource
@@ -10,7 +12,8 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SimpleSpanProcessor
 
 from bohm.errors import BohmError
-from bohm.ingest.importing import import_files
+from bohm.ingest.importing import formats, import_files
+from bohm.ingest.sources import ImportOptions, Source
 from bohm.ingest.spans.span import Span
 from bohm.ingest.spans.tree import as_episode
 from scripted import rows
@@ -179,6 +182,8 @@ def test_traces_of_model_calls_alone_are_a_routers_picks(add, db):
     assert rows(db, "SELECT tool, prompt_tokens, (SELECT is_agent FROM cell_settings) FROM routes") == [
         ("small", 5, False)
     ]
+    add(otlp(SPANS[7:]))
+    assert rows(db, "SELECT tool FROM steps UNION ALL SELECT tool FROM routes") == [("search",), (None,)]
     with pytest.raises(BohmError, match="no span of a model, an agent or a tool"):
         add(otlp(SPANS[:1]), study="web")
 
@@ -231,6 +236,20 @@ def model(id, began, ended, tokens, name="chat", parent=None):
 )
 def test_a_call_that_two_libraries_report_counts_once_and_a_gap_makes_the_total_unknown(spans, tokens):
     assert as_episode(spans, models_are_tools=False, has_grown=False).use.prompt_tokens == tokens
+
+
+@pytest.mark.parametrize("document", [otlp(SPANS[6:]), jaeger()])
+def test_a_damaged_trace_is_read_or_refused_but_never_crashes(tmp_path, document):
+    lots = random.Random(0)
+    for _ in range(15):
+        holder, key = damaged = [copy.deepcopy(document)], 0
+        while isinstance(holder[key], dict | list) and holder[key] and lots.random() < 0.95:
+            holder = holder[key]
+            key = lots.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+        holder[key] = lots.choice([None, "", "x", -1, 10**40, [], [1], {}, {"a": []}, float("nan")])
+        (path := tmp_path / "damaged.json").write_text(json.dumps(damaged[0][0]))
+        with suppress(BohmError):
+            assert callable(formats()["spans"].read(Source(path, ImportOptions())))
 
 
 def test_every_tool_span_is_a_step_whatever_its_parents_say():

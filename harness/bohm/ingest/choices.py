@@ -32,7 +32,7 @@ class FieldChoice:
         return " or ".join(self._used) or "the outcome"
 
     def outcome(self, scores: Mapping[str, object], record: object) -> str | None:
-        self._offered.update(dict.fromkeys(scores))
+        self._offered.update(dict.fromkeys(map(str, scores)))
         for name in self._wanted:
             if (value := scores[name] if name in scores else dig(record, name) if self._chosen else None) is not None:
                 self._used[name] = None

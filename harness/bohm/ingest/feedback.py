@@ -24,6 +24,7 @@ _IDS = (
     "conversation_id",
 )
 _LABELS = ("problem", "context")
+_LONGEST_LABEL = 80
 _FIELDS = {"id": (), "passed": (*matrix.FIELDS["passed"], "reward", "value"), **dict.fromkeys((*CELL, *_LABELS), ())}
 
 # A trace id is stored as hex. Other programs write the same id in capitals, with dashes, in base64 or as a number.
@@ -57,6 +58,9 @@ def read_feedback(given: TableSource, options: ImportOptions) -> tuple[str, Stor
         if field == "id" or (field in _FIELDS and table.find(name))
     }
     found = find_fields(table, _FIELDS, ours)
+    for field in found.keys() & {*_LABELS} - ours.keys():
+        if table.select(f"FROM data WHERE length({table.cell(found[field])}) > {_LONGEST_LABEL} LIMIT 1"):
+            del found[field]  # it holds text, and no label
     ids = ours.get("id") or table.find(*_IDS, "id")
     if ids is None or "passed" not in found:
         field = "id" if ids is None else "passed"

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
+from bohm.errors import BohmError
 from bohm.identity import digest
 from bohm.tables.sql import scratch
 
@@ -93,7 +94,10 @@ def arrow_table(rows: Iterable[Sequence[Any]], columns: Mapping[str, str]) -> An
         schema = connection.sql(f"SELECT {typed}").to_arrow_table().schema
     rows, batches = iter(rows), []
     while batch := list(islice(rows, _BATCH)):
-        batches.append(pyarrow.record_batch(list(zip(*batch, strict=True)), schema=schema))
+        try:
+            batches.append(pyarrow.record_batch(list(zip(*batch, strict=True)), schema=schema))
+        except (pyarrow.ArrowException, OverflowError) as error:
+            raise BohmError(f"A log has a value of the wrong kind or size for its field: {str(error)[:200]}") from None
     return pyarrow.Table.from_batches(batches, schema)
 
 

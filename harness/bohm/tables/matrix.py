@@ -87,12 +87,10 @@ def looks_like_matrix(table: InputTable, columns: Mapping[str, str], threshold: 
 
     if "model" in columns:
         return True
-    if has("tool", "tool_name") or has("driver") or has("menu"):
+    if has("tool", "tool_name") or any(map(has, ("driver", "menu", "episode", "propensity"))):
         return False
     if has("passed", *FIELDS["passed"]):
         return has("model", *FIELDS["model"]) and has("problem", *FIELDS["problem"])
-    if has("episode"):
-        return False
     labels = [columns.get(field) or table.find(field, *others) or "" for field, others in FIELDS.items()]
     if not labels[0] and spelling.folded(table.columns[0]).endswith("id"):
         labels[0] = table.columns[0]

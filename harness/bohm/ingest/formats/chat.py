@@ -33,7 +33,7 @@ def _read(source: Source) -> Store:
             known = versions.setdefault((str(record.get("model")), str(id)), [])
             name = _version(str(id), known, [record.get("trial"), *messages])
         usage, counted = record.get("usage") or {}, tokens_used(messages)
-        agent = first(record, "agent", "agent_name")
+        agent, problem = first(record, "agent", "agent_name"), first(record, "problem_id", "task_id", "instance_id", "problem")
         yield Episode(
             id=name,
             calls=[
@@ -41,7 +41,7 @@ def _read(source: Source) -> Store:
             ],
             driver=first(record, "driver", "model"),
             benchmark=record.get("benchmark"),
-            problem=first(record, "problem", "problem_id", "task_id", "instance_id"),
+            problem=content_id(problem) if " " in str(problem) else problem,  # its text is not stored
             repeat=first(record, "repeat", "trial"),
             session=first(record, "session", "session_id", "conversation_id", "thread_id"),
             scores={key: record[key] for key in _SCORES if key in record},

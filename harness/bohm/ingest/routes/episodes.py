@@ -96,7 +96,7 @@ def _row(options: ImportOptions, choice: FieldChoice, episode: Episode) -> tuple
     return (
         *labels.values(),
         options.study or DEFAULT_STUDY,
-        label(episode.id),
+        label(episode.id) or "unnamed",
         episode.repeat if isinstance(episode.repeat, int) and 0 <= episode.repeat < 2**30 else None,
         steps[0][1] if episode.is_pick else None,
         text(episode.text),

@@ -20,7 +20,7 @@ SELECT row, config_id, md5_number_lower(concat_ws(
     CASE WHEN score ISNULL THEN '-1' WHEN score = 1 THEN '1' WHEN score = 0 THEN '0' ELSE score::VARCHAR END,
     coalesce(epoch_us(time), 0), array_to_string(menu, chr(30))
 )) AS digest
-FROM log JOIN log_cells USING (study, driver, benchmark)
+FROM log JOIN log_cells USING (study, driver, benchmark) ORDER BY row
 """
 
 # An episode may have grown, and a chain of tries then ends otherwise. A run's routes never change.
@@ -107,7 +107,8 @@ def make_ids(connection: Connection, log: RouteLog) -> list[str]:
         salt=grown_from.salt if grown_from else int(fingerprint) % 2**64 if append or is_bare else 0,
     )
     connection.execute(f"""CREATE OR REPLACE TEMP VIEW candidates AS
-        SELECT *, lower(hex(xor(digest, {this.salt}::UBIGINT))) AS stem FROM digests JOIN log USING (row)""")
+        SELECT d.*, l.* EXCLUDE (row), lower(hex(xor(digest, {this.salt}::UBIGINT))) AS stem
+        FROM digests d POSITIONAL JOIN log l""")
     assumed = match_equal(connection)
     if earlier and not this.salt:
         match_pending(connection, log.fields)
@@ -118,6 +119,7 @@ def make_ids(connection: Connection, log: RouteLog) -> list[str]:
         else:
             _refuse_doubtful_overlap(connection, log, grown_from)
     number_the_rest(connection)
+    connection.execute("DROP TABLE digests")
     if all(fingerprint != past.fingerprint for past in earlier):
         connection.execute("INSERT INTO import_log SELECT now(), list(config_id), ?, ?, ?, ?, ? FROM log_cells", this)
     if not assumed or any(this.source == past.source for past in earlier):

@@ -40,7 +40,7 @@ COLUMNS = {
 @dataclass(frozen=True)
 class RouteLog:
     rows: Any
-    """An Arrow table with a row for each route: `row`, which orders them, the cell, and any others of COLUMNS."""
+    """An Arrow table with a row for each route, in the order of `row`: that, the cell, and any others of COLUMNS."""
     source: Source
     where: Callable[[int], str]
     notes: Sequence[str] = ()

@@ -26,6 +26,8 @@ def match_equal(connection: Connection) -> int:
     connection.execute(_UNMATCHED)
     for fresh, gone, shared in _layouts(connection):
         _pair(connection, fresh, gone, ["stem", _hash(shared)], has_new_stem=False)
+    if not connection.execute("FROM matched LIMIT 1").fetchall():
+        return 0
     [(widened,)] = (
         connection.execute("""UPDATE route_log r SET others = map_concat(c.others, coalesce(r.others, MAP {}))
         FROM matched m JOIN candidates c USING (row) WHERE r.config_id = m.config_id AND r.route_id = m.route_id

@@ -29,6 +29,7 @@ _COLUMNS = {
     "asks": "VARCHAR[]",
     "outcome": "VARCHAR",
 }
+_PORTIONS = 16
 _ASKED_FOR = ("input", "output", *LABELS, "score")
 
 
@@ -43,8 +44,7 @@ def store_spans(source: Source, spans: Iterable[Span]) -> Store:
 
 def _row(span: Span, choice: FieldChoice, keeps_text: bool) -> tuple[object, ...]:
     return (
-        *span[:4],
-        *map(label, span[4:8]),
+        *map(label, span[:8]),
         *span[8:15],
         *((label(span.input), label(span.output)) if keeps_text else (None, None)),
         *(choice.label(name, span.record, getattr(span, name)) for name in LABELS),
@@ -54,13 +54,21 @@ def _row(span: Span, choice: FieldChoice, keeps_text: bool) -> tuple[object, ...
 
 def _store(source: Source, held: list[Any], notes: list[str], connection: Connection) -> Added:
     """`held` gives up the spans, which frees their memory for the routes."""
+    import pyarrow
+
     options = source.options
     study = literal(options.study or DEFAULT_STUDY)
     scope = literal(orjson.dumps([options.driver, options.benchmark]).decode())
     ours = f"(SELECT *, rowid AS stored_at FROM span_log WHERE study = {study} AND scope = {scope})"
+    was_routers = _is_routers(connection, ours)
     _add_spans(connection, held.pop(), ours, study, scope)
-    is_agent = f"FROM {ours} WHERE kind IN ('agent', 'tool') OR asks NOTNULL LIMIT 1"
-    episodes = _episodes(connection, ours, study, models_are_tools=not connection.execute(is_agent).fetchall())
+    pyarrow.default_memory_pool().release_unused()
+    is_routers = _is_routers(connection, ours)
+    if was_routers and not is_routers:  # the models that stood for tools were an agent's after all
+        connection.execute(f"""INSERT INTO traces SELECT trace, true, -row_number() OVER ()
+            FROM (SELECT DISTINCT trace FROM {ours}) ANTI JOIN traces USING (trace);
+            UPDATE traces SET has_grown = true""")
+    episodes = _episodes(connection, ours, study, models_are_tools=is_routers)
     plain = replace(source, options=replace(options, columns={}, threshold=None, append=False))
     log = episode_log(plain, episodes, ["score"])
     if not log.rows.num_rows:
@@ -69,6 +77,11 @@ def _store(source: Source, held: list[Any], notes: list[str], connection: Connec
     if idle := traces - log.rows.num_rows:
         notes = [*notes, f"left out {counted(idle, 'trace')} with no span of a model, an agent or a tool"]
     return store_routes(replace(log, notes=notes), connection)
+
+
+def _is_routers(connection: Connection, ours: str) -> bool:
+    """Whether no span shows an agent or a tool."""
+    return not connection.execute(f"FROM {ours} WHERE kind IN ('agent', 'tool') OR asks NOTNULL LIMIT 1").fetchall()
 
 
 def _add_spans(connection: Connection, rows: Any, ours: str, study: str, scope: str) -> None:
@@ -94,17 +107,28 @@ def _add_spans(connection: Connection, rows: Any, ours: str, study: str, scope: 
 
 def _episodes(connection: Connection, ours: str, study: str, *, models_are_tools: bool) -> Iterator[Episode]:
     """A trace that is stored stays with its driver, though its outermost service may only now have arrived."""
-    result = connection.execute(f"""
-        WITH cells AS (
-            SELECT route_id AS trace, min(driver) AS stored_driver FROM route_log JOIN cell_settings USING (config_id)
-            WHERE study = {study} AND origin = 'import' AND route_id IN (SELECT trace FROM {ours}) GROUP BY 1
-        )
-        SELECT place, has_grown, stored_driver, {", ".join(_FIELDS)}
-        FROM {ours} JOIN traces USING (trace) LEFT JOIN cells USING (trace)
-        ORDER BY place, began NULLS FIRST, ended DESC, if(began ISNULL, id, NULL) DESC, stored_at""")
-    for _, found in groupby(chain.from_iterable(iter(partial(result.fetchmany, 10_000), [])), itemgetter(0)):
+    for _, found in groupby(_in_order(connection, ours, study), itemgetter(0)):
         rows = list(found)
         spans, (_, has_grown, driver) = [Span(*row[3:]) for row in rows], rows[0][:3]
         if any(span.kind for span in spans):
             episode = as_episode(spans, models_are_tools=models_are_tools, has_grown=has_grown)
             yield replace(episode, driver=driver) if driver and not any(span.driver for span in spans) else episode
+
+
+def _in_order(connection: Connection, ours: str, study: str) -> Iterator[tuple[Any, ...]]:
+    """Trace by trace, and by time. Sorting a portion of the traces at once takes a portion of the memory."""
+    [(first, last)] = connection.execute("SELECT coalesce(min(place), 0), coalesce(max(place), 0) FROM traces").fetchall()
+    size = max(10_000, (last - first) // _PORTIONS + 1)
+    for start in range(first, last + 1, size):
+        result = connection.execute(f"""
+            WITH portion AS (FROM traces WHERE place BETWEEN {start} AND {start + size - 1}),
+            drivers AS (
+                SELECT route_id AS trace, min(driver) AS stored_driver
+                FROM route_log JOIN cell_settings USING (config_id)
+                WHERE study = {study} AND origin = 'import' AND route_id IN (SELECT trace FROM portion)
+                GROUP BY 1 HAVING count(*) = 1
+            )
+            SELECT place, has_grown, stored_driver, {", ".join(_FIELDS)}
+            FROM {ours} JOIN portion USING (trace) LEFT JOIN drivers USING (trace)
+            ORDER BY place, began NULLS FIRST, ended DESC, if(began ISNULL, id, NULL) DESC, stored_at""")
+        yield from chain.from_iterable(iter(partial(result.fetchmany, 10_000), []))

@@ -76,14 +76,23 @@ def other_columns(table: InputTable, found: dict[str, str], read: dict[str, str]
     It leaves out a data frame's row numbers, and is the same for a value in any kind of file.
     """
     fields = [field for field in found if field not in (*_IN_STEM, *_OF_THE_CELL, "text")]
-    texts = {field: f"({read[field]})::VARCHAR" for field in fields}
-    taken = {column for field, column in found.items() if field != "text"}
-    taken |= {table.find("passed")} if "score" in found else set()  # type: ignore[arg-type]
+    # An amount stands for itself, which is far quicker.
+    hashes = {
+        field: f"round(({read[field]}) % 1e9 * 1e9)::UBIGINT + 1"
+        if field in (*USE, "propensity")
+        else _hashed(read[field])
+        for field in fields
+    }
+    taken = {table.find("passed"), *(column for field, column in found.items() if field != "text")}
     for place, column in enumerate(table.columns):
         if column not in taken and (name := spelling.folded(column)) not in _ROW_NUMBERS:
-            texts.setdefault(name, spelling.in_one_form(f"c{place}"))
-    hashes = (f"{literal(name)}: coalesce(md5_number_lower({texts[name]}), 0)" for name in sorted(texts))
-    return f"MAP {{{', '.join(hashes)}}}::MAP(VARCHAR, UBIGINT)"
+            hashes.setdefault(name, _hashed(spelling.in_one_form(f"c{place}")))
+    entries = (f"{literal(name)}: coalesce({hashes[name]}, 0)" for name in sorted(hashes))
+    return f"MAP {{{', '.join(entries)}}}::MAP(VARCHAR, UBIGINT)"
+
+
+def _hashed(value: str) -> str:
+    return f"md5_number_lower(({value})::VARCHAR)"
 
 
 def _cell_name(table: InputTable, column: str | None, given: str | None, field: str) -> str:

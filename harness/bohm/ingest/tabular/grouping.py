@@ -23,7 +23,7 @@ WITH skipping AS (
 )
 SELECT * REPLACE (coalesce(status, CASE WHEN tool ISNULL AND steps ISNULL AND score NOTNULL
                                         THEN if(row IN (FROM skipped), 'skipped', 'invalid') END) AS status)
-FROM log
+FROM log ORDER BY row
 """
 
 
