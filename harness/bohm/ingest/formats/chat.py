@@ -33,7 +33,10 @@ def _read(source: Source) -> Store:
             known = versions.setdefault((str(record.get("model")), str(id)), [])
             name = _version(str(id), known, [record.get("trial"), *messages])
         usage, counted = record.get("usage") or {}, tokens_used(messages)
-        agent, problem = first(record, "agent", "agent_name"), first(record, "problem_id", "task_id", "instance_id", "problem")
+        agent, problem = (
+            first(record, "agent", "agent_name"),
+            first(record, "problem_id", "task_id", "instance_id", "problem"),
+        )
         yield Episode(
             id=name,
             calls=[

@@ -98,7 +98,7 @@ SELECT r.study, r.driver, r.benchmark, r.problem, route_id, s.step, coalesce(s.a
 FROM step_history s JOIN routes r USING (config_id, route_id)
 UNION ALL BY NAME
 SELECT r.study, r.driver, r.benchmark, r.problem, route_id, 0 AS step, r.driver AS agent, r.tool, r.tool AS player,
-       false AS error,
+       CASE WHEN origin <> 'import' THEN false END AS error,
        CASE WHEN origin = 'study' THEN a.prompt_tokens ELSE r.prompt_tokens END AS prompt_tokens,
        CASE WHEN origin = 'study' THEN a.completion_tokens ELSE r.completion_tokens END AS completion_tokens,
        CASE WHEN origin = 'study' THEN a.cost ELSE r.cost END AS cost,
