@@ -30,14 +30,16 @@ CREATE VIEW problems AS
 SELECT s.study, p.benchmark, p.problem, p.context, p.statement, p.problem_key
 FROM (SELECT DISTINCT study, unnest(sample) AS problem_key FROM cell_settings) s JOIN problem_log p USING (problem_key);
 
+-- Left to itself, DuckDB would join the problems last, to nearly a cross product.
 CREATE VIEW answers AS
+WITH p AS MATERIALIZED (FROM problems)
 SELECT p.study, p.benchmark, p.problem, p.context, t.tool.name AS tool, a.passed, a.status, a.reason, a.extracted,
        a.response, a.reasoning, a.prompt_tokens, a.completion_tokens,
        coalesce(a.cost, priced(a.prompt_tokens, a.completion_tokens, m.input, m.output)) AS cost, a.latency, a.time,
        a.answer_id, a.call_id, coalesce(a.repeat, 0) AS repeat, coalesce(a.score, a.passed::DOUBLE) AS score, a.key_passed
 FROM (SELECT study, benchmark, tool, max(repeats) AS repeats
       FROM (SELECT study, benchmark, unnest(tools) AS tool, repeats FROM cell_settings) GROUP BY ALL) t
-JOIN problems p USING (study, benchmark)
+JOIN p USING (study, benchmark)
 JOIN answer_log a ON a.tool_id = t.tool.tool_id AND a.problem_key = p.problem_key AND coalesce(a.repeat, 0) < t.repeats
 LEFT JOIN prices m ON m.study = p.study AND m.endpoint = a.endpoint AND m.model = a.model
 UNION ALL BY NAME
