@@ -15,8 +15,8 @@ import bohm
 ROOT = Path(__file__).parents[1]
 PUBLIC = """
 BohmError Hierarchy Policy Replay Router attribute check compare demo equilibrium export_routes grade grade_by_study
-import_files init kendall_tau plan query read_hierarchy read_matrix replay report_cost run shapley shapley_values
-show_route simulate whatif write_report
+import_files init kendall_tau plan query read_hierarchy read_matrix replay report_cost run serve shapley
+shapley_values show_route simulate whatif write_report
 """
 
 

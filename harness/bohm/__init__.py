@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from bohm.ingest.outcomes import read_matrix as read_matrix
     from bohm.policy.live import Policy as Policy
     from bohm.problems.answers import grade as grade
+    from bohm.proxy.serving import serve as serve
     from bohm.report import write_report as write_report
     from bohm.simulated import demo as demo
     from bohm.store.query import query as query
@@ -62,6 +63,7 @@ _HOMES = {
     "replay": "analysis",
     "report_cost": "functions",
     "run": "study.running",
+    "serve": "proxy.serving",
     "shapley": "analysis.matrices.coalitions",
     "shapley_values": "attribution.shapley",
     "show_route": "store.show",

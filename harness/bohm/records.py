@@ -71,6 +71,8 @@ class Route(Record):
     completion_tokens: int | None = None
     cost: float | None = None  # where it was reported, and does not follow from a price
     latency: float | None = None
+    marks: list[int] | None = None  # of a proxy: the hashes by which the next turn of its conversation is known
+    charged: dict[str, float] | None = None  # of a proxy: the calls, tokens and money that the budget counts
     time: datetime = field(default_factory=now)
 
 

@@ -35,7 +35,7 @@ class Budget:
     """Each call holds the most that it could cost until its real cost is known."""
 
     def __init__(self, limits: BudgetSettings, spent: Spend) -> None:
-        self._limits = {unit: limit for unit, limit in limits if limit is not None}
+        self.limits = {unit: limit for unit, limit in limits if limit is not None}
         self.spent = spent
         self.exhausted: str | None = None
         self._held = Spend()
@@ -43,7 +43,7 @@ class Budget:
 
     def _passed_by(self, extra: Spend) -> str | None:
         total = self.spent.plus(extra)
-        return next((unit for unit, limit in self._limits.items() if getattr(total, unit) > limit), None)
+        return next((unit for unit, limit in self.limits.items() if getattr(total, unit) > limit), None)
 
     def surely_covers(self, calls: int) -> bool:
         """Whether this many calls fit, at twice the average cost so far."""
@@ -53,7 +53,7 @@ class Budget:
         while unit := self._passed_by(self._held.plus(most)):
             if not self._held.calls:
                 self.exhausted = self.exhausted or (
-                    f"The next call could pass budget.{unit} = {self._limits[unit]:,} "
+                    f"The next call could pass budget.{unit} = {self.limits[unit]:,} "
                     f"({getattr(self.spent, unit):,.10g} spent so far). Raise it to go on."
                 )
                 break

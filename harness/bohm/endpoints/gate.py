@@ -30,7 +30,12 @@ class Gate:
         turn = asyncio.get_running_loop().create_future()
         heapq.heappush(self._waiting, (priority, next(self._tickets), tokens, is_moot, turn))
         self.admit()
-        await turn
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():  # it was let in at the same moment
+                self.leave()
+            raise
 
     def leave(self) -> None:
         self._inside -= 1

@@ -1,6 +1,8 @@
 """One HTTP exchange with an endpoint. Importing this is slow, so it waits for the first call."""
 
 import asyncio
+from collections.abc import Awaitable
+from typing import TypeVar
 
 import httpx2
 import openai
@@ -15,6 +17,8 @@ from bohm.endpoints.secrets import Secrets
 # Given, since the client would otherwise copy or make its default for each call.
 _OPTIONS: openai.RequestOptions = {"params": {}, "security": {"bearer_auth": True}, "idempotency_key": "unsent"}
 
+_Value = TypeVar("_Value")
+
 
 class Transport:
     def __init__(self, address: Address, secrets: Secrets, timeout: float) -> None:
@@ -23,22 +27,38 @@ class Transport:
 
     async def exchange(self, body: bytes, max_tokens: int) -> Reply:
         """A reply, or a Fault. Neither holds a secret."""
-        response = await self._post(body)
-        raw = self._secrets.scrub_reply(response.content.decode("utf-8-sig", errors="replace"), body)
-        outcome = read_response(response.status_code, raw, response.headers, max_tokens)
+        # One deadline for the whole call: a server that drips whitespace would never trip a read timeout.
+        response = await self.by(self.deadline(), self.post(body))
+        outcome = self.read(response, response.content, body, max_tokens)
         if isinstance(outcome, Fault):
-            outcome.message = self._secrets.scrub_message(outcome.message)
             raise outcome
         return outcome
 
-    async def _post(self, body: bytes) -> httpx2.Response:
+    def read(self, response: httpx2.Response, content: bytes, request: bytes, max_tokens: int = 0) -> Reply | Fault:
+        raw = self._secrets.scrub_reply(content.decode("utf-8-sig", errors="replace"), request)
+        outcome = read_response(response.status_code, raw, response.headers, max_tokens)
+        if isinstance(outcome, Fault):
+            outcome.message = self._secrets.scrub_message(outcome.message)
+        return outcome
+
+    async def post(self, body: bytes, *, stream: bool = False) -> httpx2.Response:
+        """With `stream` its body is still to come, and closing it cancels the call."""
         try:
-            # One deadline for the whole call: a server that drips whitespace would never trip a read timeout.
-            async with asyncio.timeout(self._timeout):
-                # The bytes that are stored are the bytes that are sent, which `chat.completions.create` would rewrite.
-                return await self.client.post(self._url, cast_to=httpx2.Response, content=body, options=_OPTIONS)
+            # The bytes that are stored are the bytes that are sent, which `chat.completions.create` would rewrite.
+            return await self.client.post(
+                self._url, cast_to=httpx2.Response, content=body, options=_OPTIONS, stream=stream
+            )
         except openai.APIStatusError as error:
             return error.response
+
+    def deadline(self) -> float:
+        return asyncio.get_running_loop().time() + self._timeout
+
+    async def by(self, deadline: float, waiting: Awaitable[_Value]) -> _Value:
+        """Wait for the server. Whatever goes wrong is a Fault."""
+        try:
+            async with asyncio.timeout_at(deadline):
+                return await waiting
         except TimeoutError:
             advice = "Raise timeout, or lower concurrency."
             raise Fault("stalled", f"no reply within {self._timeout:g} s → {advice}") from None

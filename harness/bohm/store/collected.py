@@ -143,6 +143,13 @@ class Collected:
         """What the study's functions have said that they cost."""
         return float(self._rows(f"SELECT coalesce(sum(cost), 0) FROM call_log WHERE study = {literal(study)}")[0][0])
 
+    def charged_by_proxies(self, study: str) -> tuple[float, float, float]:
+        """Calls, tokens and money."""
+        [(calls, tokens, money)] = self._rows(f"""
+            SELECT sum(charged.calls), sum(charged.tokens), sum(charged.money) FROM route_log
+            SEMI JOIN (FROM cell_log WHERE origin = 'proxy' AND study = {literal(study)}) USING (config_id)""")
+        return calls or 0, tokens or 0, money or 0
+
     def usage(self, study: str) -> list[PaidCalls]:
         # In two parts, so that the long columns are read only where they are needed.
         rows = self._rows(f"""

@@ -14,7 +14,7 @@ StudySource = str | Path | Mapping[str, Any]
 MAX_INCLUDE_DEPTH = 20
 
 
-def load_study(source: StudySource) -> Study:
+def load_study(source: StudySource, kind: type[Study] = Study) -> Study:
     """The checked study, from a file or from the same settings as a dict."""
     if isinstance(source, Mapping):
         settings, where = _with_includes(source, Path("the study").absolute(), ()), "The study"
@@ -22,7 +22,7 @@ def load_study(source: StudySource) -> Study:
         path = Path(source).expanduser()
         settings, where = {"name": path.stem} | _read(path.absolute(), ()), str(path)
     try:
-        return Study.model_validate(settings)
+        return kind.model_validate(settings)
     except ValidationError as error:
         raise BohmError(f"{where} cannot be used.\n" + "\n".join(_explain(error))) from None
 

@@ -53,10 +53,10 @@ async def prepared(
 
 
 def budget_of(study: Study, stored: Collected) -> Budget | None:
-    """The study's budget, less what its earlier runs have spent."""
+    """The study's budget, less what its earlier runs and proxies have spent."""
     if not study.budget.model_dump(exclude_none=True):
         return None
-    spent = Spend(money=stored.reported_cost(study.name))
+    spent = Spend(*stored.charged_by_proxies(study.name)).plus(Spend(money=stored.reported_cost(study.name)))
     for use in stored.usage(study.name):
         price = study.prices.get((use.endpoint, use.model)) or (
             use.price and Price(input=use.price[0], output=use.price[1])

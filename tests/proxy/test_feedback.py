@@ -1,0 +1,138 @@
+"""What the proxy learns and stores, and what is left of that after a restart."""
+
+import subprocess
+import sys
+
+import pytest
+
+import bohm
+from bohm.store.segments import pending
+from proxied import Client, eventually, models_at, tool_of
+from scripted import rows, says, write_toml
+
+
+def teach(client, best, requests=60, **options):
+    replies = [client.ask(f"Question {n}", **options) for n in range(requests)]
+    for reply in replies:
+        assert client.rate(reply, passed=tool_of(reply) == best).is_success
+    return replies
+
+
+def test_it_learns_from_feedback_and_results_can_be_read_while_it_serves(serve, db, tmp_path):
+    client = serve()
+    teach(client, "b", 80, headers={"x-bohm-context": "billing"})
+    eventually(lambda: rows(db, "SELECT count(*), count(passed), max(context) FROM routes") == [(80, 80, "billing")])
+    [cell] = bohm.replay(db).cells
+    assert list(cell.ranking) == ["b", "a"]
+    assert bohm.whatif(db, without=["a"]).cells[0].pass_rate == pytest.approx(1)
+    bohm.write_report(db, tmp_path / "report.html")
+    assert client.shares()["b"] > 0.9
+
+
+def test_feedback_counts_once_however_often_it_comes_and_the_newest_rules(serve, db):
+    def chances(client):
+        """The propensity of one more route, as that of `a`."""
+        route_id = client.ask().headers["x-bohm-route-id"]
+        query = f"SELECT if(tool = 'a', propensity, 1 - propensity) FROM routes WHERE route_id = '{route_id}'"
+        eventually(lambda: rows(db, query))
+        return rows(db, query)[0][0]
+
+    client = serve()
+    reply = client.ask()
+    is_a = tool_of(reply) == "a"
+    client.rate(reply, passed=is_a)
+    once = chances(client)
+    for _ in range(20):
+        client.rate(reply, passed=is_a)
+    assert chances(client) == pytest.approx(once) and once > 0.6
+    client.rate(reply, score=1 - is_a)
+    eventually(lambda: chances(client) == pytest.approx(1 - once))
+    client.proxy.close()
+    assert chances(serve()) == pytest.approx(1 - once)
+    assert rows(db, "SELECT score FROM routes WHERE score NOTNULL") == [(1 - is_a,)]
+
+
+def test_bad_feedback_is_refused_and_stores_nothing(serve, db, tmp_path):
+    client = serve()
+    reply = client.ask()
+    for outcome in ({}, {"passed": "yes"}, {"passed": 2}, {"score": 1.5}, {"score": "1"}, {"passed": True, "score": 0}):
+        assert client.rate(reply, **outcome).status_code == 400, outcome
+    route_id = reply.headers["x-bohm-route-id"]
+    others = serve("xy", db=tmp_path / "other.duckdb").ask().headers["x-bohm-route-id"]
+    for wrong in ("", "mine", route_id[:-2], ("1" if route_id[0] == "0" else "0") + route_id[1:], others):
+        assert client.post("feedback", json={"route_id": wrong, "passed": True}).status_code == 404
+    client.proxy.close()
+    assert rows(db, "FROM feedback_log") == []
+
+
+def test_a_kill_loses_no_route_feedback_or_learning_and_late_feedback_still_lands(serve, server, db, tmp_path):
+    study = write_toml(tmp_path / "shop.toml", models_at(server.url))
+    command = [sys.executable, "-m", "bohm", "serve", study, "--db", db, "--port", "0", "--format", "csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            process.stdout.readline()
+            with Client(process.stdout.readline().split(",")[0]) as client:
+                teach(client, "a")
+                late = client.ask()
+            eventually(lambda: any(late.headers["x-bohm-route-id"] in path.read_text() for path in pending(db)))
+        finally:
+            process.kill()
+    client = serve()
+    assert client.rate(late, score=0.5).is_success and client.shares()["a"] > 0.9
+    client.proxy.close()
+    assert rows(db, "SELECT count(*), count(score), count(DISTINCT sequence) FROM routes") == [(121, 61, 121)]
+
+
+def test_two_proxies_merge_and_either_takes_the_others_feedback(serve, db, tmp_path):
+    one, two = serve(), serve(db=tmp_path / "two.duckdb")
+    for _ in range(5):
+        assert two.rate(one.ask(), passed=True).is_success and one.rate(two.ask(), passed=False).is_success
+    one.proxy.close()
+    two.proxy.close()
+    for _ in range(2):
+        bohm.import_files([db, two.proxy.db], db=tmp_path / "all.duckdb")
+    counts = "SELECT origin, count(DISTINCT problem), sum(score), count(score) FROM routes GROUP BY ALL"
+    assert rows(tmp_path / "all.duckdb", counts) == [("proxy", 10, 5, 10)]
+
+
+def test_other_models_start_another_cell_and_what_was_learnt_of_the_same_ones_stays(serve, db):
+    client = serve("abc")
+    teach(client, "a", 90)
+    late = client.ask()
+    client.proxy.close()
+    client = serve("ab")
+    assert client.rate(late, passed=True).is_success and client.shares(30)["a"] > 0.85
+    client.proxy.close()
+    cells = "SELECT benchmark = 'live', count(*), count(score) FROM routes GROUP BY benchmark ORDER BY ALL"
+    assert rows(db, cells) == [(False, 91, 91), (True, 30, 0)]
+    serve("abc").proxy.close()
+    assert rows(db, cells) == [(False, 30, 0), (True, 91, 91)]
+
+
+def test_the_budget_holds_across_requests_and_restarts(serve, server, db):
+    server.script = lambda body, _: says("Hi", usage=(20, body["max_tokens"]))
+    study = {"budget": {"tokens": 1000}}
+    client = serve({"a": {}}, study=study)
+    assert client.ask().json()["error"]["code"] == "insufficient_quota"  # the default cap alone is over it
+    assert [client.ask(max_tokens=100).status_code for _ in range(3)] == [200] * 3
+    client.proxy.close()
+    client = serve({"a": {"max_tokens": 100}}, study=study)
+    assert [client.ask().status_code for _ in range(5)] == [200, 200, 200, 429, 429]
+    client.proxy.close()
+    assert rows(db, "SELECT sum(prompt_tokens + completion_tokens) FROM routes") == [(720,)]
+
+
+def test_a_whole_study_is_served_from_its_own_file_and_shares_its_database_and_budget(study, server, db):
+    settings = study(coalitions="none", budget={"calls": 100})
+    assert bohm.run(settings, db).complete
+    settings["budget"]["calls"] = len(server.take()) + 2
+    server.script = lambda *_: "Hi"
+    with bohm.serve(settings, db=db, port=0, wait=False) as proxy, Client(proxy.url) as client:
+        assert [client.ask().status_code for _ in range(3)] == [200, 200, 429]
+    assert sorted(cell.driver for cell in bohm.replay(db).cells) == ["one", "proxy"]
+    assert not bohm.run(settings | {"problems": 5}, db).complete and len(server.bodies) == 2
+
+
+def test_a_policy_for_other_tools_is_refused(serve):
+    with pytest.raises(bohm.BohmError, match="picks among x and y"):
+        serve(policy=bohm.Policy(["x", "y"]))
