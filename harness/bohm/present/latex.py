@@ -6,6 +6,7 @@ from bohm.present.content import Content, spelt
 from bohm.present.text import MISSING, file_stem, printable
 from bohm.present.values import Label
 
+_LINE_LETTERS = 75  # a wider table gets small type, and may reach into both margins
 _NAMED = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
 _MATHS = {"τ": r"\tau", "Δ": r"\Delta", "η": r"\eta", "ε": r"\epsilon", "×": r"\times", "±": r"\pm", "−": "-"}
 _MATHS |= {"≥": r"\ge", "≤": r"\le", "→": r"\to", "∅": r"\emptyset"}
@@ -22,29 +23,20 @@ def as_latex(table: Content, label: str = "") -> str:
     notes = " ".join([*map(str, table.findings), *table.notes, *table.explanations()])
     align = "".join("r" if table.is_numeric(index) else "l" for index in range(len(table.columns)))
     head, *body = (" & ".join(map(_entry, row)) + r" \\" for row in (table.columns, *table.rows))
+    grid = [rf"\begin{{tabular}}{{{align}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
+    letters = sum(2 + max(map(len, map(spelt, column))) for column in zip(table.columns, *table.rows, strict=True))
+    if letters > _LINE_LETTERS:
+        grid = [r"\scriptsize\setlength{\tabcolsep}{3pt}\centerline{%", *grid, "}"]
     lines = [
         r"\begin{table}",
         r"\centering",
         rf"\caption{{{_escaped(table.heading)}}}",
         rf"\label{{tab:{label or file_stem(table.name or table.title)}}}",
-        *_size(table),
-        rf"\begin{{tabular}}{{{align}}}",
-        *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
-        r"\end{tabular}",
+        *grid,
         *([rf"\par\smallskip{{\footnotesize\raggedright {_escaped(notes)}\par}}"] if notes else []),
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
-
-
-def _size(table: Content) -> list[str]:
-    """Smaller type for a table that would run into an ordinary page's margin."""
-    width = sum(
-        2 + max(len(spelt(entry)) for entry in column) for column in zip(table.columns, *table.rows, strict=True)
-    )
-    if width <= 75:
-        return []
-    return [r"\footnotesize" if width <= 105 else r"\scriptsize", r"\setlength{\tabcolsep}{3pt}"]
 
 
 def _escaped(text: str) -> str:

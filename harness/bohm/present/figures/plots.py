@@ -83,7 +83,7 @@ def _series(table: Content, xs: Sequence[object], ys: Sequence[Quantity]) -> Ite
 
 def _frame(sheet: Sheet, along: Axis, up: Axis) -> None:
     for value, label in up.ticks:
-        sheet.line([(along.start, up.place(value)), (along.end, up.place(value))], opacity=RULE)
+        sheet.line([(along.start, up.place(value)), (along.end, up.place(value))], opacity=RULE if value else FAINT)
         sheet.text(along.start - 5, up.place(value), label, "end", opacity=MUTED)
     sheet.line([(along.start, up.start), (along.end, up.start)], opacity=FAINT)
     for value, label in along.ticks:
