@@ -105,18 +105,16 @@ class Contents:
                 yield f"{option}: {', '.join(given) if isinstance(given, list | tuple) else given}"
 
     def _sections(self, study: str, cells: Sequence[Cell]) -> Iterator[Section]:
-        """The cells come straight after the decision if they are few, or if their own findings are all there is."""
+        """The cells come before the evidence if they are few, or if their own findings are all there is."""
         tables, drivers = self._replay.study_tables(study), self._ranked_drivers(study)
         has_decision = any(table.name == "decision" for table in tables)
         leading = _LEADING if has_decision else ()
         lead = [replace(t, title="") if t.name == "decision" else t for t in tables if t.name in leading]
         yield Section("findings", "What to do", self._exhibits(lead, study))
-        in_detail = [self._cells("In detail" if lead else "What to do", cells, drivers)]
-        across = [
-            Section("pairs", "Side by side", choices=dict(self._pairs(study, drivers))),
-            Section("evidence", "Evidence", self._exhibits([t for t in tables if t.name not in leading], study)),
-        ]
-        yield from across + in_detail if len(cells) > _FEW_CELLS and lead else in_detail + across
+        yield Section("pairs", "Side by side", choices=dict(self._pairs(study, drivers)))
+        evidence = Section("evidence", "Evidence", self._exhibits([t for t in tables if t.name not in leading], study))
+        in_detail = self._cells("In detail" if lead else "What to do", cells, drivers)
+        yield from (evidence, in_detail) if len(cells) > _FEW_CELLS and lead else (in_detail, evidence)
         coverage = appendix.coverage(self._connection, cells, text=self._text)
         yield Section("coverage", "Coverage", self._exhibits(coverage, study))
         settings = appendix.settings(self._connection, self._replay, cells)
