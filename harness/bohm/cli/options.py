@@ -18,10 +18,8 @@ def _option(help: str, metavar: str = "NAME") -> object:
 
 Database = Annotated[Path, typer.Argument(metavar="DB", help="A trace database.")]
 StudyOption = Annotated[str | None, _option("Only this study.")]
-DriverOption = Annotated[str | None, _option("Only this driver's cells.")]
-BenchmarkOption = Annotated[str | None, _option("Only this benchmark's cells.")]
 ContextOption = Annotated[str | None, _option("Only the problems of this context, such as a subject.")]
-ByContextOption = Annotated[bool, typer.Option("--by-context", help="Split every cell by context.")]
+ByContextOption = Annotated[bool, typer.Option("--by-context", help="Give each context its own result.")]
 HierarchyOption = Annotated[Path | None, _option("Replay under this hierarchy: JSON, TOML or a table.", "FILE")]
 EtaOption = Annotated[float, typer.Option(metavar="X", help="The learning rate.")]
 SeedsOption = Annotated[int | None, _option("Shuffles to average: about 2,000 by default, 20 in the paper.", "N")]
