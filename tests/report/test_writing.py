@@ -140,10 +140,16 @@ def test_without_text_no_request_argument_or_result_of_an_agent_is_quoted(agent_
 
 
 def test_without_text_a_passage_that_a_log_used_as_an_id_or_a_context_is_not_quoted(logged, tmp_path):
-    names = {"problem": "What is the secret?", "context": "The secret is 4711.", "route_id": "secret words"}
-    db = logged(
-        [names | {"tool": "a", "passed": True}, {"problem": "q-2", "route_id": "r2", "tool": "b", "passed": False}]
-    )
+    hidden = {
+        "problem": "What is the secret?",
+        "context": "The secret is 4711.",
+        "route_id": "secret words",
+        "tool": "a",
+    }
+    rows = [{"problem": f"q-{n}", "context": "plain", "route_id": f"r{n}", "tool": "ab"[n % 2]} for n in range(60)]
+    rows += [hidden | {name: f"{hidden[name]} {n}" for name in ("problem", "route_id")} for n in range(60)]
+    db = logged([row | {"passed": n % 3 > 0} for n, row in enumerate(rows)])
+    assert "The secret is" in write_report(db, tmp_path / "r.html", seeds=2).path.read_text("utf-8")
     bare = write_report(db, tmp_path / "r.html", export=tmp_path / "out", text=False, seeds=2)
     assert "secret" not in everything(bare) + "".join(exported(bare, ""))
     assert "q-2" in everything(bare)

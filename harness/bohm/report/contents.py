@@ -146,7 +146,7 @@ class Contents:
         return Section("cells", title, intro=cut if len(shown) < len(cells) else "", cells=parts)
 
     def _cell(self, cell: Cell) -> CellPart:
-        tables = cell.tables(named=False, detailed=True)
+        tables = [table if self._text else _without_reasons(table) for table in cell.tables(named=False, detailed=True)]
         # Replayed over a log, BOHM favours the tool that had the easy requests.
         first, *others = (table for table in tables if not (cell.log and table.name == "attribution"))
         ordered = [
@@ -175,6 +175,12 @@ class Contents:
         self.files |= {name: body for name, body in forms.values() if body}
         files = {form: name for form, (name, body) in forms.items() if body}
         return Exhibit(table, "" if isinstance(table.chart, Shades) else svg, explanations, files)
+
+
+def _without_reasons(table: Table) -> Table:
+    """Why a tool is not ranked may quote a context, which in some logs is a whole passage."""
+    kept = [index for index, name in enumerate(table.columns) if name != "why"]
+    return replace(table, columns=[table.columns[i] for i in kept], rows=[[row[i] for i in kept] for row in table.rows])
 
 
 def _shown_in_full(cells: Sequence[Cell]) -> list[Cell]:
