@@ -5,17 +5,14 @@ python benchmarks/log_calibration.py coverage|changes [--logs 400] [--seed 2027]
 
 import argparse
 from collections import defaultdict
-from contextlib import suppress
 
 import numpy as np
 from made_up_logs import DAY, START, World, names, trace
 
 from bohm.analysis.logs.changes import History
-from bohm.analysis.logs.reading import traffic_of
-from bohm.analysis.logs.standings import Contest
-from bohm.analysis.whatif.forecasts import Forecast
-from bohm.analysis.whatif.logged import from_log
-from bohm.analysis.whatif.proposal import CannotSay, Proposal
+from bohm.analysis.logs.reading import LogReader
+from bohm.analysis.whatif import forecast
+from bohm.analysis.whatif.proposal import Proposal
 
 # Routes, whether propensities are logged, and the world's settings.
 CONFOUNDED = {
@@ -34,11 +31,10 @@ def coverage(random, logs, count, propensities, settings):
     """For each question, whether each interval that was given held the truth; None where none was given."""
     held, tools = defaultdict(list), settings["tools"]
     first, only = names(tools)[0], np.eye(tools)
-    cell = Forecast(study="made up", driver="router", benchmark="log", simulated=True)
     for _ in range(logs):
         world = World.random(random, **settings)
         log = trace(world.routes(random, count, propensities=propensities), tools)
-        for standing in Contest(log.tree, traffic_of(log, log.routes), log.context_names).standings():
+        for standing in LogReader(log).contest.standings():
             held["adjusted"].append(holds(standing.interval, world.rate(only[log.tree.tools.index(standing.tool)])))
         others = world.picks * (1 - only[0]) / (1 - world.picks[..., :1])
         questions = {
@@ -47,9 +43,7 @@ def coverage(random, logs, count, propensities, settings):
             "share": (Proposal.of(None, {first: 0.3}, False), 0.3 * only[0] + 0.7 * others),
         }
         for name, (proposal, picks) in questions.items():
-            found = cell
-            with suppress(CannotSay):
-                found = from_log(cell, log, log.routes, proposal.split(log.tree))
+            found = forecast(log, proposal)
             held[name].append(holds(found.interval, world.rate(picks)))
             held["change"].append(holds(found.points_interval, 100 * (world.rate(picks) - world.rate(world.picks))))
     return held

@@ -45,6 +45,7 @@ class World:
             np.arange(count),
             route=np.arange(count),
             deployed=np.ones(count, bool),
+            complete=np.ones(count, bool),
             context=context,
             tool=tool,
             score=(random.random(count) < chance).astype(float),

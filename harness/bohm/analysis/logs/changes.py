@@ -35,7 +35,7 @@ class History:
     def of(cls, routes: Routes, row: Ints, tool: Ints, names: Sequence[str]) -> Self | None:
         """Each `row` of the routes used its `tool`."""
         usable = ~np.isnan(routes.time + routes.score)
-        if usable.sum() < 2 * LEAST_ROUTES:
+        if usable.sum() < 2 * LEAST_ROUTES or not names:
             return None
         in_order, rank = (
             np.flatnonzero(usable)[np.argsort(routes.time[usable], kind="stable")],

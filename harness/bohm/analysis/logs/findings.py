@@ -1,7 +1,7 @@
 """All that a log shows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 import orjson
@@ -22,16 +22,16 @@ class LogFindings(Result):
     kind: Literal["picks", "chains", "agent"]  # a route is one pick, tries until one passes, or any calls
     findings: tuple[Finding, ...]  # the answer first
     notes: tuple[str, ...]  # what was adjusted for, and what was left out
-    ranking: tuple[str, ...] = ()
-    adjusted: Mapping[str, float | None] = field(default_factory=dict)  # of a chain's first tries
-    adjusted_interval: Mapping[str, Interval | None] = field(default_factory=dict)
-    weights: Mapping[str, float | None] = field(default_factory=dict)  # what BOHM settles on at those rates
-    nodes: tuple[Standing, ...] = ()
-    uses: tuple[Usage, ...] = ()
-    changes: tuple[Change, ...] = ()
-    shared_changes: tuple[Change, ...] = ()  # for which no one tool is to blame
-    error_changes: tuple[Change, ...] = ()  # in the share of a tool's calls that had no error
-    series: tuple[RateSeries, ...] = ()
+    ranking: tuple[str, ...]
+    adjusted: Mapping[str, float | None]  # of a chain's first tries
+    adjusted_interval: Mapping[str, Interval | None]
+    weights: Mapping[str, float | None]  # what BOHM settles on at those rates
+    nodes: tuple[Standing, ...]
+    uses: tuple[Usage, ...]
+    changes: tuple[Change, ...]
+    shared_changes: tuple[Change, ...]  # for which no one tool is to blame
+    error_changes: tuple[Change, ...]  # in the share of a tool's calls that had no error
+    series: tuple[RateSeries, ...]
 
     @property
     def sentences(self) -> tuple[str, ...]:

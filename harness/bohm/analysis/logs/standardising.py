@@ -32,7 +32,6 @@ class Traffic:
     score: Floats
     propensity: Floats | None  # None unless most routes have one
     reach: Floats  # by tool: at most this share of the requests could have gone to it
-    known: Flags  # which of the given routes these are
     pooled: int  # a context's code that stands for all the small ones
 
     @classmethod
@@ -46,7 +45,7 @@ class Traffic:
         least = max(2, min(10 * tools, MOST_UNTRIED * size.sum())) if weighed else 2
         context = np.where(size[context] < least, len(size), context)
         chances = np.where(logged, propensity, np.nan)[known] if weighed else None
-        return cls(problem, context, tool[known], score[known], chances, reach, known, len(size))
+        return cls(problem, context, tool[known], score[known], chances, reach, len(size))
 
     @cached_property
     def share(self) -> Floats:

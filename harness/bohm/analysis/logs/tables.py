@@ -31,8 +31,6 @@ AGAINST_USUAL = Term("points from usual", "a tool's pass rate at that time, less
 _SHOWN_SIBLINGS = 6
 _ALL_ROUTES = "all routes"
 
-Record = Mapping[str, object]
-
 
 def _by_edge(use: Usage) -> tuple[bool, float]:
     return (False, -use.edge.points) if use.edge else (True, -use.graded)
@@ -157,7 +155,9 @@ class LogTables:
         about = replace(self.subject, tools=(use.tool,)) if use.tool else None
         return Label(use.name, about=about, marks=() if use.routes else (replace(UNTRIED, meaning="never used"),))
 
-    def _table(self, title: str, records: Sequence[Record], notes: Sequence[str] = (), **rest: Any) -> Iterator[Table]:
+    def _table(
+        self, title: str, records: Sequence[Mapping[str, object]], notes: Sequence[str] = (), **rest: Any
+    ) -> Iterator[Table]:
         if self.limit is not None and len(records) > self.limit:
             notes = [f"The first {self.limit} of {len(records):,} are shown; `--details` has all.", *notes]
         if records:

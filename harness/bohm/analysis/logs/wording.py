@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from bohm.analysis.logs.facts import Change, Edge, Usage
-from bohm.analysis.logs.rates import difference, ratio
+from bohm.analysis.logs.rates import difference
 from bohm.analysis.logs.standardising import LEAST_EFFECTIVE, Traffic, blend
 from bohm.analysis.logs.standings import Contest
 from bohm.analysis.paired import ALPHA
@@ -134,8 +134,15 @@ def rescues(first_try: float, in_all: float) -> Finding:
     return Finding(f"The first try passes {Rate(first_try)}; falling back adds {gain} points.", kind="chain", size=gain)
 
 
-def associations(usage: Sequence[Usage], within: str) -> Iterator[Finding]:
-    """`within` says which routes were compared."""
+def association(*, by_task: bool) -> str:
+    caution = "the task decides which tools are needed. Several trials of each task would allow for that."
+    if by_task:
+        caution = "trials of the same task are compared, but an agent may call a tool because it is already lost."
+    return f"These are associations, not causes: {caution} Intervals allow for the number of tools."
+
+
+def associations(usage: Sequence[Usage], *, by_task: bool) -> Iterator[Finding]:
+    within = "trials of the same task" if by_task else "like routes"
     edges = sorted(((use.edge, use) for use in usage if use.edge), key=lambda pair: pair[0].points)
     harmful = [(edge, use) for edge, use in edges if edge.real and edge.points < 0]
     helpful = [(edge, use) for edge, use in reversed(edges) if edge.real and edge.points > 0]
@@ -144,7 +151,7 @@ def associations(usage: Sequence[Usage], within: str) -> Iterator[Finding]:
         sentence = f"{use.name} goes with {'failure' if bad else 'success'}: {_edge(edge, within)}."
         yield Finding(sentence, "bad" if bad else "good", kind="association", size=edge.size)
     if edges and not harmful:
-        edge, use = min(edges, key=lambda pair: ratio(np.array(pair[0].points), np.ptp(pair[0].interval), 0).item())
+        edge, use = min(edges, key=lambda pair: pair[0].points / (pair[0].interval[1] - pair[0].interval[0]))
         nearest = f" The nearest is {use.name}: {_edge(edge, within)}." if edge.points < 0 else ""
         yield Finding(f"No tool goes with failure by more than chance could explain.{nearest}", kind="association")
 
@@ -153,16 +160,21 @@ def _edge(edge: Edge, within: str) -> str:
     return f"{edge.size} points of pass rate where it is used, against {within} without it"
 
 
-def errors(usage: Sequence[Usage]) -> Iterator[Finding]:
+def errors(usage: Sequence[Usage], changes: Sequence[Change]) -> Iterator[Finding]:
     tools = [use for use in usage if use.tool]
     if total := sum(use.errors or 0 for use in tools):
         worst = max(tools, key=lambda use: use.errors or 0)
         own = f"{worst.errors:,} of its {counted(worst.calls, 'call')}"
         others = f", out of {total:,} errors in all" if total != worst.errors else ""
         yield Finding(f"{worst.name} has the most errors: {own} had one{others}.", "caution", kind="errors")
+    for change in changes[:_MOST_NAMED]:
+        rose = change.during < change.before
+        moved = f"{'rose' if rose else 'fell'} from {Rate(1 - change.before)} to {Rate(1 - change.during)} of its calls"
+        yield Finding(f"The errors of {change.tool} {moved} {when(change)}.", "bad" if rose else "plain", kind="errors")
 
 
-def no_outcomes(routes: int, calls: int, advice: str) -> Finding:
+def no_outcomes(routes: int, calls: int, is_proxys: bool) -> Finding:
+    advice = SEND_FEEDBACK if is_proxys else ADD_OUTCOMES
     held = f"The log has {counted(routes, 'route')} and {counted(calls, 'tool call')}, but no outcomes"
     return Finding(f"{held}, so it cannot say what works. {advice}", "caution", kind="no outcomes")
 
@@ -179,13 +191,6 @@ def changes(found: Sequence[Change]) -> Iterator[Finding]:
             sentence += f" To judge by that time alone, give `--since {_moment(change.start, 'T')}`."
         size = Points(100 * (change.during - change.before))
         yield Finding(sentence, "bad" if fell else "plain", kind="change", size=size)
-
-
-def error_changes(found: Sequence[Change]) -> Iterator[Finding]:
-    for change in found[:_MOST_NAMED]:
-        rose = change.during < change.before
-        moved = f"{'rose' if rose else 'fell'} from {Rate(1 - change.before)} to {Rate(1 - change.during)} of its calls"
-        yield Finding(f"The errors of {change.tool} {moved} {when(change)}.", "bad" if rose else "plain", kind="errors")
 
 
 def when(change: Change) -> str:

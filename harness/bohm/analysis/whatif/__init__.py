@@ -4,13 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from bohm.analysis.evidence import gather
 from bohm.analysis.loading import load
-from bohm.analysis.logs.chains import is_chain
-from bohm.analysis.logs.reading import is_log
-from bohm.analysis.logs.usage import calls_of
+from bohm.analysis.logs.reading import LogReader, is_log
 from bohm.analysis.measures import Names
 from bohm.analysis.selection import chosen
 from bohm.analysis.traces import Trace
@@ -53,22 +49,19 @@ def whatif(
 
 
 def forecast(trace: Trace, proposal: Proposal) -> Forecast:
-    evidence, routes = gather(trace), trace.routes.where(trace.routes.deployed)
+    evidence, log = gather(trace), LogReader(trace)
     cell = Forecast(study=trace.study, driver=trace.driver, benchmark=trace.benchmark, simulated=trace.simulated)
-    logged = is_log(evidence)
-    cell = as_logged(cell, routes) if logged else cell
     try:
+        cell = as_logged(cell, log.graded) if is_log(evidence) else cell
         split = proposal.split(trace.tree)
         if split.rest and not split.routed.any() and not trace.is_agent:
             raise CannotSay("No tool is left for the other requests. Keep one, or give shares that add up to 1.")
-        if not logged:
+        if not is_log(evidence):
             return from_study(cell, evidence, split)
-        if np.isnan(routes.score).all():
-            raise CannotSay("The log has no outcomes. Add them with `bohm import --outcomes FILE --db DB`.")
-        if not trace.is_agent:
-            return from_log(cell, trace, routes, split)
-        if is_chain(routes, calls := calls_of(routes, trace.steps)):
-            return from_chains(cell, routes, calls, split)
+        if log.kind == "chains":
+            return from_chains(cell, log.routes, log.calls, split)
+        if log.contest:
+            return from_log(cell, log.contest, log.graded, split)
         raise CannotSay("An agent's log does not show what it would have done with other tools. A study measures that.")
     except CannotSay as reason:
         return replace(cell, reason=str(reason))

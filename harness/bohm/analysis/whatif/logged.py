@@ -5,18 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from bohm.analysis.logs.rates import problem_shares
-from bohm.analysis.logs.reading import traffic_of
 from bohm.analysis.logs.standardising import LEAST_EFFECTIVE, MOST_UNTRIED, Traffic, blend, standardise
-from bohm.analysis.logs.standings import why_not
-from bohm.analysis.traces import Floats, Routes, Trace
+from bohm.analysis.logs.standings import Contest, why_not
+from bohm.analysis.traces import Floats, Routes
 from bohm.analysis.whatif.forecasts import Forecast, Weighting
-from bohm.analysis.whatif.proposal import CannotSay, Split
+from bohm.analysis.whatif.proposal import Allotment, CannotSay
 from bohm.present import Count
 
 
-def from_log(cell: Forecast, trace: Trace, routes: Routes, split: Split) -> Forecast:
+def from_log(cell: Forecast, contest: Contest, graded: Routes, split: Allotment) -> Forecast:
     """Each tool with a share is a side, and those left to the router are one more, with its invalid picks."""
-    traffic, given = traffic_of(trace, routes), np.flatnonzero(split.shares)
+    traffic, given = contest.traffic, np.flatnonzero(split.shares)
     routed, dropped = len(given), len(given) + 1
     side = np.append(np.where(split.routed, routed, dropped), routed)
     side[given] = np.arange(len(given))
@@ -27,13 +26,12 @@ def from_log(cell: Forecast, trace: Trace, routes: Routes, split: Split) -> Fore
     thin = np.where((sides.effective.round(6) < LEAST_EFFECTIVE) & (shares > MOST_UNTRIED), shares, 0)
     if lacking.sum() > MOST_UNTRIED + 1e-9 or thin.any():
         worst = int((thin if thin.any() else lacking).argmax())
-        left = [tool for tool, kept in zip(trace.tree.tools, split.routed, strict=True) if kept]
-        name = trace.tree.tools[given[worst]] if worst < routed else left[0] if len(left) == 1 else "What is left"
-        why = why_not(traffic, sides, worst, trace.context_names)
+        left = [tool for tool, kept in zip(contest.tree.tools, split.routed, strict=True) if kept]
+        name = contest.tree.tools[given[worst]] if worst < routed else left[0] if len(left) == 1 else "What is left"
+        why = why_not(traffic, sides, worst, contest.context_names)
         raise CannotSay(f"{name} {why}. Route a few requests at random, and log their propensities.")
 
-    found, graded = blend(traffic, sides, shares), routes.where(traffic.known)
-    weighting = _weighting(traffic, split)
+    found, weighting = blend(traffic, sides, shares), _weighting(traffic, split)
     effective = 1 / np.square(np.bincount(traffic.problem, found.weight)).sum()
     effective = weighting.effective_sample if weighting else float(effective)
     if round(effective, 6) < LEAST_EFFECTIVE:
@@ -54,8 +52,8 @@ def from_log(cell: Forecast, trace: Trace, routes: Routes, split: Split) -> Fore
 
 
 def as_logged(cell: Forecast, routes: Routes) -> Forecast:
-    if not len(routes := routes.where(~np.isnan(routes.score))):
-        return cell
+    if not len(routes):
+        raise CannotSay("The log has no outcomes. `bohm replay` says how to add them.")
     rate, cost, latency = (
         mean_of(v, problem_shares(routes.problem)) for v in (routes.score, routes.cost, routes.latency)
     )
@@ -69,7 +67,7 @@ def mean_of(values: Floats, weight: Floats) -> float | None:
     return float(weight[known] @ values[known] / held) if held >= (1 - MOST_UNTRIED) * weight.sum() else None
 
 
-def _weighting(traffic: Traffic, split: Split) -> Weighting | None:
+def _weighting(traffic: Traffic, split: Allotment) -> Weighting | None:
     """Only where every tool's new chance is known, as it is not among several that are left to the router."""
     if traffic.propensity is None or np.isnan(traffic.propensity).any() or (split.rest and split.routed.sum() > 1):
         return None

@@ -12,19 +12,19 @@ from bohm.analysis.paired import rate_interval
 from bohm.analysis.spending import route_totals
 from bohm.analysis.traces import Flags, Floats, Routes
 from bohm.analysis.whatif.forecasts import Forecast
-from bohm.analysis.whatif.proposal import CannotSay, Split
+from bohm.analysis.whatif.proposal import Allotment, CannotSay
 from bohm.attribution.agent_games import WholeGame
 
 _ALL_MENUS = 'Run the study with `coalitions = "all"`; calls that are stored are not paid for again.'
 
 
-def from_study(cell: Forecast, evidence: Evidence, split: Split) -> Forecast:
+def from_study(cell: Forecast, evidence: Evidence, split: Allotment) -> Forecast:
     if not len(evidence.problems):
         raise CannotSay("None of its problems is complete. Run the study again.")
     return (_of_agent if evidence.trace.is_agent else _of_picker)(cell, evidence, split)
 
 
-def _of_agent(cell: Forecast, evidence: Evidence, split: Split) -> Forecast:
+def _of_agent(cell: Forecast, evidence: Evidence, split: Allotment) -> Forecast:
     if split.shares.any():
         raise CannotSay("An agent has no pick to share out. Ask what it would do `--without` a tool.")
     if (game := game_of(evidence)) is None:
@@ -34,7 +34,7 @@ def _of_agent(cell: Forecast, evidence: Evidence, split: Split) -> Forecast:
     return replace(compared(cell, before, after), method="measured" if isinstance(game, WholeGame) else "estimated")
 
 
-def _of_picker(cell: Forecast, evidence: Evidence, split: Split) -> Forecast:
+def _of_picker(cell: Forecast, evidence: Evidence, split: Allotment) -> Forecast:
     shares, last = split.shares, split.routed.sum() == 1
     shares = shares + split.rest * split.routed if last else shares  # a menu of one leaves no choice
     after = _alone(evidence)[..., shares > 0] @ shares[shares > 0]
@@ -85,7 +85,7 @@ def _per_problem(evidence: Evidence, routes: Routes) -> Floats:
 def _alone(evidence: Evidence) -> Floats:
     """(3, problems, tools): each tool's own score, cost and latency."""
     shape = len(evidence.problems), len(evidence.tools)
-    rows = evidence.answers if evidence.trace.origin == "study" else evidence.routes.where(evidence.routes.tool >= 0)
+    rows = evidence.answers
     spent = (means(rows.problem * shape[1] + rows.tool, v, shape[0] * shape[1]) for v in (rows.cost, rows.latency))
     scores, (problem, tool, score) = np.full(shape, np.nan), evidence.graded
     scores[problem, tool] = score

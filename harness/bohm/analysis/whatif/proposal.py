@@ -20,7 +20,7 @@ class CannotSay(Exception):
 
 
 @dataclass(frozen=True)
-class Split:
+class Allotment:
     """By tool: the share of requests that it gets at random, and whether the router may give it any of the rest."""
 
     shares: Floats
@@ -53,15 +53,17 @@ class Proposal:
         shares = {str(name): float(part) for name, part in share.items()}
         return cls(tuple(dict.fromkeys(map(str, names))), shares, uniform)
 
-    def split(self, tree: Tree) -> Split:
+    def split(self, tree: Tree) -> Allotment:
         groups = members(tree)
         if absent := [n for n in self.without if n not in groups] + [n for n in self.share if n not in tree.paths]:
             raise CannotSay(f"It has no tool {absent[0]!r}.")
         named = {*self.share, *(tool for name in self.without for tool in groups[name])}
         shares = np.array([self.share.get(tool, 0.0) for tool in tree.tools])
-        split = Split(shares, np.array([tool not in named for tool in tree.tools], np.bool_))
+        split = Allotment(shares, np.array([tool not in named for tool in tree.tools], np.bool_))
         if self.uniform and split.routed.any():
-            return Split(np.where(split.routed, split.rest / split.routed.sum(), shares), np.zeros_like(split.routed))
+            return Allotment(
+                np.where(split.routed, split.rest / split.routed.sum(), shares), np.zeros_like(split.routed)
+            )
         return split
 
     def __str__(self) -> str:

@@ -8,10 +8,10 @@ from bohm.analysis.logs.usage import Calls
 from bohm.analysis.traces import Routes
 from bohm.analysis.whatif.forecasts import Forecast
 from bohm.analysis.whatif.measured import compared
-from bohm.analysis.whatif.proposal import CannotSay, Split
+from bohm.analysis.whatif.proposal import Allotment, CannotSay
 
 
-def from_chains(cell: Forecast, routes: Routes, calls: Calls, split: Split) -> Forecast:
+def from_chains(cell: Forecast, routes: Routes, calls: Calls, split: Allotment) -> Forecast:
     kept = split.routed[calls.tool]
     tries = np.bincount(calls.row[kept], minlength=len(routes))
     resumed = (~kept[:-1] & kept[1:] & ~last_tries(calls)[:-1]).any()
