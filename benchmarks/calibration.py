@@ -1,4 +1,4 @@
-"""How often replay's intervals hold the truth, and how often its tests find what is not there. All data is simulated.
+"""How often the intervals of BOHM, τ and Δ hold the truth, and how often Δ is found where it is not. All is simulated.
 
     python benchmarks/calibration.py [--studies 500]
 
@@ -15,11 +15,11 @@ import numpy as np
 from made_up_cells import MEMBERS, TOOLS, TREE, Driver, trace
 
 from bohm.analysis import Cell, Replay
-from bohm.analysis.replaying import replay_traces
-from bohm.analysis.results import Settings
+from bohm.analysis.assembling import replay_traces
+from bohm.analysis.measures import ReplaySettings
 from bohm.analysis.summary import permutation_p
 from bohm.attribution.ranking import kendall_tau
-from bohm.attribution.replay import replay_shuffled
+from bohm.attribution.replay import Updates, replay_shuffled
 from bohm.attribution.shapley import shapley_values
 from bohm.present import Table, progress_bar
 
@@ -36,7 +36,7 @@ def simulate(drivers: dict, benchmarks: dict, problems: int, seeds: int | None, 
     for benchmark, chances in benchmarks.items():
         outcomes = MEMBERS[random.choice(32, problems, p=chances)]
         traces += [trace(name, benchmark, outcomes, d.picks(outcomes, random), random) for name, d in drivers.items()]
-    return replay_traces(traces, Settings(seeds=seeds))
+    return replay_traces(traces, ReplaySettings(seeds=seeds))
 
 
 def truth(driver: Driver, chances: np.ndarray, problems: int) -> dict:
@@ -44,7 +44,9 @@ def truth(driver: Driver, chances: np.ndarray, problems: int) -> dict:
     passed = (picks * MEMBERS[:, None]).sum(0)
     shares = np.column_stack([picks[:, 0].sum(0) - passed[0], passed[0]]).ravel()
     events = np.repeat(np.arange(10), (shares * 20_000).round().astype(int))
-    bohm = replay_shuffled(TREE.layout, events, Settings.eta, 4000, rounds=problems).final
+    bohm = replay_shuffled(
+        TREE.layout, Updates(events // 2, events % 2.0), ReplaySettings.eta, 4000, rounds=problems
+    ).final
     shapley, rates = shapley_values([0, *passed[1:].sum(1)]), chances @ MEMBERS
     return {
         "bohm": bohm,
@@ -82,19 +84,11 @@ def coverage(problems: int, random: np.random.Generator) -> Events:
         )
 
 
-def any_gain(result: Replay) -> bool:
-    gaps = [gap for part in (*result.cells, *result.drivers) for gap in (part.routing.lost, part.routing.over_uniform)]
-    gaps += [gap for c in result.cells for gap in (c.menus.gain, *c.menus.without.values(), c.habits.first_place)]
-    return any(gap and gap.real for gap in gaps)
-
-
 def false_findings(problems: int, random: np.random.Generator) -> Events:
     """Five equal tools, five drivers from indifferent to fond of one tool, and seven benchmarks from hard to easy."""
     drivers = {f"d{n}": Driver(random.normal(0, fondness, 5)) for n, fondness in enumerate((0, 0.5, 1, 2, 4))}
     benchmarks = {f"b{n}": pattern_chances(np.full(5, ease)) for n, ease in enumerate(np.linspace(-2, 2, 7))}
     result = simulate(drivers, benchmarks, problems, 200, random)
-    yield "any gain or habit is called real", any_gain(result)
-    yield "the same, by uncorrected 95% intervals", any(cell.routing.lost.interval[0] > 0 for cell in result.cells)
     yield "Δ is called real", result.summary.real
     yield "the same, by its p alone", result.summary.p is not None and result.summary.p <= 0.05
     yield from unrelated_sides([cell for cell in result.cells if cell.tau is not None], random)

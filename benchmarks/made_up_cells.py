@@ -34,15 +34,17 @@ class Driver:
         return (self.chances(outcomes).cumsum(-1) > random.random((len(outcomes), 32, 1))).argmax(-1)
 
 
-def trace(driver: str, benchmark: str, outcomes: np.ndarray, picks: np.ndarray, random: np.random.Generator) -> Trace:
-    """A cell as it would be read from a database, with its menus shuffled per problem."""
+def trace(
+    driver: str, benchmark: str, outcomes: np.ndarray, picks: np.ndarray, random: np.random.Generator, repeats: int = 1
+) -> Trace:
+    """A cell as it would be read from a database, with shuffled menus. A problem's repeats are rows in a run."""
     problem, deployed = np.arange(len(picks)).repeat(32), np.tile(np.arange(32) == 0, len(picks))
     coalition, tool = np.tile(COALITIONS, len(picks)), picks.ravel()
     places = np.where(MEMBERS[coalition], random.random(outcomes.shape)[problem], np.inf)
     routes = Routes.of(
-        problem,
+        problem // repeats,
         route=np.arange(len(tool)),
-        repeat=np.zeros_like(tool),
+        repeat=problem % repeats,
         complete=np.ones_like(deployed),
         has_shapley=np.ones_like(deployed),
         tool=tool,
@@ -62,7 +64,7 @@ def trace(driver: str, benchmark: str, outcomes: np.ndarray, picks: np.ndarray, 
         config_id="",
         origin="import",
         is_agent=False,
-        repeats=1,
+        repeats=repeats,
         copies=0,
         model_doubts=(),
         menus=MEMBERS,

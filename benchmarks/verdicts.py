@@ -17,7 +17,7 @@ import numpy as np
 import pandas
 from made_up_cells import GROUPS, Driver, route_log
 
-from bohm.analysis import Replay, Verdict, replay
+from bohm.analysis import Rating, Replay, replay
 from bohm.ingest.importing import import_files
 from bohm.ingest.outcomes import read_matrix
 from bohm.present import Table, progress_bar
@@ -56,12 +56,12 @@ def main() -> None:
             f"{np.mean([cell.pass_rate for cell in found]):.0%}",
             f"{np.mean([cell.routing.lost.points for cell in found]):.0f}",
             f"{np.mean([cell.tau for cell in found if cell.tau is not None]):+.2f}",
-            *map(Counter(cell.routing.verdict for cell in found).__getitem__, Verdict),
+            *map(Counter(cell.routing.verdict for cell in found).__getitem__, Rating),
         )
         for names, found in sorted(cells.items())
     ]
     title = f"Verdicts in {options.studies} studies of {options.problems} problems: real outcomes, simulated drivers"
-    Table(title, ("problems", "driver", "passes", "points lost", "mean τ", *Verdict), rows).print(sys.stdout)
+    Table(title, ("problems", "driver", "passes", "points lost", "mean τ", *Rating), rows).print(sys.stdout)
 
 
 if __name__ == "__main__":

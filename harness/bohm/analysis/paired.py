@@ -117,13 +117,23 @@ class PairedMean:
 
 
 def rate_interval(scores: Sequence[Floats], shares: Sequence[float] = (1,)) -> Interval:
-    """For the mean of scores from 0 to 1, one a problem, or for a weighted mean of several such means."""
+    """For the mean of scores from 0 to 1, one a problem, or for a weighted mean of several such means.
+
+    On plain passes and fails it is Wilson's.
+
+    >>> [round(end, 3) for end in rate_interval([np.arange(10) < 3])]
+    [0.108, 0.603]
+    """
     middles = [float(np.median(part)) for part in scores]
-    # A median of one half would make passes and fails look like small steps.
-    middles = [1.0 if middle == 0.5 else middle for middle in middles]
     parts = [PairedMean.each(part[:, None] - middle)[0] for part, middle in zip(scores, middles, strict=True)]
-    mean, middle = PairedMean.pooled(parts, shares), float(np.dot(shares, middles))
-    return max(middle + mean.bound(-1), 0.0), min(middle + mean.bound(1), 1.0)
+    found, middle = PairedMean.pooled(parts, shares), float(np.dot(shares, middles))
+    rate = float(np.clip(middle + found.mean, 0, 1))
+    low, high = middle + found.bound(-1), middle + found.bound(1)
+    if all(np.isin(part, (0, 1)).all() for part in scores):
+        pull = critical(ALPHA / 2) ** 2 / found.problems
+        reach = sqrt(pull * rate * (1 - rate) + pull**2 / 4)
+        low, high = ((rate + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1))
+    return float(np.clip(round(low, 12), 0, rate)), float(np.clip(round(high, 12), rate, 1))
 
 
 def rounded_up(count: float) -> int:
@@ -139,14 +149,14 @@ def problems_needed(size: float, variance: float, grain: float, tail: float = AL
     """How many problems show a true mean of this size with POWER, if one problem's difference has this variance.
 
     This is Connor's (1987) formula. Differences that come in steps of `grain` vary at least as much as a mean of this
-    size takes, and a test on them loses about one step.
+    size takes, and the exact test on whole steps loses about one of them.
 
     >>> round(problems_needed(0.1, 0.3, 1))
     256
     """
     variance = max(variance, size * (grain - size))
     spread = critical(tail) * sqrt(variance + size**2) + critical(1 - POWER) * sqrt(variance)
-    return (spread / size) ** 2 + 1.5 * grain / size
+    return (spread / size) ** 2 + 1.5 * grain**3 / size
 
 
 def _without_dust(values: Floats) -> Floats:

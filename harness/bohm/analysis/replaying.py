@@ -1,26 +1,16 @@
 """From a trace database to findings."""
 
-from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
-from bohm.analysis.cells import Analysed, analyse
-from bohm.analysis.credit import Replayer
-from bohm.analysis.deciding import decide
-from bohm.analysis.grouping import grouped
 from bohm.analysis.loading import load
 from bohm.analysis.measures import Names, ReplaySettings
 from bohm.analysis.results import Replay
-from bohm.analysis.selection import chosen, plain
-from bohm.analysis.summary import driver_record, summarise
-from bohm.analysis.traces import Trace
+from bohm.analysis.selection import plain
 from bohm.analysis.window import Moment
 from bohm.attribution.settings import ETA, check_rates, first_primes
 from bohm.errors import BohmError, suggest
-from bohm.present import progress_bar
 from bohm.store.access import reading
 from bohm.tables import read_hierarchy
 from bohm.tables.sql import Connection
@@ -53,6 +43,8 @@ def replay(
     none of their numbers. `since` and `until` keep only the routes of those dates or times, in UTC.
     `connection` is `db` already open, for a caller that goes on to query the same moment of a running study.
     """
+    from bohm.analysis.assembling import replay_traces  # here, as nothing else in this package needs Numba
+
     _check(eta, seeds, in_order, signal)
     tree = None if hierarchy is None else read_hierarchy(hierarchy)
     driver, benchmark, context = map(plain, (driver, benchmark, context))
@@ -67,27 +59,6 @@ def replay(
     return replay_traces(traces, settings, progress)
 
 
-def replay_traces(traces: Sequence[Trace], settings: ReplaySettings, progress: bool = False) -> Replay:
-    wanted = chosen(traces, driver=settings.driver, benchmark=settings.benchmark, context=settings.context)
-    if settings.signal == "verdict" and all(np.isnan(trace.routes.verdict).all() for trace in wanted):
-        raise BohmError("No route has the driver's verdict. Set `read_back = true` in the study, and run it again.")
-    cells = _cells(traces, set(wanted), settings, progress)
-    drivers = grouped(cells, lambda part: (part.cell.study, part.cell.driver))
-    studies, contexts = grouped(cells, lambda part: part.cell.study), grouped(cells, lambda part: part.cell.context)
-    summary = summarise(cells)
-    records = tuple(driver_record(parts) for parts in drivers.values())
-    return Replay(
-        decisions={name: decide(parts, [r for r in records if r.study == name]) for name, parts in studies.items()},
-        cells=tuple(part.cell for part in cells),
-        drivers=records,
-        summary=summary,
-        studies={name: summarise(parts) if len(studies) > 1 else summary for name, parts in studies.items()},
-        contexts={name: summarise(parts) for name, parts in contexts.items() if name is not None},
-        settings=settings,
-        _performances=tuple(part.performance for part in cells),
-    )
-
-
 def _check(eta: float, seeds: int | None, in_order: bool, signal: str) -> None:
     check_rates(eta)
     if seeds is not None:
@@ -96,15 +67,3 @@ def _check(eta: float, seeds: int | None, in_order: bool, signal: str) -> None:
             raise BohmError("A replay in logged order is made once and has no seeds. Ask for one or the other.")
     if signal not in ("grader", "verdict"):
         raise BohmError(f"There is no signal {signal!r}. {suggest(signal, ('grader', 'verdict'))}")
-
-
-def _cells(traces: Sequence[Trace], wanted: set[Trace], settings: ReplaySettings, progress: bool) -> list[Analysed]:
-    replayer, cells = Replayer(settings), []
-    with progress_bar(progress) as bar:
-        task = bar.add_task("Replaying", total=len(wanted))
-        for stratum in grouped(traces, lambda t: (t.study, t.benchmark, t.context)).values():
-            if any(shown := [trace in wanted for trace in stratum]):
-                for cell in analyse(stratum, shown, replayer):
-                    cells.append(cell)
-                    bar.advance(task)
-    return sorted(cells, key=lambda part: (part.cell.study, part.cell.driver, part.cell.benchmark, part.cell.context))

@@ -60,8 +60,8 @@ class _Scatter(NamedTuple):
 def detectable(benchmarks: Mapping[str, int], repeats: int, db: Path | None, study: str) -> Detectable:
     """`benchmarks` gives each one's number of problems.
 
-    Where nothing is stored, drivers are taken to pass half of the problems, and independently, which is the worst case.
-    Half of that variance is taken to be the problem's own, which repeats do not remove.
+    Where nothing is stored, drivers are taken to pass half of the problems, and independently. Half
+    of that variance is taken to be the problem's own, which repeats do not remove.
     """
     stored = _stored(db, study, repeats) if db else {}
     assumed = _Scatter(0.25 + 0.25 / repeats, 1 / sqrt(repeats))
@@ -118,7 +118,7 @@ def _reach(worst: float | None, in_all: float | None, benchmarks: int, needs: Ma
 
 def _basis(missing: Sequence[str], benchmarks: int, repeats: int, overall: _Scatter) -> str:
     if len(missing) == benchmarks:
-        return "With no stored results, that assumes the worst: drivers that disagree on half of the problems."
-    basis = "That is from stored results" + (f", and the worst case for {', '.join(missing)}." if missing else ".")
+        return "With nothing stored yet, that assumes drivers that disagree on half of the problems; most need fewer."
+    basis = "That is from stored results" + (f", and assumed for {', '.join(missing)}." if missing else ".")
     unknown = " They have no repeats yet, so what repeats will add is not counted."
     return basis + unknown if repeats > 1 and not overall.knows_repeats else basis

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bohm.attribution.hierarchy import Hierarchy
-from bohm.attribution.vectors import WIDTH
 
 Floats = NDArray[np.float64]
+
+WIDTH = 8
 
 # Each update adds this to a weight, which changes none but those about to underflow.
 LEAST_WEIGHT = 1e-200

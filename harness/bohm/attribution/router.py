@@ -15,11 +15,10 @@ import orjson
 from bohm.attribution.compiling import kernel
 from bohm.attribution.draws import uniform
 from bohm.attribution.hierarchy import as_hierarchy
-from bohm.attribution.layout import Floats, Layout, lay_out, stacked
+from bohm.attribution.layout import WIDTH, Floats, Layout, lay_out, stacked
 from bohm.attribution.settings import EPSILON, ETA, check_rates
 from bohm.attribution.substrate import Slot, attribute_leaves, learn, pick
 from bohm.attribution.tree import Attribution
-from bohm.attribution.vectors import WIDTH
 from bohm.errors import BohmError
 
 _FORMAT = "bohm-router-1"

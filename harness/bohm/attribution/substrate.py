@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bohm.attribution.compiling import inlined
-from bohm.attribution.layout import LEAST_WEIGHT, Floats, Layout
+from bohm.attribution.layout import LEAST_WEIGHT, WIDTH, Floats, Layout
 from bohm.attribution.vectors import (
-    WIDTH,
     first_above,
     item,
     load,

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-WIDTH = 8
+from bohm.attribution.layout import WIDTH
 
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 

@@ -28,31 +28,32 @@ CREATE MACRO coverage_of(source, by_context) AS TABLE
 WITH games AS (
     SELECT config_id, study, origin, is_agent, coalitions, repeats, len(t.tools) AS size
     FROM cell_settings LEFT JOIN tools_of(source) t USING (config_id)
+), subsets AS (
+    SELECT config_id, part_of(context, by_context) AS part, same_as, max(len(menu)) AS longest,
+           count(DISTINCT list_sort(menu)) FILTER (score NOTNULL AND (is_agent OR len(menu) > 0)) AS menus
+    FROM query_table(source) JOIN (SELECT config_id, is_agent FROM games) USING (config_id) WHERE kind = 'subset' GROUP BY ALL
 ), seen AS (
     SELECT config_id, part_of(context, by_context) AS part, same_as, bool_or(kind = 'deployed') AS is_deployed,
-           bool_or(kind = 'deployed' AND score NOTNULL) AS is_known,
-           bool_or(kind = 'deployed' AND score NOTNULL AND coalesce(len(menu), size) = size) AS knows_full_menu,
-           max(len(menu)) FILTER (kind = 'subset') AS longest,
-           count(DISTINCT list_sort(menu)) FILTER (kind = 'subset' AND score NOTNULL AND (is_agent OR len(menu) > 0)) AS menus
-    FROM query_table(source) JOIN (SELECT config_id, is_agent, size FROM games) USING (config_id) GROUP BY ALL
+           max(coalesce(len(menu), 2147483647)) FILTER (kind = 'deployed' AND score NOTNULL) AS known_menu
+    FROM query_table(source) GROUP BY ALL
 ), parts AS (
-    SELECT config_id, part, bool_or(is_deployed OR origin = 'study') AS needs_deployed,
-           coalesce(bool_and(origin <> 'study') AND max(longest) < max(size), false) AS stands_in
-    FROM seen JOIN games USING (config_id) GROUP BY ALL
-), sampled AS (
-    SELECT DISTINCT config_id, same_as, true AS is_sampled
+    SELECT config_id, part, origin = 'study' OR any_deployed AS needs_deployed, origin <> 'study' AND longest < size AS stands_in
+    FROM (SELECT config_id, part, bool_or(is_deployed) AS any_deployed FROM seen GROUP BY ALL) JOIN games USING (config_id)
+    JOIN (SELECT config_id, part, max(longest) AS longest FROM subsets GROUP BY ALL) USING (config_id, part)
+), whole AS (
+    SELECT config_id, part, same_as
+    FROM subsets JOIN seen USING (config_id, part, same_as) JOIN parts USING (config_id, part) JOIN games USING (config_id)
+    WHERE coalitions IS DISTINCT FROM 'sampled' AND (known_menu NOTNULL OR NOT needs_deployed) AND menus > 0
+      AND menus + coalesce(stands_in AND known_menu >= size, false)::INTEGER + (NOT is_agent)::INTEGER = pow(2, size)
+    UNION
+    SELECT config_id, part, same_as
     FROM estimate_log JOIN games USING (config_id) JOIN distinct_problems USING (study, problem_key)
-    WHERE coalesce(repeat, 0) < repeats
-), judged AS (
-    SELECT config_id, part, same_as, is_known, stands_in, (is_known OR NOT needs_deployed) AND coalesce(
-        CASE WHEN coalitions = 'sampled' THEN is_sampled WHEN menus = 0 THEN false
-             ELSE menus + (stands_in AND knows_full_menu)::INTEGER + (NOT is_agent)::INTEGER = pow(2, size) END, false
-    ) AS has_shapley
-    FROM seen JOIN games USING (config_id) JOIN parts USING (config_id, part) LEFT JOIN sampled USING (config_id, same_as)
+    JOIN seen USING (config_id, same_as) WHERE coalitions = 'sampled' AND coalesce(repeat, 0) < repeats AND known_menu NOTNULL
 )
-SELECT config_id, part, same_as, has_shapley OR (is_known AND NOT any_has_shapley) AS complete, has_shapley, stands_in
-FROM judged JOIN (SELECT config_id, part, bool_or(has_shapley) AS any_has_shapley FROM judged GROUP BY ALL)
-USING (config_id, part);
+SELECT config_id, part, same_as, w.same_as NOTNULL OR (known_menu NOTNULL AND p.part ISNULL) AS complete,
+       w.same_as NOTNULL AS has_shapley, coalesce(stands_in, false) AS stands_in
+FROM seen LEFT JOIN whole w USING (config_id, part, same_as) LEFT JOIN parts USING (config_id, part)
+LEFT JOIN (SELECT DISTINCT config_id, part FROM whole) p USING (config_id, part);
 
 CREATE VIEW cell_tools AS FROM tools_of('routes_by_problem');
 
