@@ -67,6 +67,7 @@ def trace(
         repeats=repeats,
         copies=0,
         model_doubts=(),
+        call_prices={},
         menus=MEMBERS,
         simulated=True,
         coalitions="all",

@@ -133,3 +133,42 @@ def test_uneven_contexts_leave_a_drivers_pass_rate_as_it_is(stored):
 
 def test_showing_one_cell_changes_none_of_its_numbers(four, four_drivers):
     assert replay(four_drivers[0], driver="random", benchmark="hard").cell() == four.cell("random", "hard")
+
+
+def test_a_cell_reads_the_same_however_the_study_grows(four, four_drivers, stored):
+    alone = replay(stored([row for row in four_drivers[1] if (row["driver"], row["benchmark"]) == ("random", "hard")]))
+    among = four.cell("random", "hard")
+    assert (alone.cell().routing, alone.cell().menus, alone.cell().sentence) == (
+        among.routing,
+        among.menus,
+        among.sentence,
+    )
+
+
+def test_several_drivers_can_be_chosen_at_once(four_drivers):
+    found = replay(four_drivers[0], driver=["good", "stuck"], benchmark=["easy"], seeds=1)
+    assert [(cell.driver, cell.benchmark) for cell in found.cells] == [("good", "easy"), ("stuck", "easy")]
+
+
+def test_the_decision_names_the_driver_and_the_change_that_gains_most(four, four_drivers):
+    decision = four.decisions["four"]
+    assert (decision.driver, decision.change, decision.worst.driver, decision.worst.menu) == (
+        "good",
+        None,
+        "stuck",
+        ("a",),
+    )
+    assert decision.sentences[0].startswith("Use good: ") and "more problems" in decision.sentences[1]
+    own = replay(four_drivers[0], driver="random", seeds=1).decisions["four"]
+    assert (own.change.benchmark, own.change.gain.points) == ("easy", four.cell("random", "easy").routing.lost.points)
+
+
+@pytest.mark.parametrize(
+    ("lost", "rating"), [(3, Rating.JUST_BEHIND), (8, Rating.BEHIND_BEST), (21, Rating.FAR_BEHIND), (0, Rating.GOOD)]
+)
+def test_the_rating_follows_the_size_of_the_loss(stored, lost, rating):
+    log = [
+        {"problem": n, "kind": "subset", "menu": [t], "tool": t, "passed": t == "a"} for n in range(400) for t in "ab"
+    ]
+    log += [{"problem": n, "kind": "deployed", "tool": "ab"[n < 4 * lost], "passed": n >= 4 * lost} for n in range(400)]
+    assert replay(stored(log), seeds=1).cell().routing.verdict is rating

@@ -37,7 +37,7 @@ def test_tied_top_picks_are_all_named(stored):
 def test_a_lead_on_few_picks_or_a_worse_record_is_not_called_trust(stored, passes, fails, unearned):
     result = replay(stored(log(a=[1] * 450 + [0] * 550, b=[1] * passes + [0] * fails)))
     assert result.cell().bohm["b"] > 0.5 and result.cell().unearned == unearned
-    assert ("no sign of trust" in repr(result)) == bool(unearned)
+    assert ("left over from the others" in repr(result)) == bool(unearned)
 
 
 def test_the_report_and_the_view_of_many_cells_carry_that_caution(stored, tmp_path):

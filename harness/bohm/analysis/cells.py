@@ -1,6 +1,5 @@
 """Everything about each cell of one benchmark."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ import numpy as np
 from bohm.analysis.agents.assessing import assess
 from bohm.analysis.agents.findings import AgentFindings
 from bohm.analysis.baselines import Baselines, ShorterMenus, baselines, routing, shorter_menus
-from bohm.analysis.credit import Fields, Replayer, credit, named
+from bohm.analysis.credit import Fields, Replayer, credit
 from bohm.analysis.evidence import Evidence, distinct, gather
 from bohm.analysis.habits import habits
 from bohm.analysis.logs.findings import LogFindings
@@ -17,15 +16,14 @@ from bohm.analysis.logs.reading import read_log
 from bohm.analysis.measures import CellMeasures
 from bohm.analysis.paired import rate_interval
 from bohm.analysis.pairing import Performance
+from bohm.analysis.picks import pick_fields, pooled_pass_rates, resampled_top_is_best
 from bohm.analysis.reliability import judge_agreement, repeats
 from bohm.analysis.resampling import Resamples
 from bohm.analysis.results import Cell
 from bohm.analysis.shapley_credit import shapley_credit
 from bohm.analysis.showing.sentences import cell_notes, cell_sentence
 from bohm.analysis.spending import logged_records, outlay, route_spending, tool_records
-from bohm.analysis.traces import Flags, Floats, Ints, Trace
-from bohm.analysis.trees import Tree
-from bohm.attribution.ranking import dense_ranks
+from bohm.analysis.traces import Floats, Trace
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ def analyse(traces: Sequence[Trace], wanted: Sequence[bool], replayer: Replayer)
     """The wanted cells, out of all that share a benchmark and so its resamples."""
     cells, first = [gather(trace) for trace in traces], traces[0]
     problems = distinct(np.sort(np.concatenate([cell.problems for cell in cells])))
-    resamples, pooled_rates = Resamples.of(problems, first.benchmark, first.context), _pooled_rates(cells)
+    resamples, pooled_rates = Resamples.of(problems, first.benchmark, first.context), pooled_pass_rates(cells)
     for evidence, is_wanted in zip(cells, wanted, strict=True):
         if is_wanted:
             yield _analysed(evidence, resamples.only(evidence.problems), replayer, pooled_rates)
@@ -54,7 +52,7 @@ def _analysed(
     evidence: Evidence, resamples: Resamples, replayer: Replayer, pooled_rates: Mapping[str, float]
 ) -> Analysed:
     trace, tree, compared, log = evidence.trace, evidence.trace.tree, evidence.compared(), read_log(evidence)
-    picks = _picks(evidence, compared.outcomes, pooled_rates)
+    picks = pick_fields(evidence, compared.outcomes, pooled_rates)
     agent = assess(evidence, resamples)
     shapley = shapley_credit(evidence, resamples, agent)
     credited, taus = credit(evidence, resamples, replayer, shapley, np.isin(tree.tools, picks.get("best_tools", ())))
@@ -74,14 +72,14 @@ def _analysed(
         menus=menus.judged if menus else None,
         habits=habits(evidence),
         repeats=repeats(evidence.deployed),
-        judge=judge_agreement(evidence.answers),
+        judge=judge_agreement(evidence.routes if trace.is_agent else evidence.answers),
         spending=spending,
         driver_spending=driver_spending,
         outlay=outlay(evidence),
     )
     notes = (*tree.notes, *cell_notes(measures, replayer.settings, not trace.routes.deployed.all()))
     cell = Cell(**vars(measures), sentence=cell_sentence(measures), notes=notes)
-    top_is_best = None if taus is None else _resampled_top_is_best(evidence, resamples)
+    top_is_best = None if taus is None else resampled_top_is_best(evidence, resamples)
     return Analysed(cell, Performance.of(evidence, evidence.problems, cell.marks), against, menus, taus, top_is_best)
 
 
@@ -130,67 +128,3 @@ def _coverage(evidence: Evidence) -> Fields:
         "pass_rate": float(evidence.scores.mean()) if len(deployed) else None,
         "pass_rate_interval": rate_interval([evidence.scores]) if len(deployed) else None,
     }
-
-
-def _picks(evidence: Evidence, outcomes: Floats | None, pooled_rates: Mapping[str, float]) -> Fields:
-    trace, tools, picks = evidence.trace, evidence.tools, evidence.picks
-    fields = _counted_picks(trace.tree, picks)
-    if outcomes is not None:
-        fields["best_tools"] = tuple(tools[tool] for tool in np.flatnonzero(_highest(outcomes.sum(0))))
-    if not picks.any():
-        return fields
-    top = tuple(tools[tool] for tool in np.flatnonzero(picks == picks.max()))
-    fields |= {"top_picks": top, "top_pick": top[0], "top_share": int(picks.max()) / int(trace.routes.deployed.sum())}
-    families = [trace.families.get(tool) for tool in top]
-    if trace.family and all(families) and len({family == trace.family for family in families}) == 1:
-        fields["same_family"] = trace.family == families[0]
-    if outcomes is not None:
-        for name, rates in ("top_is_best", outcomes.sum(0)), ("top_is_pooled_best", [pooled_rates[t] for t in tools]):
-            answer = _top_is_best(picks.astype(np.float64), np.asarray(rates))
-            fields[name] = None if np.isnan(answer) else bool(answer)
-    return fields
-
-
-def _counted_picks(tree: Tree, picks: Ints) -> Fields:
-    if not tree.tools:
-        return {"picks": {}, "node_picks": {}, "untried": ()}
-    by_node = tree.hierarchy.totals(picks[tree.tool].astype(np.float64)).astype(np.int64)
-    return {
-        "picks": named(tree, picks.tolist()),
-        "node_picks": dict(zip(tree.hierarchy.keys, by_node.tolist(), strict=True)),
-        "untried": tuple(tree.tools[tool] for tool in tree.tool if not picks[tool]),
-    }
-
-
-def _highest(values: Floats) -> Flags:
-    ranks = dense_ranks(values)
-    return np.asarray(ranks == ranks.max(-1, keepdims=True))
-
-
-def _top_is_best(picks: Floats, rates: Floats) -> Floats:
-    """1 or 0 along the last axis, or NaN where tied top picks disagree."""
-    top = _highest(picks)
-    share = (top & _highest(rates)).sum(-1) / top.sum(-1)
-    return np.where(share % 1 == 0, share, np.nan)
-
-
-def _resampled_top_is_best(evidence: Evidence, resamples: Resamples) -> Floats | None:
-    if evidence.outcomes is None:
-        return None
-    picked, tools = evidence.picked, len(evidence.tools)
-    uncounted = evidence.picks - np.bincount(picked.tool, minlength=tools)
-    return _top_is_best(
-        resamples.counts(picked.problem, picked.tool, tools) + uncounted, resamples.means(evidence.outcomes)
-    )
-
-
-def _pooled_rates(cells: Sequence[Evidence]) -> dict[str, float]:
-    """Each tool's pass rate over all the cells that can compare their tools."""
-    passed: dict[str, float] = {}
-    graded: Counter[str] = Counter()
-    for cell in map(Evidence.compared, cells):
-        if cell.outcomes is not None:
-            for tool, total in zip(cell.tools, cell.outcomes.sum(0).tolist(), strict=True):
-                passed[tool] = passed.get(tool, 0) + total
-                graded[tool] += len(cell.outcomes)
-    return {tool: passed[tool] / graded[tool] for tool in graded}

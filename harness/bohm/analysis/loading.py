@@ -33,9 +33,10 @@ FROM replay_strata WHERE stratum >= {{first}} AND stratum < {{stop}};
 
 CREATE OR REPLACE TEMP TABLE replay_routes AS
 SELECT cell, stratum, config_id, route_id, same_as, {_COPY}, repeat, {CONTEXT} AS context, kind, menu, needed,
-       tool, propensity, score, status, verdict, len(call_ids) AS calls, cost, latency, sequence,
+       tool, propensity, score, key_passed, status, verdict, len(call_ids) AS calls, cost, latency, sequence,
        (prompt_tokens + completion_tokens)::DOUBLE AS tokens, CASE WHEN origin <> 'study' THEN epoch(time) END AS epoch
-FROM routes_by_problem JOIN (SELECT cell, stratum, config_id FROM replay_cells) USING (config_id) WHERE {{window}};
+FROM routes_by_problem JOIN (SELECT cell, stratum, config_id FROM replay_cells) USING (config_id)
+LEFT JOIN (SELECT answer_id, key_passed FROM answer_log WHERE key_passed NOTNULL) USING (answer_id) WHERE {{window}};
 
 CREATE OR REPLACE TEMP TABLE replay_problems AS
 SELECT cell, same_as, part, complete, has_shapley, dense_rank() OVER (ORDER BY stratum, same_as) AS number
@@ -64,16 +65,21 @@ WITH planned AS (
            count(*) FILTER (problem <> same_as) AS copies
     FROM (SELECT cell, study, unnest(sample) AS problem_key FROM replay_cells)
     LEFT JOIN distinct_problems USING (study, problem_key) GROUP BY cell
+), side_calls AS (
+    SELECT cell, map(list(role), list(cost)) AS call_prices FROM (
+        SELECT cell, role, avg(cost) AS cost FROM calls JOIN replay_cells USING (study, benchmark)
+        WHERE role = 'judge' OR (role = 'read_back' AND actor = driver) GROUP BY ALL
+    ) GROUP BY cell
 )
 SELECT c.tools NOTNULL OR cell IN (SELECT cell FROM replay_routes WHERE kind <> 'deployed'), named.tools, hierarchy,
        c.tools, left_out, {{
            study: study, driver: driver, benchmark: benchmark, config_id: config_id, origin: origin, is_agent: is_agent,
            repeats: repeats, simulated: simulated, coalitions: coalitions, in_order: coalesce(in_order, false),
            family: family, sample: CASE WHEN origin = 'study' THEN coalesce(contexts, MAP {{}}) END,
-           copies: coalesce(copies, 0)
+           copies: coalesce(copies, 0), call_prices: coalesce(call_prices, MAP {{}})
        }}
 FROM replay_cells c LEFT JOIN tools_of('replay_routes') named USING (config_id) LEFT JOIN planned USING (cell)
-ORDER BY cell
+LEFT JOIN side_calls USING (cell) ORDER BY cell
 """
 
 _MENUS = """
@@ -88,7 +94,7 @@ SELECT r.cell, r.rowid AS route, number AS problem, copy, repeat::BIGINT AS repe
        kind = 'deployed' AS deployed, status = 'skipped' AS skipped, status = 'invalid' AS invalid,
        picked.place AS tool, m.code AS menu, n.code AS needed, len(r.menu) AS menu_size, head.place AS leader,
        list_position(r.menu, r.tool) - 1::BIGINT AS position, propensity, score, verdict::DOUBLE AS verdict,
-       calls, tokens, cost::DOUBLE AS cost, latency, sequence, epoch AS time
+       key_passed::DOUBLE AS key_passed, calls, tokens, cost::DOUBLE AS cost, latency, sequence, epoch AS time
 FROM replay_routes r JOIN replay_contexts c USING (context)
 JOIN replay_problems p ON p.cell = r.cell AND p.same_as = r.same_as AND p.part = part_of(r.context, {by_context})
 LEFT JOIN replay_menus m ON m.cell = r.cell AND m.names = r.menu

@@ -11,9 +11,9 @@ MOST_TRIES = 100
 
 
 def repeats(deployed: Routes) -> Repeats | None:
-    """Over as many tries as at least half of the problems have, if that is two or more."""
+    """Over as many tries as nearly all the problems have. In a log, those that were tried more are the failures."""
     counts = np.unique(deployed.problem, return_counts=True)[1]
-    if not len(counts) or (tries := min(int(np.sort(counts)[len(counts) // 2]), MOST_TRIES)) < 2:
+    if not len(counts) or (tries := min(int(np.sort(counts)[len(counts) // 20]), MOST_TRIES)) < 2:
         return None
     score, counts = deployed.score[np.repeat(counts >= tries, counts)], counts[counts >= tries]
     problem = np.arange(len(counts)).repeat(counts)
@@ -44,7 +44,7 @@ def _extremes(score: Floats, beats: Ints, counts: Ints, tries: int) -> dict[int,
     return found
 
 
-def judge_agreement(answers: Answers) -> JudgeAgreement | None:
+def judge_agreement(answers: Answers | Routes) -> JudgeAgreement | None:
     keyed = answers.where(~np.isnan(answers.key_passed))
     if not len(keyed):
         return None

@@ -110,7 +110,7 @@ class Replay(Result):
         in_full = [] if brief or len(pickers) > _DETAILED_CELLS else pickers
         shown = [*others[:_SHOWN_OTHERS], *in_full]
         yield from (*made.decided(), *made.ranked_drivers())
-        yield from (table for cell in shown for table in cell.tables())
+        yield from (table for cell in shown for table in cell.tables(named=len(self.cells) > 1))
         if not (brief or in_full):
             yield from made.losses(brief=True)
         yield from (*made.repeats(), *made.judges(), *made.taus())

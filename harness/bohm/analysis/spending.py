@@ -39,10 +39,15 @@ def route_spending(evidence: Evidence) -> tuple[Spending, Spending]:
 def outlay(evidence: Evidence, *, with_answers: bool = True) -> Outlay:
     if not (problems := len(evidence.problems)):
         return Outlay(None, 0)
-    paid: list[Routes | Answers] = [evidence.routes]
-    paid += [evidence.answers] if with_answers and _has_answers_apart(evidence) else []
-    calls = sum(int(rows.calls[rows.calls > 0].sum()) for rows in paid)
-    return Outlay(known(sum(rows.cost.sum() for rows in paid) / problems), calls / problems)
+    routes, prices = evidence.routes, evidence.trace.call_prices
+    answers = evidence.answers.where(slice(None if with_answers and _has_answers_apart(evidence) else 0))
+    calls = sum(int(rows.calls[rows.calls > 0].sum()) for rows in (routes, answers))
+    cost = routes.cost.sum() + answers.cost.sum()
+    judged = routes if evidence.trace.is_agent else answers
+    for role, count in ("judge", len(judged)), ("read_back", int(np.isfinite(routes.verdict).sum())):
+        if count and role in prices:
+            calls, cost = calls + count, cost + count * np.array(prices[role], np.float64)
+    return Outlay(known(cost / problems), calls / problems)
 
 
 def mean_outlay(outlays: Sequence[Outlay], problems: Sequence[int]) -> Outlay:

@@ -58,6 +58,7 @@ class Routes(Rows):
     position: Ints  # of the pick on the menu
     propensity: Floats
     score: Floats
+    key_passed: Floats  # an agent's judged answer, by its key
     verdict: Floats
     calls: Ints
     tokens: Floats
@@ -147,6 +148,7 @@ class Trace:
     families: Mapping[str, str | None]
     left_out: Mapping[str, str]
     model_doubts: tuple[ModelDoubt, ...]
+    call_prices: Mapping[str, float | None]  # the mean cost of a `judge` or `read_back` call, where there are any
     tree: Tree
     context_names: tuple[str, ...]
     menus: Flags  # (menus, tools)

@@ -41,6 +41,7 @@ def _of(values: Mapping[str, Any] | None, key: str) -> Any:
 
 
 def cell_row(cell: CellMeasures, sentence: str) -> Row:
+    own = cell.log or cell.agent
     return {
         **_identity(cell),
         **_fields(cell, "problems planned pass_rate top_pick top_share top_is_best"),
@@ -51,12 +52,13 @@ def cell_row(cell: CellMeasures, sentence: str) -> Row:
         **_routing(cell.routing),
         **_fields(cell.spending, "cost_per_pass latency_per_pass"),
         **_fields(cell.habits, "invalid self_consistency read_back_agreement"),
-        "sentence": sentence,
+        "sentence": own.sentences[0] if own and own.sentences else sentence,
         **_ends("pass_rate", cell.pass_rate_interval),
         "alone": cell.alone,
         **_fields(cell.repeats, "tries spread", "repeat_"),
         "judge_agreement": cell.judge and cell.judge.agreement,
         "marks": "|".join(map(str, cell.marks)) or None,
+        "ranking": "|".join(cell.ranking) or None,
     }
 
 

@@ -126,9 +126,11 @@ def other_findings(cell: CellMeasures) -> Iterator[str]:
 def delta_sentence(split: Split, interval: Interval | None, real: bool) -> str:
     if split.delta is None:
         if not split.cells_top_is_best + split.cells_top_is_not_best:
-            return "Δ is undefined: no cell has both a τ and a known best tool."
+            return (
+                "Δ, the gain in τ where the top pick is best, is undefined: no cell has both a τ and a known best tool."
+            )
         which = "every" if split.cells_top_is_best else "no"
-        return f"Δ is undefined: the top pick is the best tool in {which} cell that counts."
+        return f"Δ, the gain in τ where the top pick is best, is undefined: it is best in {which} cell that counts."
     finding = "τ is higher" if real else "the data does not show that τ is higher"
     shown = Signed(split.delta, interval)
     return f"Δ = {shown}, p = {PValue(split.p)}: {finding} where the top pick is the best tool."

@@ -161,7 +161,7 @@ class StudyTables:
         for label, field in ("(always the best tool)", "tau_best_pick"), ("(a random pick)", "tau_uniform"):
             if _mean(self.cells, field) is not None:
                 rows.append({"driver": label} | {name: Signed(_mean(cells, field)) for name, cells in columns.items()})
-        notes = [f"τ: {terms.TAU.meaning}.", f"Δ: {terms.DELTA.meaning}.", *_sides(self.summary), self.summary.sentence]
+        notes = [f"τ: {terms.TAU.meaning}.", *_sides(self.summary), self.summary.sentence]
         title = "Kendall's τ between BOHM and Shapley"
         yield self._table(title, self._turned(rows), notes, chart=Shades(1), name="tau")
 
@@ -246,6 +246,7 @@ def _mean(cells: Sequence[CellMeasures], field: str) -> float | None:
 
 def _sides(split: Split) -> Iterator[str]:
     if split.delta is not None:
+        yield f"Δ: {terms.DELTA.meaning}."
         yield (
             f"Mean τ is {Signed(split.tau_top_is_best)} in the {counted(split.cells_top_is_best, 'cell')} where "
             "the top pick is best, "

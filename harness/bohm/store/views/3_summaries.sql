@@ -95,7 +95,8 @@ SELECT study, driver, benchmark, coalition, len(coalition) AS size, avg(passed) 
 FROM menu_outcomes JOIN cells USING (config_id)
 GROUP BY ALL ORDER BY study, driver, benchmark, size, coalition;
 
--- A route log has no answers, so its tools are known only on the problems that were sent to them.
+-- A route log has no answers, so its tools are known only on the problems that were sent to them. Such rates
+-- rank nothing, and are listed by name; `adjusted` in saved_tools is the fair one.
 CREATE VIEW tool_pass_rates AS
 WITH outcomes AS (
     SELECT study, benchmark, tool, 'answers' AS basis, coalesce(same_as, problem) AS problem, avg(score) AS score,
@@ -118,7 +119,7 @@ WITH outcomes AS (
 SELECT study, benchmark, tool, avg(score) AS pass_rate, count(score) AS problems, planned,
        sum(truncated)::BIGINT AS truncated, sum(unparsed)::BIGINT AS unparsed, basis, bool_or(simulated) AS simulated
 FROM outcomes JOIN sizes USING (study, benchmark, basis)
-GROUP BY ALL ORDER BY study, benchmark, basis, pass_rate DESC, tool;
+GROUP BY ALL ORDER BY study, benchmark, basis, CASE WHEN basis = 'answers' THEN pass_rate END DESC, tool;
 
 -- Every reply that was paid for, also under settings that have since changed.
 CREATE VIEW costs AS
@@ -158,4 +159,8 @@ SELECT study, 'answer', tool, benchmark, problem, CASE WHEN passed IS NULL THEN 
 FROM answers WHERE passed IS NULL OR (NOT passed AND status NOT IN ('wrong', 'partial'))
 UNION ALL
 SELECT study, 'pick', driver, benchmark, problem, CASE WHEN passed IS NULL THEN 'unknown' ELSE 'fail' END, status, NULL, time, route_id
-FROM routes WHERE status = 'invalid' OR (passed IS NULL AND origin <> 'study');
+FROM routes WHERE status = 'invalid' OR (passed IS NULL AND origin <> 'study')
+UNION ALL
+SELECT study, 'turn', driver, benchmark, problem, 'fail', status, NULL, time, route_id
+FROM routes SEMI JOIN (FROM cell_settings WHERE is_agent AND origin = 'study') USING (config_id)
+WHERE NOT passed AND status NOT IN ('wrong', 'partial', 'invalid');
