@@ -67,7 +67,6 @@ def trace(
         repeats=repeats,
         copies=0,
         model_doubts=(),
-        call_prices={},
         menus=MEMBERS,
         simulated=True,
         coalitions="all",

@@ -90,7 +90,7 @@ def test_the_difference_that_a_pilot_says_can_be_shown_is_shown_four_times_in_fi
 
     def scores(problems, repeats, points):
         chances = random.choice([0.2, 0.8], (problems, 1)) + random.uniform(-0.1, 0.1, (problems, 2))
-        return random.random((repeats, problems, 2)) < np.clip(chances + [points / 200, -points / 200], 0, 1)
+        return random.random((repeats, problems, 2)) < np.clip(chances + np.array([points, -points]) / 200, 0, 1)
 
     tries = enumerate(scores(150, 2, 0) * 1)
     db = stored(

@@ -1,7 +1,7 @@
 """One cell's stored routes, steps and answers, as arrays."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -148,7 +148,7 @@ class Trace:
     families: Mapping[str, str | None]
     left_out: Mapping[str, str]
     model_doubts: tuple[ModelDoubt, ...]
-    call_prices: Mapping[str, float | None]  # the mean cost of a `judge` or `read_back` call, where there are any
+    call_prices: Mapping[str, float | None] = field(default_factory=dict)  # the mean `judge` or `read_back` call's
     tree: Tree
     context_names: tuple[str, ...]
     menus: Flags  # (menus, tools)

@@ -119,7 +119,8 @@ WITH outcomes AS (
 SELECT study, benchmark, tool, avg(score) AS pass_rate, count(score) AS problems, planned,
        sum(truncated)::BIGINT AS truncated, sum(unparsed)::BIGINT AS unparsed, basis, bool_or(simulated) AS simulated
 FROM outcomes JOIN sizes USING (study, benchmark, basis)
-GROUP BY ALL ORDER BY study, benchmark, basis, CASE WHEN basis = 'answers' THEN pass_rate END DESC, tool;
+GROUP BY study, benchmark, tool, basis, planned
+ORDER BY study, benchmark, basis, CASE WHEN basis = 'answers' THEN pass_rate END DESC, tool;
 
 -- Every reply that was paid for, also under settings that have since changed.
 CREATE VIEW costs AS
