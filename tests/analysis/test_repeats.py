@@ -48,7 +48,7 @@ def test_scores_go_into_shapley_values_and_bohm_as_they_are(stored):
 
 def test_a_study_with_repeats_and_a_judge_says_how_both_vary(study, server, db):
     """The judge passes everything, so it agrees with the key exactly on the right answers."""
-    server.script = lambda body, _: "Score: 10" if body["model"] == "j" else None
+    server.script = lambda body, _: "Score: 1" if body["model"] == "j" else None
     settings = study(problems=6, repeats=2, coalitions="none")
     settings["benchmarks"]["numbers"] |= {"grader": "judge", "judge": {"endpoint": "main", "model": "j", "rubric": "?"}}
     run = bohm.run(settings, db)
