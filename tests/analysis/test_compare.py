@@ -96,7 +96,7 @@ def test_the_difference_that_a_pilot_says_can_be_shown_is_shown_four_times_in_fi
     db = stored(
         [row for n, both in tries for d, s in zip("xy", both.T, strict=True) for row in log(d, s.tolist(), n=n)]
     )
-    found = detectable({"b": 200}, repeats, db, "log")
+    found = detectable({"b": 200}, repeats, db, "imported")
     assert found.basis == "stored results" and found.points < detectable({"b": 200}, repeats, None, "log").points
     studies = (scores(200, repeats, found.points).mean(0) @ [1, -1] for _ in range(400))
     assert np.mean([contrast(study).judged().real for study in studies]) == pytest.approx(found.power, abs=0.1)

@@ -115,3 +115,13 @@ def test_an_agents_route_counts_once_for_each_tool_and_group_that_it_used(stored
     assert cell.node_picks == {"c": 2, "pair": 2, "pair/a": 2, "pair/b": 1}
     assert (cell.learnt_from, cell.rounds) == ({"a": (2, 2), "b": (1, 1), "c": (1, 2)}, 5)
     assert json.dumps(cell.to_json(), allow_nan=False)
+
+
+def test_a_driver_that_learnt_from_the_problems_is_marked_and_never_recommended(stored):
+    db = stored([{"driver": d, "problem": n, "tool": "a", "passed": d == "x"} for d in "xy" for n in range(20)])
+    assert replay(db).decisions["imported"].driver == "x"
+    with writing(db) as connection:
+        connection.execute("UPDATE cell_log SET learnt_from = 12 WHERE driver = 'x'")
+    decision = replay(db).decisions["imported"]
+    assert decision.driver == "y" and decision.sentences[0].startswith("x learnt from 12 problems")
+    assert compare(db, "x", "y").sentence.startswith("Do not choose by this")

@@ -8,14 +8,14 @@ import numpy as np
 from bohm.analysis.agents.assessing import assess
 from bohm.analysis.agents.findings import AgentFindings
 from bohm.analysis.baselines import Baselines, ShorterMenus, baselines, routing, shorter_menus
-from bohm.analysis.credit import Fields, Replayer, credit
+from bohm.analysis.credit import CellFields, Replayer, credit
 from bohm.analysis.evidence import Evidence, distinct, gather
 from bohm.analysis.habits import habits
 from bohm.analysis.logs.findings import LogFindings
 from bohm.analysis.logs.reading import read_log
 from bohm.analysis.measures import CellMeasures
 from bohm.analysis.paired import rate_interval
-from bohm.analysis.pairing import Performance
+from bohm.analysis.pairing import ProblemResults
 from bohm.analysis.picks import pick_fields, pooled_pass_rates, resampled_top_is_best
 from bohm.analysis.reliability import judge_agreement, repeats
 from bohm.analysis.resampling import Resamples
@@ -31,7 +31,7 @@ class Analysed:
     """A cell, with what the summaries need beside it."""
 
     cell: Cell
-    performance: Performance
+    performance: ProblemResults
     baselines: Baselines | None
     menus: ShorterMenus | None
     taus: Floats | None  # in each resample
@@ -80,7 +80,7 @@ def _analysed(
     notes = (*tree.notes, *cell_notes(measures, replayer.settings, not trace.routes.deployed.all()))
     cell = Cell(**vars(measures), sentence=cell_sentence(measures), notes=notes)
     top_is_best = None if taus is None else resampled_top_is_best(evidence, resamples)
-    return Analysed(cell, Performance.of(evidence, evidence.problems, cell.marks), against, menus, taus, top_is_best)
+    return Analysed(cell, ProblemResults.of(evidence, evidence.problems, cell.marks), against, menus, taus, top_is_best)
 
 
 _COPIED = (
@@ -89,15 +89,15 @@ _COPIED = (
 )
 
 
-def _from_log(log: LogFindings) -> Fields:
+def _from_log(log: LogFindings) -> CellFields:
     return {"log": log} | {name: getattr(log, name) for name in ("ranking", "adjusted", "adjusted_interval", "changes")}
 
 
-def _from_agent(agent: AgentFindings) -> Fields:
+def _from_agent(agent: AgentFindings) -> CellFields:
     return {"agent": agent, "alone": agent.alone, "ranking": agent.ranking or ()}
 
 
-def _standing(compared: Evidence, credited: Fields) -> Fields:
+def _standing(compared: Evidence, credited: CellFields) -> CellFields:
     """The tools by their pass rates on the same problems, or else by their Shapley values."""
     if compared.outcomes is None:
         lattice = compared.lattice if compared.trace.is_agent else None
@@ -115,7 +115,7 @@ def _ranked(values: Mapping[str, float]) -> tuple[str, ...]:
     return tuple(sorted(values, key=lambda tool: (-round(values[tool], 12), tool)))
 
 
-def _coverage(evidence: Evidence) -> Fields:
+def _coverage(evidence: Evidence) -> CellFields:
     sample, stored, deployed = evidence.trace.sample, evidence.trace.routes, evidence.deployed
     return {
         "problems": len(evidence.problems),

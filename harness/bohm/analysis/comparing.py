@@ -9,7 +9,7 @@ import numpy as np
 from bohm.analysis.evidence import Evidence, distinct
 from bohm.analysis.loading import load, stored_cells
 from bohm.analysis.measures import Disagreement, Names, marks_for
-from bohm.analysis.pairing import Pair, Performance, pairs_of
+from bohm.analysis.pairing import Pair, ProblemResults, pairs_of
 from bohm.analysis.results import Comparison
 from bohm.analysis.selection import chosen
 from bohm.analysis.showing.sentences import doubt_sentence
@@ -91,7 +91,7 @@ def _named(known: Sequence[_Side], name: str, db: str | Path) -> list[_Side]:
     raise BohmError(f"{db} has no driver or study {name!r}. {suggest(name, map(str, known) if '/' in name else names)}")
 
 
-def _shown(connection: Connection, trace: Trace, by_text: bool, window: str) -> tuple[Performance, Sequence[str]]:
+def _shown(connection: Connection, trace: Trace, by_text: bool, window: str) -> tuple[ProblemResults, Sequence[str]]:
     """With the name of each problem."""
     routes = trace.routes
     evidence = Evidence(trace, distinct(routes.problem[routes.deployed & ~np.isnan(routes.score)]))
@@ -100,7 +100,7 @@ def _shown(connection: Connection, trace: Trace, by_text: bool, window: str) -> 
     planned = len(distinct(routes.problem)) if trace.sample is None else sum(trace.sample.values())
     is_short = len(evidence.problems) < planned or evidence.lacks_repeats
     marks = marks_for(trace.simulated, is_short, bool(evidence.deployed.invalid.any()), trace.model_doubts)
-    return Performance.of(evidence, np.asarray(texts if by_text else names), marks), names.tolist()
+    return ProblemResults.of(evidence, np.asarray(texts if by_text else names), marks), names.tolist()
 
 
 def _disagreements(benchmark: str, pair: Pair, names: Sequence[str]) -> Iterator[Disagreement]:
@@ -110,14 +110,14 @@ def _disagreements(benchmark: str, pair: Pair, names: Sequence[str]) -> Iterator
 
 
 def _left_out(
-    names: Sequence[str], sides: Sequence[Mapping[str, Performance]], pairs: Mapping[str, Pair]
+    names: Sequence[str], sides: Sequence[Mapping[str, ProblemResults]], pairs: Mapping[str, Pair]
 ) -> Iterator[str]:
     for name, side in zip(names, sides, strict=True):
         if alone := sum(len(own.keys) for own in side.values()) - sum(map(len, pairs.values())):
             yield f"Left out: {counted(alone, 'problem')} with an outcome for {name} only."
 
 
-def _unpaired(names: Sequence[str], first: Mapping[str, Performance], second: Mapping[str, Performance]) -> str:
+def _unpaired(names: Sequence[str], first: Mapping[str, ProblemResults], second: Mapping[str, ProblemResults]) -> str:
     for name, side in zip(names, (first, second), strict=True):
         if not any(len(own.keys) for own in side.values()):
             return f"{name} has no route with a known outcome here. Finish its run, or use `bohm import --outcomes`."

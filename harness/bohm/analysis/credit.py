@@ -21,7 +21,7 @@ from bohm.attribution.symmetry import evened, leaf_kinds
 _TRAJECTORY_STEPS = 20
 _IN_ORDER_STEPS = 100
 
-Fields = dict[str, Any]  # of a Cell
+CellFields = dict[str, Any]  # of a Cell
 T = TypeVar("T")
 
 
@@ -77,7 +77,7 @@ def _evened(tree: Tree, tally: _Tally, replayed: Replayed) -> Replayed:
 
 def credit(
     evidence: Evidence, resamples: Resamples, replayer: Replayer, shapley: ShapleyCredit | None, best: Flags
-) -> tuple[Fields, Floats | None]:
+) -> tuple[CellFields, Floats | None]:
     """The cell's fields about attribution, and its τ in each resample. `best` marks the best tools."""
     tree, in_order = evidence.trace.tree, evidence.trace.in_order or replayer.settings.in_order
     fields = _shapley(tree, shapley, resamples.units) if shapley else {}
@@ -121,7 +121,7 @@ def _keyed(keys: Iterable[str], values: Sequence[T] | None) -> dict[str, T] | No
     return None if values is None else dict(zip(keys, values, strict=True))
 
 
-def _bohm(tree: Tree, replayed: Replayed, resampled: Floats, units: int) -> Fields:
+def _bohm(tree: Tree, replayed: Replayed, resampled: Floats, units: int) -> CellFields:
     hierarchy, batches = tree.hierarchy, replayed.batches
     path = hierarchy.totals(replayed.path[:, tree.tool])
     spans = intervals(path[-1], hierarchy.totals(resampled[:, tree.tool]), units)
@@ -140,7 +140,7 @@ def _bohm(tree: Tree, replayed: Replayed, resampled: Floats, units: int) -> Fiel
     }
 
 
-def _record(evidence: Evidence, routes: Routes, score: Floats, bohm: Floats, best: Flags) -> Fields:
+def _record(evidence: Evidence, routes: Routes, score: Floats, bohm: Floats, best: Flags) -> CellFields:
     tree = evidence.trace.tree
     passes = np.bincount(routes.tool, score, len(bohm)).astype(np.float64)
     picks = np.bincount(routes.tool, minlength=len(bohm))
@@ -152,7 +152,7 @@ def _record(evidence: Evidence, routes: Routes, score: Floats, bohm: Floats, bes
     }
 
 
-def _shapley(tree: Tree, shapley: ShapleyCredit, units: int) -> Fields:
+def _shapley(tree: Tree, shapley: ShapleyCredit, units: int) -> CellFields:
     def spans(values: Values) -> list[Interval] | None:
         return intervals(values.observed, values.resampled, units)
 
@@ -176,7 +176,7 @@ def _taus(bohm: Floats, shapley: Floats) -> Floats:
     return np.where(usable, kendall_taus(np.log(bohm), shapley), np.nan)
 
 
-def _agreement(tree: Tree, replayed: Replayed, shapley: Floats) -> Fields:
+def _agreement(tree: Tree, replayed: Replayed, shapley: Floats) -> CellFields:
     tau, batches = _tau(replayed.final, shapley), replayed.batches
     other_seeds = np.random.default_rng(0).multinomial(len(batches), [1 / len(batches)] * len(batches), RESAMPLES // 4)
     siblings: dict[str, list[int]] = {}
@@ -191,7 +191,7 @@ def _agreement(tree: Tree, replayed: Replayed, shapley: Floats) -> Fields:
     }
 
 
-def _references(evidence: Evidence, replayer: Replayer) -> Fields:
+def _references(evidence: Evidence, replayer: Replayer) -> CellFields:
     """τ for two drivers that ignore the problem. The Shapley values of both rank the tools by pass rate."""
     if evidence.outcomes is None:
         return {}

@@ -8,16 +8,17 @@ from bohm.analysis.baselines import shares_of
 from bohm.analysis.cells import Analysed
 from bohm.analysis.gaps import Gap, contrast, pooled
 from bohm.analysis.grouping import grouped
-from bohm.analysis.measures import CellMeasures, Decision, DriverRecord, Remedy
+from bohm.analysis.measures import TRAINED, CellMeasures, Decision, DriverRecord, Remedy
 from bohm.analysis.pairing import Pair, pair_outlay, pairs_of
 from bohm.analysis.showing import advice
-from bohm.present import Finding
 
 
 def decide(cells: Sequence[Analysed], drivers: Sequence[DriverRecord]) -> Decision:
     by_driver, records = grouped(cells, lambda part: part.cell.driver), {record.driver: record for record in drivers}
+    trained = {part.cell.driver for part in cells if TRAINED in part.cell.marks}
+    drivers = [record for record in drivers if record.driver not in trained]
     leader, leads = _standing(by_driver, drivers)
-    findings: list[Finding] = []
+    findings = list(advice.doubts([part.cell for part in cells], trained=True))
     if leader is not None and leads:
         nearest = next((name for name, gap in leads.items() if not _is_ahead(gap)), next(iter(leads)))
         both = pair_outlay(list(_pairs(by_driver[leader], by_driver[nearest]).values()))

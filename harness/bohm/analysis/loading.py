@@ -72,7 +72,7 @@ WITH planned AS (
     ) GROUP BY cell
 )
 SELECT c.tools NOTNULL OR cell IN (SELECT cell FROM replay_routes WHERE kind <> 'deployed'), named.tools, hierarchy,
-       c.tools, left_out, {{
+       c.tools, left_out, learnt_from, {{
            study: study, driver: driver, benchmark: benchmark, config_id: config_id, origin: origin, is_agent: is_agent,
            repeats: repeats, simulated: simulated, coalitions: coalitions, in_order: coalesce(in_order, false),
            family: family, sample: CASE WHEN origin = 'study' THEN coalesce(contexts, MAP {{}}) END,
@@ -156,7 +156,8 @@ def load(
         return Tree.flat(tools)
 
     window, batches = within(since, until), _batches(connection, db, study, driver)
-    doubts = connection.execute("SELECT study, actor, model, doubt, names FROM model_doubts ORDER BY ALL").fetchall()
+    found = connection.execute("SELECT study, actor, model, doubt, names FROM model_doubts ORDER BY ALL").fetchall()
+    doubts = [(*doubt, tuple(names)) for *doubt, names in found]
     traces: list[Trace] = []
     for strata in batches:
         connection.execute(_STAGE.format(first=strata.start, stop=strata.stop, window=window, by_context=by_context))
@@ -180,19 +181,18 @@ def _staged(connection: Connection, tree_of: _TreeMaker, doubts: list[Any], by_c
         "estimates": _by_cell(_fetched(connection, _ESTIMATES), Estimates, len(cells)),
         "draws": _by_cell(_fetched(connection, _DRAWS), Draws, len(cells)),
     }
-    for cell, (_, _, _, tools, left_out, settings) in enumerate(cells):
+    for cell, (_, _, _, tools, left_out, learnt_from, settings) in enumerate(cells):
         # A sub-agent is a group, so every name on a tool's path may be a model's.
         actors = {settings["driver"], *(name for path in trees[cell].paths.values() for name in path)}
+        own = [ModelDoubt(*doubt) for study, *doubt in doubts if study == settings["study"] and doubt[0] in actors]
+        if learnt_from:
+            own.append(ModelDoubt(settings["driver"], None, "trained", (settings["benchmark"],), learnt_from))
         yield Trace(
             **settings,
             **{name: by_cell[cell] for name, by_cell in rows.items()},
             families={tool["name"]: tool["family"] for tool in tools or ()},
             left_out={entry["problem"]: entry["reason"] for entry in left_out or ()},
-            model_doubts=tuple(
-                ModelDoubt(actor, model, doubt, tuple(names))
-                for study, actor, model, doubt, names in doubts
-                if study == settings["study"] and actor in actors
-            ),
+            model_doubts=tuple(own),
             tree=trees[cell],
             context_names=contexts,
             menus=menus[cell],

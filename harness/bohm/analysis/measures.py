@@ -20,7 +20,12 @@ from bohm.present import INCOMPLETE, INVALID_PICKS, MODEL_CHANGED, SIMULATED, Fi
 Names = str | Sequence[str] | None
 
 SMALL_LOSS, LARGE_LOSS = 5, 15  # points
-MODEL_SHARED = Mark("model shared", "one model answered under two names, so a difference between them is chance")
+TRAINED = Mark("seen in training", "a policy learnt from some of these problems, so its pass rate flatters it")
+_DOUBTS = {
+    "changed": MODEL_CHANGED,
+    "shared": Mark("model shared", "one model answered under two names, so a difference between them is chance"),
+    "trained": TRAINED,
+}
 
 
 class Rating(StrEnum):
@@ -249,7 +254,7 @@ class CellMeasures:
 
 def marks_for(simulated: bool, incomplete: bool, invalid: bool, doubts: Sequence[ModelDoubt]) -> tuple[Mark, ...]:
     holds = {SIMULATED: simulated, INCOMPLETE: incomplete, INVALID_PICKS: invalid}
-    holds |= {MODEL_CHANGED if found.doubt == "changed" else MODEL_SHARED: True for found in doubts}
+    holds |= {_DOUBTS[found.doubt]: True for found in doubts}
     return tuple(mark for mark in holds if holds[mark])
 
 

@@ -17,7 +17,7 @@ from bohm.present import Mark
 
 
 @dataclass(frozen=True)
-class Performance:
+class ProblemResults:
     """What one cell's deployed routes came to on each problem, as a mean over its repeats."""
 
     study: str
@@ -41,8 +41,8 @@ class Performance:
 class Pair:
     """Two cells, and the places in each of the problems that both have."""
 
-    a: Performance
-    b: Performance
+    a: ProblemResults
+    b: ProblemResults
     in_a: Ints
     in_b: Ints
 
@@ -58,7 +58,7 @@ class Pair:
         return np.asarray(self.a.score[self.in_a] - self.b.score[self.in_b])
 
 
-def pairs_of(a: Mapping[str, Performance], b: Mapping[str, Performance]) -> dict[str, Pair]:
+def pairs_of(a: Mapping[str, ProblemResults], b: Mapping[str, ProblemResults]) -> dict[str, Pair]:
     """By benchmark, for those in which the two share a problem."""
     pairs = {
         name: Pair(a[name], b[name], *np.intersect1d(a[name].keys, b[name].keys, return_indices=True)[1:])

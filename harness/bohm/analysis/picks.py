@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from bohm.analysis.credit import Fields, named
+from bohm.analysis.credit import CellFields, named
 from bohm.analysis.evidence import Evidence, uses
 from bohm.analysis.resampling import Resamples
 from bohm.analysis.traces import NO_ROWS, Flags, Floats, Ints, Trace
 from bohm.attribution.ranking import dense_ranks
 
 
-def pick_fields(evidence: Evidence, outcomes: Floats | None, pooled_rates: Mapping[str, float]) -> Fields:
+def pick_fields(evidence: Evidence, outcomes: Floats | None, pooled_rates: Mapping[str, float]) -> CellFields:
     trace, tools, picks = evidence.trace, evidence.tools, evidence.picks
     fields = _counted_picks(trace, picks)
     if outcomes is not None:
@@ -31,7 +31,7 @@ def pick_fields(evidence: Evidence, outcomes: Floats | None, pooled_rates: Mappi
     return fields
 
 
-def _counted_picks(trace: Trace, picks: Ints) -> Fields:
+def _counted_picks(trace: Trace, picks: Ints) -> CellFields:
     tree = trace.tree
     if not tree.tools:
         return {"picks": {}, "node_picks": {}, "untried": ()}

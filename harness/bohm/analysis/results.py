@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import orjson
 
 from bohm.analysis.measures import CellMeasures, Decision, Disagreement, DriverRecord, Paired, ReplaySettings, Summary
-from bohm.analysis.pairing import Pair, Performance, paired, pairs_of
+from bohm.analysis.pairing import Pair, ProblemResults, paired, pairs_of
 from bohm.analysis.showing import flat_rows
 from bohm.analysis.showing.cell_tables import about, cell_tables, credit_table
 from bohm.analysis.showing.comparison_tables import comparison_findings, comparison_tables, differing_table
@@ -55,7 +55,7 @@ class Replay(Result):
     studies: Mapping[str, Summary]
     contexts: Mapping[str, Summary]  # empty unless the cells are split by context
     settings: ReplaySettings
-    _performances: tuple[Performance, ...] = field(compare=False)  # of each cell
+    _performances: tuple[ProblemResults, ...] = field(compare=False)  # of each cell
 
     def cell(
         self,
@@ -130,7 +130,7 @@ class Replay(Result):
     def to_json(self) -> Any:
         return plain_data(self)
 
-    def rows(self, per: Literal["cell", "tool", "node", "driver"] = "cell") -> list[flat_rows.Row]:
+    def rows(self, per: Literal["cell", "tool", "node", "driver"] = "cell") -> list[flat_rows.FlatRow]:
         """Unrounded: a row for each cell, for each tool or node of a cell, or for each driver."""
         makers = {
             "cell": (flat_rows.cell_row(cell, cell.sentence) for cell in self.cells),
@@ -185,7 +185,7 @@ class Comparison(Paired, Result):
             **vars(overall),
             a=a,
             b=b,
-            sentence=" ".join(map(str, comparison_findings(a, b, overall))),
+            sentence=" ".join(map(str, comparison_findings(a, b, overall, marks))),
             benchmarks=tuple(paired([pair], name) for name, pair in pairs.items()),
             differing=tuple(differing),
             simulated=SIMULATED in marks,

@@ -116,12 +116,13 @@ class Draws(Rows):
 
 @dataclass(frozen=True)
 class ModelDoubt:
-    """A sign that a driver's or a tool's name did not stand for one model throughout."""
+    """A reason to doubt a driver or a tool: its name was not one model's throughout, or it had seen the problems."""
 
     actor: str
-    model: str
-    doubt: Literal["changed", "shared"]
-    names: tuple[str, ...]  # the models that served it in turn, or the other names that its model served
+    model: str | None
+    doubt: Literal["changed", "shared", "trained"]
+    names: tuple[str, ...]  # the models that served it in turn, the other names of its model, or the benchmark
+    problems: int = 0  # that a policy learnt from
 
 
 NO_ROWS: Ints = np.empty(0, np.int64)

@@ -65,6 +65,12 @@ def _among(cells: int) -> str:
     return f", allowing for the choice among {cells:,} cells" if cells > 1 else ""
 
 
+def doubts(cells: Sequence[CellMeasures], *, trained: bool) -> Iterator[Finding]:
+    for doubt in dict.fromkeys(doubt for cell in cells for doubt in cell.model_doubts):
+        if (doubt.doubt == "trained") == trained:
+            yield Finding(doubt_sentence(doubt), "caution", kind=doubt.doubt)
+
+
 def cautions(cells: Sequence[CellMeasures]) -> Iterator[Finding]:
     """What could overturn the decision."""
     invalid = {
@@ -76,8 +82,7 @@ def cautions(cells: Sequence[CellMeasures]) -> Iterator[Finding]:
             f"Picks often name no tool on the menu, and count as fails: {listed(often)}. See the view `failures`."
         )
         yield Finding(sentence, "caution", kind="invalid picks")
-    for doubt in dict.fromkeys(doubt for cell in cells for doubt in cell.model_doubts):
-        yield Finding(doubt_sentence(doubt), "caution", kind="model")
+    yield from doubts(cells, trained=False)
     if short := [cell for cell in cells if cell.problems < cell.planned and not cell.log]:
         done, planned = sum(cell.problems for cell in short), sum(cell.planned for cell in short)
         sentence = f"Incomplete: {counted(len(short), 'cell')}, computed on {done:,} of {planned:,} problems."

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from bohm.analysis.measures import Amounts, Disagreement, Paired
+from bohm.analysis.measures import TRAINED, Amounts, Disagreement, Paired
 from bohm.analysis.paired import ALPHA
 from bohm.analysis.showing.sentences import points, to_decide
 from bohm.present import Count, Dots, Finding, Mark, Money, PValue, Quantity, Rate, Seconds, Table, Term, counted
 
 
-def comparison_findings(a: str, b: str, overall: Paired) -> Iterator[Finding]:
+def comparison_findings(a: str, b: str, overall: Paired, marks: Sequence[Mark]) -> Iterator[Finding]:
+    if TRAINED in marks:
+        yield Finding(f"Do not choose by this: {TRAINED.meaning}.", "caution", kind="trained")
     basis = f"on {counted(overall.problems, 'problem')}; p {'' if overall.p < 1e-4 else '= '}{PValue(overall.p)}"
     if overall.real:
         ahead, behind = (a, b) if overall.points > 0 else (b, a)
@@ -29,7 +31,7 @@ def comparison_tables(
     a: str, b: str, parts: Sequence[Paired], notes: Sequence[str], marks: Sequence[Mark]
 ) -> Iterator[Table]:
     """The last of the `parts` is over all the others."""
-    findings, shown = list(comparison_findings(a, b, parts[-1])), parts if len(parts) > 2 else parts[:1]
+    findings, shown = list(comparison_findings(a, b, parts[-1], marks)), parts if len(parts) > 2 else parts[:1]
     gain = Term("points", f"points of pass rate gained (+) or lost (−) by using {a} in place of {b}")
     rows = [
         {

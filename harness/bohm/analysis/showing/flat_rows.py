@@ -8,22 +8,22 @@ from bohm.analysis.measures import CellMeasures, DriverRecord, Routing
 from bohm.analysis.resampling import Interval
 from bohm.analysis.showing.nodes import by_path
 
-Row = dict[str, object]
+FlatRow = dict[str, object]
 
 
-def _fields(source: object, names: str, prefix: str = "") -> Row:
+def _fields(source: object, names: str, prefix: str = "") -> FlatRow:
     return {prefix + name: None if source is None else getattr(source, name) for name in names.split()}
 
 
-def _ends(name: str, interval: Interval | None) -> Row:
+def _ends(name: str, interval: Interval | None) -> FlatRow:
     return dict(zip((f"{name}_low", f"{name}_high"), interval or (None, None), strict=True))
 
 
-def _gap(name: str, gap: Gap | None) -> Row:
+def _gap(name: str, gap: Gap | None) -> FlatRow:
     return {name: gap and gap.points, **_ends(name, gap.interval if gap else None), f"{name}_real": gap and gap.real}
 
 
-def _routing(routing: Routing | None) -> Row:
+def _routing(routing: Routing | None) -> FlatRow:
     return {
         **_fields(routing, "best_tool uniform oracle", "pass_rate_"),
         **_gap("points_lost", routing.lost if routing else None),
@@ -32,7 +32,7 @@ def _routing(routing: Routing | None) -> Row:
     }
 
 
-def _identity(cell: CellMeasures) -> Row:
+def _identity(cell: CellMeasures) -> FlatRow:
     return _fields(cell, "study driver benchmark context simulated")
 
 
@@ -40,7 +40,7 @@ def _of(values: Mapping[str, Any] | None, key: str) -> Any:
     return values.get(key) if values else None
 
 
-def cell_row(cell: CellMeasures, sentence: str) -> Row:
+def cell_row(cell: CellMeasures, sentence: str) -> FlatRow:
     own = cell.log or cell.agent
     return {
         **_identity(cell),
@@ -62,7 +62,7 @@ def cell_row(cell: CellMeasures, sentence: str) -> Row:
     }
 
 
-def tool_rows(cells: Iterable[CellMeasures]) -> Iterator[Row]:
+def tool_rows(cells: Iterable[CellMeasures]) -> Iterator[FlatRow]:
     for cell in cells:
         ranks = {tool: place for place, tool in enumerate(cell.ranking, 1)}
         for tool in {**ranks, **cell.leaves} if cell.log else cell.leaves:
@@ -87,7 +87,7 @@ def tool_rows(cells: Iterable[CellMeasures]) -> Iterator[Row]:
             }
 
 
-def node_rows(cells: Iterable[CellMeasures]) -> Iterator[Row]:
+def node_rows(cells: Iterable[CellMeasures]) -> Iterator[FlatRow]:
     for cell in cells:
         shapley = by_path(cell, cell.shapley, cell.group_shapley)
         spans = by_path(cell, cell.shapley_interval, cell.group_shapley_interval)
@@ -104,7 +104,7 @@ def node_rows(cells: Iterable[CellMeasures]) -> Iterator[Row]:
             }
 
 
-def driver_rows(drivers: Iterable[DriverRecord]) -> Iterator[Row]:
+def driver_rows(drivers: Iterable[DriverRecord]) -> Iterator[FlatRow]:
     for driver in drivers:
         yield {
             **_fields(driver, "study driver simulated cells mean_tau"),

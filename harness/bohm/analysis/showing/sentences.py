@@ -137,6 +137,9 @@ def delta_sentence(split: Split, interval: Interval | None, real: bool) -> str:
 
 
 def doubt_sentence(found: ModelDoubt) -> str:
+    if found.doubt == "trained":
+        seen = f"{counted(found.problems, 'problem')} of {found.names[0]}"
+        return f"{found.actor} learnt from {seen}, so its results there are no reason to use it."
     if found.doubt == "changed":
         return f"{found.actor} was answered by {', then '.join(found.names)}, so its results mix those models."
     return f"{found.actor} asks for {found.model}, but the model that answered also answers for {listed(found.names)}."
