@@ -11,14 +11,9 @@ from math import factorial
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bohm.attribution.agent_sampling import MAX_PLAYERS, regions
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
-Masks = NDArray[np.uint64]
+from bohm.attribution.arrays import Flags, Floats, Ints, Masks
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bohm.attribution.layout import Floats
+from bohm.attribution.arrays import Floats
 
 _SCORES_AT_ONCE = 2**20
 

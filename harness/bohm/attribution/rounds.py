@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bohm.attribution.arrays import Floats
 from bohm.attribution.compiling import inlined, kernel
 from bohm.attribution.draws import shuffle_rows, uniform
 from bohm.attribution.hierarchy import Hierarchy
-from bohm.attribution.layout import Floats, Layout, lay_out, stacked
+from bohm.attribution.layout import Layout, lay_out, stacked
 from bohm.attribution.settings import EPSILON, ETA, check_rates
 from bohm.attribution.substrate import LEAST_ATTRIBUTION, Slot, attribute_leaves, hand_down, learn, pick
 from bohm.errors import BohmError

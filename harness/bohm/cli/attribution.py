@@ -16,7 +16,9 @@ commands = typer.Typer()
 
 Seeds = Annotated[int, Option(metavar="N", help="Run with the first N primes as seeds; the paper uses 20.")]
 Epsilon = Annotated[float, Option(metavar="X", help="The exploration rate.")]
-Points = Annotated[int, Option(metavar="N", help="Also give the attribution at N points in time.", show_default=False)]
+Readings = Annotated[
+    int, Option(metavar="N", help="Also give the attribution at N points in time.", show_default=False)
+]
 
 
 @commands.command()
@@ -33,7 +35,7 @@ def attribute(
     ] = None,
     eta: EtaOption = ETA,
     epsilon: Epsilon = EPSILON,
-    points: Points = 1,
+    points: Readings = 1,
     column: Annotated[
         list[str] | None, Option(metavar="FIELD=NAME", help="Which column holds problem, model or passed. Repeatable.")
     ] = None,
@@ -82,7 +84,7 @@ def simulate(
     ] = None,
     eta: EtaOption = ETA,
     epsilon: Epsilon = EPSILON,
-    points: Points = 1,
+    points: Readings = 1,
     threads: Annotated[
         int | None, Option(metavar="N", help="Results do not depend on it.  [default: all cores]")
     ] = None,

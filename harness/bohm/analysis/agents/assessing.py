@@ -14,9 +14,9 @@ from bohm.analysis.agents.trimming import Trimmer, more_to_show_no_loss
 from bohm.analysis.evidence import Evidence
 from bohm.analysis.gaps import Gap, contrast, each_gap
 from bohm.analysis.resampling import Resamples, Values, interval
-from bohm.analysis.traces import Floats
 from bohm.analysis.trees import Tree
 from bohm.attribution.agent_games import MenuGame, WholeGame
+from bohm.attribution.arrays import Floats
 from bohm.attribution.ranking import dense_ranks
 from bohm.present import Subject
 

@@ -7,17 +7,17 @@ from typing import Self
 import orjson
 
 from bohm.analysis.agents import wording
-from bohm.analysis.agents.facts import AgentFacts, Saving, Worth
-from bohm.present import ESTIMATED, Count, Dots, Finding, Label, Mark, Money, Quantity, Rate, Result, Table, Term, terms
+from bohm.analysis.agents.facts import AgentFacts, Worth
+from bohm.present import ESTIMATED, Count, Dots, Finding, Label, Mark, Money, Rate, Result, Table, Term, terms
 
 ADDS = Term("adds", "points that it adds on the average menu (its Shapley value), shared fairly among the tools")
 USED = Term("used", "how often the agent calls it when every tool is offered")
 KEEP = Term("keep", 'by the smallest menu; "for now" means that the tool seems spare, which is not yet shown')
 TOKENS_SAVED = Term("tokens saved", "for each problem, by dropping it")
 COST_SAVED = Term("cost saved", "for each problem, by dropping it")
-INTERACTION = Term("interaction", "points that one adds with the other on the menu, less what it adds without")
 HURTS = Mark("hurts", "the agent is shown to do worse with it")
 NEVER_CALLED = Mark("never called")
+_CHART = Dots([ADDS, terms.IF_DROPPED])
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -35,56 +35,36 @@ class AgentFindings(AgentFacts, Result):
     def tables(self, *, detailed: bool = False) -> Sequence[Table]:
         measured = self.over_alone is not None
         marks = [ESTIMATED] if measured and not self.exact else []
-        tables = [
+        rows = [self._row(node, detailed) for node in self._best_first()]
+        notes, chart = (
+            (["Each line drops that one tool or group, and keeps the rest."], _CHART) if measured else ([], None)
+        )
+        return [
             Table("Which tools earn their place", findings=self.findings, marks=marks),
-            Table.of(
-                "Each tool",
-                [self._worth(node) for node in self._best_first()],
-                ["Each line drops that one tool or group, and keeps the rest."] if measured else [],
-                marks=marks,
-                chart=Dots([ADDS, terms.IF_DROPPED]) if measured else None,
-                name="agent_tools",
-            ),
+            Table.of("Each tool", rows, notes, marks=marks, chart=chart, name="agent_tools"),
         ]
-        if detailed and measured:
-            rows = [self._spending(node) for node in self._best_first()]
-            tables.append(Table.of("Calls, and what dropping saves", rows, marks=marks, name="agent_savings"))
-        if detailed and self.stand_ins:
-            pairs = [[*pair.tools, pair.interaction.size] for pair in self.stand_ins]
-            columns = ["tool", "stands in for", INTERACTION]
-            tables.append(Table("Stand-ins", columns, pairs, marks=marks, name="agent_stand_ins"))
-        return tables
 
     def to_json(self) -> object:
         return orjson.loads(orjson.dumps(self))
 
-    def _worth(self, node: Worth) -> dict[str, object]:
+    def _row(self, node: Worth, detailed: bool) -> dict[str, object]:
         row: dict[str, object] = {"tool": self._label(node), USED: Rate(node.used)}
-        if node.dropped is None:
-            return row | {"calls": node.calls, "errors": node.errors}
-        menu = self.smallest_menu
-        return row | {
-            ADDS: wording.points_added(node),
-            terms.IF_DROPPED: node.dropped.passes.size,
-            TOKENS_SAVED: Count(tokens.amount) if (tokens := node.dropped.tokens_saved) else None,
-            COST_SAVED: Money(cost.amount) if (cost := node.dropped.cost_saved) else None,
-            KEEP: self._kept(node.name) if menu and not node.is_group else None,
-        }
+        if detailed or not node.dropped:
+            row |= {"calls": node.calls, "errors": node.errors}
+        if not node.dropped:
+            return row
+        row |= {ADDS: wording.points_added(node), terms.IF_DROPPED: node.dropped.passes.size}
+        if tokens := node.dropped.tokens_saved:
+            row[TOKENS_SAVED] = Count(tokens.amount, tokens.interval if detailed else None)
+        if cost := node.dropped.cost_saved:
+            row[COST_SAVED] = Money(cost.amount, cost.interval if detailed else None)
+        return row | {KEEP: None if node.is_group else self._kept(node.name)}
 
     def _kept(self, tool: str) -> str:
         menu, worst = self.smallest_menu, self.most_harmful
         if menu is None or tool in menu.keep:
             return "yes"
         return "no" if menu.does_as_well or (worst and worst.name == tool) else "for now"
-
-    def _spending(self, node: Worth) -> dict[str, object]:
-        return {
-            "tool": self._label(node),
-            "calls": node.calls,
-            "errors": node.errors,
-            TOKENS_SAVED: _shown(Count, node.dropped.tokens_saved if node.dropped else None),
-            COST_SAVED: _shown(Money, node.dropped.cost_saved if node.dropped else None),
-        }
 
     def _label(self, node: Worth) -> Label:
         marks = tuple(mark for mark, applies in ((HURTS, node.hurts), (NEVER_CALLED, not node.ever_used)) if applies)
@@ -98,7 +78,3 @@ class AgentFindings(AgentFacts, Result):
         for n in sorted(siblings, key=lambda n: (-round(self.nodes[n].shapley or 0, 12), -self.nodes[n].used)):
             yield self.nodes[n]
             yield from self._best_first(n + 1, depth + 1)
-
-
-def _shown(kind: type[Quantity], saving: Saving | None) -> Quantity | None:
-    return kind(saving.amount, saving.interval) if saving else None

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from bohm.analysis.evidence import Evidence, looked_up, means
-from bohm.analysis.traces import Flags, Floats, Ints, Routes
+from bohm.analysis.traces import Routes
 from bohm.analysis.trees import Tree
 from bohm.attribution.agent_games import MenuGame, SampledGame, WholeGame
-from bohm.attribution.agent_survey import Masks, Survey
+from bohm.attribution.agent_survey import Survey
+from bohm.attribution.arrays import Flags, Floats, Ints, Masks
 
 
 def game_of(evidence: Evidence) -> MenuGame | None:

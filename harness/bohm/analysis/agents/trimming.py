@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from math import ceil, floor, log10, sqrt
+from math import ceil, sqrt
 
 import numpy as np
 
 from bohm.analysis.agents.facts import AS_WELL
 from bohm.analysis.paired import PairedMean
-from bohm.analysis.traces import Flags, Floats
 from bohm.attribution.agent_games import MenuGame
+from bohm.attribution.arrays import Flags, Floats
 
 _FOLDS = 5
 _CLEAR = 2.5  # standard errors; several tools are tried, so a gain or a loss must be this clear to count
@@ -72,9 +72,7 @@ def more_to_show_no_loss(gains: Floats) -> int | None:
             problems=mean.problems * growth,
         )
         if 100 * grown.bound(-1) >= -AS_WELL:
-            more = len(gains) * (growth - 1)
-            step = 10 ** max(floor(log10(more)) - 1, 0)
-            return int(ceil(more / step) * step)
+            return ceil(float(f"{len(gains) * (growth - 1):.2g}"))
     return None
 
 

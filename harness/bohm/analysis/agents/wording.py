@@ -11,7 +11,7 @@ from bohm.analysis.gaps import Gap
 from bohm.attribution.agent_sampling import default_routes
 from bohm.present import Count, Finding, Money, Points, Rate, counted, listed
 
-_MOST_PAIRS = 3
+_SHOWN_PAIRS = 5
 
 
 def findings(facts: AgentFacts) -> tuple[Finding, ...]:
@@ -87,7 +87,7 @@ def _over_alone(facts: AgentFacts, gap: Gap) -> Finding:
 
 
 def _stand_ins(facts: AgentFacts) -> Iterator[Finding]:
-    for pair in facts.stand_ins[:_MOST_PAIRS]:
+    for pair in facts.stand_ins[:_SHOWN_PAIRS]:
         size, about = pair.interaction.size, replace(facts.subject, tools=pair.tools)
         sentence = (
             f"{listed(pair.tools)} stand in for each other: what one adds changes by {size} points when the other is "

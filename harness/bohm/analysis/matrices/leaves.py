@@ -6,8 +6,8 @@ from math import fsum
 
 import numpy as np
 
+from bohm.attribution.arrays import Floats
 from bohm.attribution.hierarchy import NodePath
-from bohm.attribution.layout import Floats
 from bohm.attribution.ranking import mean_ranks
 from bohm.errors import BohmError
 from bohm.identity import digest

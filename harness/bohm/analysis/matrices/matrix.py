@@ -11,9 +11,9 @@ from bohm.analysis.matrices.matrix_result import MatrixAttribution
 from bohm.analysis.matrices.pruning import prune_at_random, prune_lowest_first
 from bohm.analysis.matrices.readouts import Agreement, agreement, read_out
 from bohm.analysis.matrices.win_rates import full_information, online_win_rate
+from bohm.attribution.arrays import Floats
 from bohm.attribution.games import GAMES
 from bohm.attribution.hierarchy import Hierarchy
-from bohm.attribution.layout import Floats
 from bohm.attribution.ranking import kendall_tau
 from bohm.attribution.rounds import Runs, play
 from bohm.attribution.settings import EPSILON, ETA, first_primes

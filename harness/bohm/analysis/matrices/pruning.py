@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from bohm.attribution.arrays import Floats
 from bohm.attribution.games import mean_steps
-from bohm.attribution.layout import Floats
 from bohm.attribution.ranking import dense_ranks
 
 

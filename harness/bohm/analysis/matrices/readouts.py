@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from bohm.attribution.arrays import Floats
 from bohm.attribution.hierarchy import Hierarchy
-from bohm.attribution.layout import Floats
 from bohm.attribution.ranking import kendall_taus
 from bohm.attribution.rounds import Runs
 from bohm.attribution.symmetry import Kinds, evened

@@ -10,9 +10,9 @@ import numpy as np
 
 from bohm.analysis.matrices.leaves import HIGHEST_RATE, LOWEST_RATE, limit_branching, rank_normalised, read_leaves
 from bohm.analysis.matrices.readouts import TAU, Agreement, ReadOuts, agreement, read_out
+from bohm.attribution.arrays import Floats
 from bohm.attribution.equilibrium import equilibrium_weights
 from bohm.attribution.hierarchy import Hierarchy, NodePath
-from bohm.attribution.layout import Floats
 from bohm.attribution.rounds import play
 from bohm.attribution.settings import EPSILON, ETA, first_primes
 from bohm.attribution.symmetry import leaf_kinds

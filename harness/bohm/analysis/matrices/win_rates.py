@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from bohm.attribution.arrays import Floats
 from bohm.attribution.hierarchy import Hierarchy
-from bohm.attribution.layout import Floats
 from bohm.attribution.rounds import Runs
 
 

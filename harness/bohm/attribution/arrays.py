@@ -1,0 +1,9 @@
+"""Names for the kinds of array that are passed around."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Masks = NDArray[np.uint64]  # sets of up to 64 players, with a bit for each
