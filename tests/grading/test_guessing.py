@@ -86,9 +86,9 @@ def test_a_percentage_is_a_hundredth_unless_the_question_counts_in_them(judge, q
 
 def test_replies_that_other_graders_have_misjudged_are_graded_rightly(shared_data, tmp_path):
     cases = list(map(json.loads, (shared_data / "outputs/misgraded.jsonl").read_text().splitlines()))
-    for kind in ("mmlu", "gsm8k", "math", "custom"):
+    for kind in ("mmlu", "gsm8k", "math", "custom", "livecodebench"):
         chosen = [case for case in cases if case["benchmark"] == kind]
-        problems = [case["problem"] | {"id": n, "unique_id": n} for n, case in enumerate(chosen)]
+        problems = [case["problem"] | {"id": n, "unique_id": n, "question_id": n} for n, case in enumerate(chosen)]
         (file := tmp_path / f"{kind}.jsonl").write_text("\n".join(map(json.dumps, problems)))
         rows = grade(kind, enumerate(case["reply"] for case in chosen), problems=file).rows
         assert [case for case, row in zip(chosen, rows, strict=True) if row.passed != case["passes"]] == []

@@ -6,9 +6,19 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Self
 
+from bohm.grading.extract.unicode import normalised
+
 _NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?", re.ASCII)
-_TOLERANCE = re.compile(
-    r"(?:(?:absolute|relative) error|answers within)[^.\n]{0,90}?(?:10 ?\^? ?\{? ?|1e)[-−] ?(\d{1,2})", re.IGNORECASE
+_LENIENCY = re.compile(
+    r"error|toleran|precis|accura|within|differs? (?:from|by)|deviat|accepted|considered correct", re.IGNORECASE
+)
+_SMALL = re.compile(
+    r"(?:(?:(\d) ?(?:\\times|\\cdot|[×·*]) ?)?10 ?\^? ?[{(]? ?|\b(\d)e) ?- ?(\d{1,2})\b(?!\W{0,3}=)|\b0\.0+\d\b"
+)
+_PLACES = re.compile(
+    r"(?:(?:correct|accurate|precise|accuracy|precision) (?:up )?(?:to|of)|at least|not? less than) (?:at least )?"
+    r"\W?(\d{1,2})\W? (?:correct )?(?:decimal|(?:digits|places) after)",
+    re.IGNORECASE,
 )
 _ANY_CASE = re.compile(r"in any (?:letter )?case \(|each (?:letter|character) in any|\byEs\b")
 _INTERACTIVE = re.compile(r"this (?:is an interactive (?:problem|task)|(?:problem|task) is interactive)", re.IGNORECASE)
@@ -35,6 +45,16 @@ def unfair(statement: str) -> str | None:
     return None
 
 
+def _promised_errors(statement: str) -> tuple[Decimal, Decimal]:
+    """Absolute and relative: a small number in a sentence about what is accepted, or else the places that must hold."""
+    for sentence in re.split(r"\.\s|\n", normalised(statement)):
+        if _LENIENCY.search(sentence) and (small := _SMALL.search(sentence.lower())):
+            error = Decimal(f"{small[1] or small[2] or 1}e-{small[3]}" if small[3] else small[0])
+            return error, error if "relative" in sentence.lower() else Decimal(0)
+    places = _PLACES.search(statement)
+    return Decimal(f"1e-{places[1]}" if places and int(places[1]) else 0), Decimal(0)
+
+
 @dataclass(frozen=True)
 class OutputRule:
     """Words must match as text or as numbers. Spacing does not count."""
@@ -46,9 +66,9 @@ class OutputRule:
 
     def allowing(self, statement: str) -> Self:
         """With the error and the freedom of case that the problem itself promises to accept."""
-        error = Decimal(10) ** -int(found[1]) if (found := _TOLERANCE.search(statement)) else Decimal(0)
+        absolute, relative = _promised_errors(statement)
         keep_case = self.keep_case and not _ANY_CASE.search(statement)
-        return replace(self, keep_case=keep_case, absolute=max(self.absolute, error), relative=error)
+        return replace(self, keep_case=keep_case, absolute=max(self.absolute, absolute), relative=relative)
 
     def texts(self, output: str, expected: str) -> bool:
         output, expected = (text.strip() if self.keep_case else text.strip().lower() for text in (output, expected))
