@@ -32,7 +32,7 @@ def serve(
     from bohm.proxy.serving import serve
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with serve(
+    proxy = serve(
         study,
         policy,
         db,
@@ -43,6 +43,6 @@ def serve(
         max_requests=max_requests,
         max_body_mb=max_body_mb,
         wait=False,
-    ) as proxy:
-        emit(proxy, format)
-        proxy.wait()
+    )
+    emit(proxy, format)
+    proxy.wait()

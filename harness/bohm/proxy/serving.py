@@ -8,7 +8,7 @@ import socket
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
 from threading import Event
 from typing import Self
@@ -49,9 +49,11 @@ class Proxy(Result):
     def wait(self) -> None:
         """Serve until Ctrl-C."""
         sys.stdout.flush()
-        with suppress(KeyboardInterrupt):
+        try:
             while not wait([self._running], timeout=0.2).done:
                 pass
+        except KeyboardInterrupt:
+            log.info("Stopping, once the replies on their way have arrived. Press Ctrl-C again to drop them.")
         self.close()
 
     def close(self) -> None:
