@@ -61,6 +61,8 @@ def test_export_keeps_repeats_scores_propensities_and_steps(db, tmp_path):
     import_files([{"problem": 1, "tool": "a", "score": score, "propensity": 0.1} for score in (0.3, 1, None)], db)
     calls = [("1", "lead", "=a", ""), ("1", "lead|helper", "=a", "timeout"), ("2", "", "", "")]
     steps = [dict(zip(("episode", "agent", "tool", "error"), call, strict=True), cost=0.1) for call in calls]
+    alone = {"problem": 1, "kind": "subset", "menu": [], "tool": None, "passed": 1, "steps": []}
+    import_files([alone], db, driver="alone")
     import_files(steps, db, driver="bot", outcomes=[{"id": 1, "score": 0.5}])
     for name in ("r.csv", "r.parquet", "r.jsonl"):
         export_routes(db, tmp_path / name)

@@ -24,7 +24,7 @@ from bohm.tables.sql import Connection, file_literal, literal
 MAX_ROW_BYTES = 2**25
 _SEPARATORS = ",;\t|"
 _HEAD_ROWS = 50
-Rows = Callable[[], Iterator[tuple[int, list[str]]]]
+GridRows = Callable[[], Iterator[tuple[int, list[str]]]]
 """Gives each row that is not blank, with the line on which it starts."""
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 class Grid:
     """One way to read a file, and how well it fits."""
 
-    rows: Rows
+    rows: GridRows
     header_row: int
     header: list[str]
     fit: tuple[int, float, int]
@@ -50,7 +50,7 @@ class Grid:
         return self.header if len(self.header) > 1 and any(map(str.isalpha, "".join(self.header))) else None
 
 
-def _lay_out(rows: Rows, expect: Collection[str]) -> Grid:
+def _lay_out(rows: GridRows, expect: Collection[str]) -> Grid:
     """The header is the row with the most expected names, or else the first that names every column in use."""
     head = []
     with suppress(BohmError):  # The wrong separator breaks quoting. A real fault is met again on loading.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bohm.ingest.messages import logged_calls, request_text, role, tokens_used
-from bohm.ingest.routes.episodes import Episode, Use, store_episodes
+from bohm.ingest.routes.episodes import LoggedEpisode, Use, store_episodes
 from bohm.ingest.sources import Document, LogFormat, Source, Store
 from bohm.ingest.values import content_id, first, instant
 
@@ -21,7 +21,7 @@ def _read(source: Source) -> Store:
     seen: Counter[tuple[Path, str]] = Counter()
     versions: dict[tuple[object, str], list[tuple[int, str]]] = {}
 
-    def episodes(record: Document, path: Path) -> Iterator[Episode]:
+    def episodes(record: Document, path: Path) -> Iterator[LoggedEpisode]:
         messages = first(record, *_MESSAGES) or record["messages"]
         messages = [message.get("data", message) if "role" not in message else message for message in messages]
         if (id := first(record, "episode", "episode_id", "trace_id", "id", "conversation_id")) is None:
@@ -37,7 +37,7 @@ def _read(source: Source) -> Store:
             first(record, "agent", "agent_name"),
             first(record, "problem_id", "task_id", "instance_id", "problem"),
         )
-        yield Episode(
+        yield LoggedEpisode(
             id=name,
             calls=[
                 call._replace(agents=[agent]) if isinstance(agent, str) else call for call in logged_calls(messages)

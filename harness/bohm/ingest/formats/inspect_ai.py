@@ -13,7 +13,7 @@ from statistics import median, mode
 from bohm.errors import BohmError
 from bohm.ingest.answers.samples import Reducer, ScoredSample, score_name, store_samples
 from bohm.ingest.messages import logged_calls, request_text
-from bohm.ingest.routes.episodes import Episode, LoggedCall, Use, store_episodes
+from bohm.ingest.routes.episodes import LoggedCall, LoggedEpisode, Use, store_episodes
 from bohm.ingest.sources import MISSHAPEN, Added, Document, LogFormat, Source, Store, UnscoredError
 from bohm.ingest.values import content_id, instant, total
 from bohm.tables.sql import Connection
@@ -135,7 +135,7 @@ def _reduced_by_inspect(path: Path, log: Document, reducer: str, samples: Sequen
     ]
 
 
-def _episode(run: Document, sample: Document, scored: ScoredSample, keeps_text: bool) -> Episode:
+def _episode(run: Document, sample: Document, scored: ScoredSample, keeps_text: bool) -> LoggedEpisode:
     events, used = (
         sample.get("events") or (sample.get("transcript") or {}).get("events"),
         sample.get("model_usage") or {},
@@ -146,7 +146,7 @@ def _episode(run: Document, sample: Document, scored: ScoredSample, keeps_text: 
         else logged_calls(sample.get("messages") or ())
     )
     request = sample.get("input") if keeps_text else None
-    return Episode(
+    return LoggedEpisode(
         id=sample.get("uuid") or content_id([run.get("task_id") or run.get("run_id"), scored.problem, scored.repeat]),
         calls=calls if keeps_text else [call._replace(arguments=None, result=None) for call in calls],
         driver=run["model"],

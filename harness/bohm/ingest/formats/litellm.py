@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bohm.ingest.messages import request_text
-from bohm.ingest.routes.episodes import Episode, LoggedCall, Use, store_episodes
+from bohm.ingest.routes.episodes import LoggedCall, LoggedEpisode, Use, store_episodes
 from bohm.ingest.sources import Document, LogFormat, Source, Store
 from bohm.ingest.values import content_id, first, instant, seconds_between
 
@@ -23,7 +23,7 @@ def _requests(document: Document) -> list[Document]:
     return list(document.get("data", [document.get("standard_logging_object", document)]))
 
 
-def _episodes(document: Document, _: Path) -> Iterator[Episode]:
+def _episodes(document: Document, _: Path) -> Iterator[LoggedEpisode]:
     for request in _requests(document):
         began, ended = instant(request["startTime"]), instant(request.get("endTime"))
         cost, messages = first(request, "spend", "response_cost"), request.get("messages")
@@ -32,7 +32,7 @@ def _episodes(document: Document, _: Path) -> Iterator[Episode]:
         id = first(request, "request_id", "id") or content_id(request)
         # The tries of one request may share its id, and a cached reply has the id of the first.
         is_shared = has_failed or (str(request.get("cache_hit")) == "True" and "_cache_hit" not in id)
-        yield Episode(
+        yield LoggedEpisode(
             id=f"{id}@{began}" if is_shared else id,
             calls=[LoggedCall(model, error=has_failed, use=use, time=began)],
             is_pick=True,

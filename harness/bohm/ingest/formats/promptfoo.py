@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from bohm.ingest.routes.episodes import Episode, LoggedCall, Use, store_episodes
+from bohm.ingest.routes.episodes import LoggedCall, LoggedEpisode, Use, store_episodes
 from bohm.ingest.sources import Document, LogFormat, Source, Store
 from bohm.ingest.values import amount, content_id, dig, first, instant
 
@@ -23,7 +23,7 @@ def _results(document: Document) -> list[Document]:
 def _read(source: Source) -> Store:
     prompts = set(source.read_each("promptfoo's output", lambda document, _: map(_prompt, _results(document))))
 
-    def episodes(document: Document, _: Path) -> Iterator[Episode]:
+    def episodes(document: Document, _: Path) -> Iterator[LoggedEpisode]:
         time = instant(dig(document, "results.timestamp"))
         return (_episode(result, time, len(prompts) > 1) for result in _results(document))
 
@@ -35,7 +35,7 @@ def _prompt(result: Document) -> str:
     return str(result["promptId"][:8] if result.get("promptId") else content_id(dig(result, "prompt.label"))[:8])
 
 
-def _episode(result: Document, time: int | None, names_prompt: bool) -> Episode:
+def _episode(result: Document, time: int | None, names_prompt: bool) -> LoggedEpisode:
     provider, test = result["provider"], result.get("testCase") or {}
     tool = provider if isinstance(provider, str) else first(provider, "label", "id")
     reason = result.get("failureReason", _ERROR if result.get("error") and not result.get("gradingResult") else 0)
@@ -43,7 +43,7 @@ def _episode(result: Document, time: int | None, names_prompt: bool) -> Episode:
     use = Use(tokens.get("prompt"), tokens.get("completion"), result.get("cost"), milliseconds and milliseconds / 1000)
     scores = {"success": result["success"], "score": result.get("score"), **(result.get("namedScores") or {})}
     variables = first(test, "vars") or result.get("vars")
-    return Episode(
+    return LoggedEpisode(
         id=result.get("id") or content_id([time, result]),
         calls=[
             LoggedCall(

@@ -84,7 +84,7 @@ def _check(table: InputTable, found: dict[str, str], needs_outcomes: bool) -> No
     faults = {
         "kind = 'subset' AND menu IS NULL": "a subset route needs the menu that was shown.",
         "kind = 'subset' AND problem IS NULL": "a subset route needs a problem. Give --column problem=NAME.",
-        "NOT list_contains(menu, tool)": "the tool is not on the menu. Join the menu's names with |, as in a|b|c.",
+        "tool NOTNULL AND NOT list_contains(menu, tool)": "the tool is not on the menu. Join its names as in a|b|c.",
         f"{is_pick} AND kind = 'deployed' AND tool IS NULL AND score > 0": "the route passed, but names no tool.",
         f"{is_pick} AND tool IS NULL AND score IS NULL AND coalesce(problem, status, route_id) IS NULL": (
             "the row has no tool, outcome or problem. Remove it if it is not a route."

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bohm.ingest.messages import logged_calls, request_text, tokens_used
-from bohm.ingest.routes.episodes import Episode, store_episodes
+from bohm.ingest.routes.episodes import LoggedEpisode, store_episodes
 from bohm.ingest.sources import Document, LogFormat, Source, Store
 from bohm.ingest.values import content_id, dig, instant
 
@@ -17,11 +17,11 @@ def _read(source: Source) -> Store:
     return store_episodes(source, source.read_each("results of tau2-bench", _episodes), ["reward"])
 
 
-def _episodes(results: Document, _: Path) -> Iterator[Episode]:
+def _episodes(results: Document, _: Path) -> Iterator[LoggedEpisode]:
     for simulation in results["simulations"]:
         messages, reward = simulation.get("messages") or [], simulation.get("reward_info") or {}
         is_outage = simulation.get("termination_reason") == "infrastructure_error"
-        yield Episode(
+        yield LoggedEpisode(
             id=simulation.get("id") or content_id(simulation),
             calls=logged_calls(messages),
             driver=dig(results, "info.agent_info.llm"),

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bohm.ingest.messages import logged_calls, request_text
-from bohm.ingest.routes.episodes import Episode, store_episodes
+from bohm.ingest.routes.episodes import LoggedEpisode, store_episodes
 from bohm.ingest.sources import Document, LogFormat, Source, Store
 from bohm.ingest.values import content_id
 
@@ -22,10 +22,10 @@ def _read(source: Source) -> Store:
     return store_episodes(source, episodes, ["reward"])
 
 
-def _episode(record: Document, name: str, domain: str) -> Episode:
+def _episode(record: Document, name: str, domain: str) -> LoggedEpisode:
     messages = record["traj"]
     has_crashed = not messages and "error" in (record.get("info") or {})
-    return Episode(
+    return LoggedEpisode(
         id=content_id([record["task_id"], record.get("trial"), messages]),
         calls=logged_calls(messages),
         driver=name,

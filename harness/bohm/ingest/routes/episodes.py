@@ -1,4 +1,4 @@
-"""Routes that a format reads one at a time. Such a format yields `Episode`s, and `store_episodes` does the rest."""
+"""Routes that a format reads one at a time. It yields `LoggedEpisode`s, and `store_episodes` does the rest."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -34,7 +34,7 @@ class LoggedCall(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Episode:
+class LoggedEpisode:
     """One route. Of two with one id in a cell, the later stands."""
 
     id: str
@@ -58,12 +58,12 @@ _COLUMNS = (*LABELS, "study", "route_id", "repeat", "tool", "text", *USE, "time"
 _UNNAMED = {"driver": "agent", "benchmark": "log"}
 
 
-def store_episodes(source: Source, episodes: Iterable[Episode], usual_scores: Sequence[str] = ()) -> Store:
+def store_episodes(source: Source, episodes: Iterable[LoggedEpisode], usual_scores: Sequence[str] = ()) -> Store:
     """The outcome is the score that `--column passed` names, else the first of `usual_scores` that an episode has."""
     return partial(store_routes, episode_log(source, episodes, usual_scores))
 
 
-def episode_log(source: Source, episodes: Iterable[Episode], usual_scores: Sequence[str]) -> RouteLog:
+def episode_log(source: Source, episodes: Iterable[LoggedEpisode], usual_scores: Sequence[str]) -> RouteLog:
     choice = FieldChoice(source, usual_scores)
     columns = {name: COLUMNS[name] for name in _COLUMNS} | {"outcome": "VARCHAR"}
     rows = arrow_table((_row(source.options, choice, episode) for episode in episodes), columns)
@@ -77,7 +77,7 @@ def episode_log(source: Source, episodes: Iterable[Episode], usual_scores: Seque
     return RouteLog(rows, source, lambda _: source.name, notes, has_episodes=True)
 
 
-def _row(options: ImportOptions, choice: FieldChoice, episode: Episode) -> tuple[object, ...]:
+def _row(options: ImportOptions, choice: FieldChoice, episode: LoggedEpisode) -> tuple[object, ...]:
     def text(value: object) -> str | None:
         return label(value) if options.text else None
 

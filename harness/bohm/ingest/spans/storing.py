@@ -11,7 +11,7 @@ import orjson
 
 from bohm.errors import BohmError
 from bohm.ingest.choices import LABELS, FieldChoice, with_scores
-from bohm.ingest.routes.episodes import Episode, episode_log
+from bohm.ingest.routes.episodes import LoggedEpisode, episode_log
 from bohm.ingest.routes.storing import store_routes
 from bohm.ingest.sources import DEFAULT_STUDY, Added, Source, Store, staged
 from bohm.ingest.spans.span import Span
@@ -105,7 +105,7 @@ def _add_spans(connection: Connection, rows: Any, ours: str, study: str, scope: 
             SELECT {study} AS study, {scope} AS scope, * EXCLUDE (row) FROM spans WHERE row IN (FROM new_spans)""")
 
 
-def _episodes(connection: Connection, ours: str, study: str, *, models_are_tools: bool) -> Iterator[Episode]:
+def _episodes(connection: Connection, ours: str, study: str, *, models_are_tools: bool) -> Iterator[LoggedEpisode]:
     """A trace that is stored stays with its driver, though its outermost service may only now have arrived."""
     for _, found in groupby(_in_order(connection, ours, study), itemgetter(0)):
         rows = list(found)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from bohm.ingest.messages import request_text
-from bohm.ingest.routes.episodes import Episode, LoggedCall, Use
+from bohm.ingest.routes.episodes import LoggedCall, LoggedEpisode, Use
 from bohm.ingest.spans.span import Span
 from bohm.ingest.values import seconds_between
 
@@ -24,7 +24,7 @@ class _Node(NamedTuple):
     call: int  # the place of the tool call that it is, or is inside; -1 for none
 
 
-def as_episode(spans: Sequence[Span], *, models_are_tools: bool, has_grown: bool) -> Episode:
+def as_episode(spans: Sequence[Span], *, models_are_tools: bool, has_grown: bool) -> LoggedEpisode:
     """The spans are in order of time. A log with no agent or tool at all is a router's, whose picks are models."""
     nodes = _nodes(spans)
     echoes = _echoes(nodes)
@@ -51,7 +51,7 @@ def as_episode(spans: Sequence[Span], *, models_are_tools: bool, has_grown: bool
         return next((value for node in nodes if (value := getattr(node.span, field)) is not None), None)
 
     service = next((node.span.service for node in nodes if node.span.kind and node.span.service), None)
-    return Episode(
+    return LoggedEpisode(
         id=spans[0].trace,
         calls=calls,
         is_pick=models_are_tools and len(calls) == 1,
