@@ -61,6 +61,8 @@ def read_feedback(given: TableSource, options: ImportOptions) -> tuple[str, Stor
     for field in found.keys() & {*_LABELS} - ours.keys():
         if table.select(f"FROM data WHERE length({table.cell(found[field])}) > {_LONGEST_LABEL} LIMIT 1"):
             del found[field]  # it holds text, and no label
+    if "context" in found:
+        table.refuse_lookalikes(found["context"])
     ids = ours.get("id") or table.find(*_IDS, "id")
     if ids is None or "passed" not in found:
         field = "id" if ids is None else "passed"

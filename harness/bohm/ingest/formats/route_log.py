@@ -38,7 +38,7 @@ def _read(source: Source) -> Store:
     _make_log(table, read)
     _check(table, found, needs_outcomes)
     if "route_id" not in found:  # A log with ids was written by a program, which means its names as they are.
-        for field in found.keys() & {*CELL, "tool"}:
+        for field in found.keys() & {*CELL, "tool", "agent"}:
             table.refuse_lookalikes(found[field])
     routes = (grouping.episodes if "episode" in found else grouping.picks)(table, read)
     rows = table.connection.sql(routes).to_arrow_table()
