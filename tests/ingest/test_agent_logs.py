@@ -73,6 +73,8 @@ def test_a_conversation_that_is_logged_as_it_goes_on_is_one_episode(add, db):
     start = [ASKED, *openai_turn(("find", "no"))]
     add({"id": "c", "messages": start}, {"id": "c", "messages": start + openai_turn(("mail", "sent")), "passed": True})
     assert rows(db, "SELECT route_id, passed, (SELECT count(*) FROM steps) FROM routes") == [("c", True, 2)]
+    trials = [{"id": "task", "messages": start, "reward": reward} for reward in (0, 0, 1)]
+    assert (add(*trials).new, add(*trials).new) == (3, 0)
 
 
 def test_trials_of_a_task_share_a_problem_across_agents(add, db):

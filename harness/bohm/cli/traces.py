@@ -49,7 +49,7 @@ def import_command(
     db: Annotated[Path, Option(help="The trace database to add to. It is made if need be.")],
     files: Annotated[
         list[Path] | None,
-        Argument(metavar="FILE...", help="Agent traces, route logs, pass matrices, eval logs or trace databases."),
+        Argument(metavar="FILE", help="Agent traces, route logs, pass matrices, eval logs or trace databases."),
     ] = None,
     outcomes: Annotated[
         Path | None, Option(help="A table of trace or session ids and their outcomes, for these routes or stored ones.")

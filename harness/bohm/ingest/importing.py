@@ -64,8 +64,9 @@ class Imported(Result):
         notes += [f"Skipped: {reason}" for reason in self.skipped]
         if self.lacks_outcomes:
             notes.append(
-                "These logs do not say which routes succeeded. To add that, write a table with the columns id (of the "
-                f"trace or session) and passed, and run: bohm import --outcomes FILE --db {self.db}"
+                "Routes without outcomes show use, errors and cost, but not what works. If the log has them, name "
+                "them with --column passed=NAME. Else write a table with the columns id (of the trace or session) "
+                f"and passed, and run: bohm import --outcomes FILE --db {self.db}"
             )
         step = "attribute" if all(file.added.unit == "outcomes" for file in self.files) else "replay"
         rows = [tuple(row.values()) for row in self._rows()]
@@ -220,7 +221,7 @@ def _first_to_recognise(known: Sequence[LogFormat], source: Source, first: Docum
 def _refuse_unknown(source: Source) -> NoReturn:
     raise BohmError(
         f"{source.path} is in no format that bohm knows ({', '.join(formats())}). Its fields are "
-        f"{', '.join(source.table.columns)[:300]}. If it has a row for each pick of a tool, name the columns with "
+        f"{', '.join(filter(None, source.table.columns))[:300]}. If it has a row for each pick of a tool, name the columns with "
         "--column tool=NAME --column passed=NAME. If it has a column for each model, give --as matrix."
     )
 

@@ -19,6 +19,7 @@ from bohm.ingest.values import content_id, instant, total
 from bohm.tables.sql import Connection
 
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}  # correct, partial, incorrect, no answer
+_USAGE = ("input_tokens", "output_tokens", "total_cost")
 _REDUCERS: dict[str, Reducer] = {"max": max, "min": min, "median": median, "mode": mode}
 
 
@@ -33,10 +34,8 @@ def _read(source: Source) -> Store:
             for sample in log.get("samples") or ():
                 samples.append(_sample(log["eval"]["task"], sample["id"], sample))
                 episodes.append(_episode(log["eval"], sample, samples[-1], source.options.text))
-        model, reducer = (
-            str(log["eval"]["model"]),
-            ((log["eval"].get("config") or {}).get("epochs_reducer") or ["mean"])[0],
-        )
+        model, config = str(log["eval"]["model"]), log["eval"].get("config") or {}
+        reducer = (config.get("epochs_reducer") or ["mean"])[0]
         if (reduce := _reducer(reducer)) is None and reducer != "mean" and any(sample.repeat for sample in samples):
             samples = _reduced_by_inspect(path, log, reducer, samples)
     except MISSHAPEN as error:
@@ -145,6 +144,7 @@ def _episode(run: Document, sample: Document, scored: ScoredSample, keeps_text: 
         if events
         else logged_calls(sample.get("messages") or ())
     )
+    prompt, completion, cost = (total(usage.get(key) for usage in used.values()) for key in _USAGE)
     request = sample.get("input") if keeps_text else None
     return LoggedEpisode(
         id=sample.get("uuid") or content_id([run.get("task_id") or run.get("run_id"), scored.problem, scored.repeat]),
@@ -156,13 +156,7 @@ def _episode(run: Document, sample: Document, scored: ScoredSample, keeps_text: 
         scores=scored.scores,
         record=scored.labels,
         text=request_text(request) if isinstance(request, list) else request,
-        use=Use(
-            *(
-                total(usage.get(key) for usage in used.values())
-                for key in ("input_tokens", "output_tokens", "total_cost")
-            ),
-            sample.get("total_time"),  # type: ignore[call-arg]
-        ),
+        use=Use(prompt, completion, cost, sample.get("total_time")),
         time=instant(sample.get("started_at") or (events[0].get("timestamp") if events else None)),
     )
 

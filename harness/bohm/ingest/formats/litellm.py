@@ -1,6 +1,7 @@
 """LiteLLM's spend logs and logging payloads: a pick of a model for each request. Its status is no outcome."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from bohm.ingest.messages import request_text
@@ -15,7 +16,8 @@ def _recognises(_: Source, document: Document) -> bool:
 
 
 def _read(source: Source) -> Store:
-    return store_episodes(source, source.read_each("a request that LiteLLM logged", _episodes))
+    episodes = source.read_each("a request that LiteLLM logged", partial(_episodes, {}))
+    return store_episodes(source, episodes)
 
 
 def _requests(document: Document) -> list[Document]:
@@ -23,15 +25,16 @@ def _requests(document: Document) -> list[Document]:
     return list(document.get("data", [document.get("standard_logging_object", document)]))
 
 
-def _episodes(document: Document, _: Path) -> Iterator[LoggedEpisode]:
+def _episodes(first_seen: dict[str, int | None], document: Document, _: Path) -> Iterator[LoggedEpisode]:
     for request in _requests(document):
         began, ended = instant(request["startTime"]), instant(request.get("endTime"))
         cost, messages = first(request, "spend", "response_cost"), request.get("messages")
         use = Use(request.get("prompt_tokens"), request.get("completion_tokens"), cost, seconds_between(began, ended))
         model, has_failed = first(request, "model", "model_group"), request.get("status") == "failure"
         id = first(request, "request_id", "id") or content_id(request)
-        # The tries of one request may share its id, and a cached reply has the id of the first.
+        # Tries of one request may share its id, a cached reply has that of the first, and some servers reuse ids.
         is_shared = has_failed or (str(request.get("cache_hit")) == "True" and "_cache_hit" not in id)
+        is_shared = is_shared or first_seen.setdefault(id, began) != began
         yield LoggedEpisode(
             id=f"{id}@{began}" if is_shared else id,
             calls=[LoggedCall(model, error=has_failed, use=use, time=began)],

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from bohm.errors import BohmError
 from bohm.ingest.choices import LABELS, FieldChoice, with_scores
 from bohm.ingest.routes.hierarchy import MAX_AGENT_DEPTH
 from bohm.ingest.routes.log import COLUMNS, USE, RouteLog
@@ -71,6 +72,9 @@ def episode_log(source: Source, episodes: Iterable[LoggedEpisode], usual_scores:
     rows = with_scores(rows, source, choice.name, lambda row: f"episode {rows['route_id'][row].as_py()!r}")
     with scratch() as connection:
         connection.register("episodes", rows)
+        clash = "SELECT route_id FROM episodes GROUP BY driver, benchmark, route_id HAVING min(score) < max(score)"
+        for (id,) in connection.execute(f"{clash} LIMIT 1").fetchall():
+            raise BohmError(f"{source.name} has the episode {id!r} twice, with different outcomes. Import them apart.")
         last = connection.sql("SELECT max(row) AS row FROM episodes GROUP BY driver, benchmark, route_id ORDER BY 1")
         if len(kept := last.to_arrow_table()["row"]) < rows.num_rows:
             rows = numbered(rows.drop_columns("row").take(kept))

@@ -37,7 +37,7 @@ def as_episode(spans: Sequence[Span], *, models_are_tools: bool, has_grown: bool
             place in failed,
             span.input,
             span.output,
-            Use(*(by_call.get(place) for _, by_call in used), seconds_between(span.began, span.ended)),  # type: ignore[call-arg]
+            Use._make([*(by_call.get(place) for _, by_call in used), seconds_between(span.began, span.ended)]),
             span.began,
         )
         for place, (span, _, agents, call) in enumerate(nodes)
@@ -62,7 +62,7 @@ def as_episode(spans: Sequence[Span], *, models_are_tools: bool, has_grown: bool
         session=outermost("session"),
         scores={"score": outermost("score")},
         text=_request(next((node.span.input for node in nodes if node.span.input and node.call < 0), None)),
-        use=Use(*(whole for whole, _ in used), seconds_between(began, ended)),  # type: ignore[call-arg]
+        use=Use._make([*(whole for whole, _ in used), seconds_between(began, ended)]),
         time=began,
         has_grown=has_grown,
     )
