@@ -219,10 +219,11 @@ def _first_to_recognise(known: Sequence[LogFormat], source: Source, first: Docum
 
 
 def _refuse_unknown(source: Source) -> NoReturn:
+    fields = ", ".join(filter(None, source.table.columns))[:300]
     raise BohmError(
-        f"{source.path} is in no format that bohm knows ({', '.join(formats())}). Its fields are "
-        f"{', '.join(filter(None, source.table.columns))[:300]}. If it has a row for each pick of a tool, name the columns with "
-        "--column tool=NAME --column passed=NAME. If it has a column for each model, give --as matrix."
+        f"{source.path} is in no format that bohm knows ({', '.join(formats())}). Its fields are {fields}. "
+        "If it has a row for each pick of a tool, name the columns with --column tool=NAME --column passed=NAME. "
+        "If it has a column for each model, give --as matrix."
     )
 
 
