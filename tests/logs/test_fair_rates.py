@@ -77,7 +77,7 @@ def test_propensities_undo_a_choice_that_no_context_shows(read, confounded):
 def test_a_router_that_left_nothing_to_chance_gives_no_fair_rates(shown, tally):
     log = shown(tally(("a", None, 400, 500), ("b", None, 200, 500), propensity=lambda tool: 1.0))
     assert log.adjusted == {"a": None, "b": None}
-    assert log.findings[0].size.value == pytest.approx(0.6)
+    assert log.findings[kinds(log).index("rate")].size.value == pytest.approx(0.6)
 
 
 def test_a_problem_counts_once_however_often_it_was_tried(read):

@@ -38,7 +38,7 @@ class LogFindings(Result):
         return tuple(finding.sentence for finding in self.findings)
 
     def tables(self, *, detailed: bool = False) -> Sequence[Table]:
-        made = LogTables(self.subject, self.uses, None if detailed else _SHOWN_ROWS)
+        made = LogTables(self.subject, self.uses, None if detailed else _SHOWN_ROWS, self.kind == "picks")
         tables = list(made.associations(self.notes) if self.kind == "agent" else made.standings(self.nodes, self.notes))
         if detailed or self.kind != "picks" or not tables:
             tables += made.use("fails" if self.kind == "chains" else "errors", [] if tables else self.notes)

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from bohm.analysis.evidence import Evidence, means
+from bohm.analysis.evidence import Evidence, distinct, means
 from bohm.analysis.logs import wording
 from bohm.analysis.logs.chains import first_tries, is_chain
 from bohm.analysis.logs.changes import History
@@ -97,19 +97,23 @@ class LogReader:
         contest, routes, is_chain = self.contest, self.routes, self.kind == "chains"
         if not len(self.graded):
             yield wording.no_outcomes(len(routes), len(self.calls.row), self.trace.origin == "proxy")
-        elif is_chain or not (contest and len(contest.ranked)):
-            subject, problems = "The chain" if is_chain else self.trace.driver, len(np.unique(self.graded.problem))
-            yield wording.overall(subject, _rate(routes), len(self.graded), problems)
-        if is_chain:
-            yield wording.rescues(_rate(self.picks).value or 0, _rate(routes).value or 0)
-        if contest:
-            yield from wording.ranking(contest, " at the first try" if is_chain else "")
-        else:
+        elif contest is None:
+            yield self._overall(self.trace.driver)
             yield from wording.associations(self._uses, by_task=self._has_trials)
+        elif is_chain:
+            yield self._overall("The chain")
+            yield wording.rescues(_rate(self.picks).value or 0, _rate(routes).value or 0)
+            yield from wording.ranking(contest, " at the first try")
+        else:
+            yield from wording.ranking(contest)
+            yield self._overall(f"In all, {self.trace.driver}")
         yield from wording.changes(self._changes)
         yield from wording.cheapest(contest, self._uses) if contest and not is_chain else wording.spending(routes)
         if not is_chain:
             yield from wording.errors(self._uses, self._error_changes)
+
+    def _overall(self, subject: str) -> Finding:
+        return wording.overall(subject, _rate(self.graded), len(self.graded), len(distinct(self.graded.problem)))
 
     def _notes(self) -> Iterator[str]:
         if self.contest:

@@ -43,6 +43,7 @@ class LogTables:
     subject: Subject
     usage: Sequence[Usage]
     limit: int | None
+    of_picks: bool  # so that use and standing rest on the same routes
 
     def standings(self, standings: Sequence[Standing], notes: Sequence[str]) -> Iterator[Table]:
         """Tools with no fair rate stand apart, so that their place says nothing."""
@@ -62,16 +63,19 @@ class LogTables:
             yield from self._weights(standings)
 
     def _standing(self, kind: str, standing: Standing, use: Usage, flat: bool) -> dict[str, object]:
+        spent = {
+            "errors": Count(use.errors),
+            "cost per pass": Money(use.cost_per_pass),
+            "latency per pass": Seconds(use.latency_per_pass),
+        }
         return {
             kind: self._label(use),
             "in group": standing.tool and standing.group,
             terms.ADJUSTED: Rate(standing.adjusted, standing.interval),
             terms.RAW: Rate(standing.raw),
-            "routes": Count(standing.graded),
+            "routes": Count(standing.graded if self.of_picks or standing.graded else None),
             WEIGHT: Quantity(standing.weight if flat else None),
-            "errors": Count(use.errors),
-            "cost per pass": Money(use.cost_per_pass),
-            "latency per pass": Seconds(use.latency_per_pass),
+            **(spent if self.of_picks else {}),
         }
 
     def _weights(self, standings: Sequence[Standing]) -> Iterator[Table]:

@@ -142,7 +142,7 @@ def association(*, by_task: bool) -> str:
 
 
 def associations(usage: Sequence[Usage], *, by_task: bool) -> Iterator[Finding]:
-    within = "trials of the same task" if by_task else "like routes"
+    within = "trials of the same task" if by_task else "comparable routes"
     edges = sorted(((use.edge, use) for use in usage if use.edge), key=lambda pair: pair[0].points)
     harmful = [(edge, use) for edge, use in edges if edge.real and edge.points < 0]
     helpful = [(edge, use) for edge, use in reversed(edges) if edge.real and edge.points > 0]
