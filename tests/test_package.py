@@ -15,7 +15,7 @@ import bohm
 ROOT = Path(__file__).parents[1]
 PUBLIC = """
 BohmError Hierarchy Policy Replay Router attribute check compare demo equilibrium export_routes grade grade_by_study
-import_files init kendall_tau plan query read_hierarchy read_matrix replay report_cost run serve shapley
+import_files init kendall_tau learn plan query read_hierarchy read_matrix replay report_cost run serve shapley
 shapley_values show_route simulate whatif write_report
 """
 

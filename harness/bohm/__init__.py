@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from bohm.ingest.export import export_routes as export_routes
     from bohm.ingest.importing import import_files as import_files
     from bohm.ingest.outcomes import read_matrix as read_matrix
+    from bohm.policy.learning import learn as learn
     from bohm.policy.live import Policy as Policy
     from bohm.problems.answers import grade as grade
     from bohm.proxy.serving import serve as serve
@@ -56,6 +57,7 @@ _HOMES = {
     "import_files": "ingest.importing",
     "init": "study.presets",
     "kendall_tau": "attribution.ranking",
+    "learn": "policy.learning",
     "plan": "study.planning",
     "query": "store.query",
     "read_hierarchy": "tables",

@@ -44,7 +44,9 @@ class Policy:
         self, tools: Iterable[str] | Lesson, *, seed: int | None = None, beliefs: Beliefs | None = None
     ) -> None:
         """Over these tools, with nothing learnt. With a seed, the same calls give the same choices."""
-        self._lesson = tools if isinstance(tools, Lesson) else _untaught(_names(tools))
+        if isinstance(tools, str | os.PathLike):
+            raise BohmError("Give Policy a list of the tools' names. To read a file, use Policy.load(path).")
+        self._lesson = tools if isinstance(tools, Lesson) else _untaught(tuple(tools))
         self.tools = self._lesson.tools
         self._places = {tool: place for place, tool in enumerate(self.tools)}
         self._beliefs = beliefs or Beliefs(np.zeros(len(self.tools)), np.zeros(len(self.tools)))
@@ -62,7 +64,7 @@ class Policy:
             raise BohmError(f"A policy chooses for a text, not for a {type(text).__name__}. Pass the request's words.")
         passes, costs = passes_and_costs(self._lesson.predictor.outputs(text))
         worth = passes + self._lesson.head_start - self._lesson.price * costs
-        if excluded := {self._place(tool) for tool in _names(exclude)}:
+        if excluded := {self._place(tool) for tool in ([exclude] if isinstance(exclude, str) else exclude)}:
             if len(excluded) == len(self.tools):
                 raise BohmError("Every tool of the policy is excluded. Leave at least one.")
             worth[list(excluded)] = -np.inf
@@ -161,10 +163,6 @@ class Policy:
 
 def _untaught(tools: tuple[str, ...]) -> Lesson:
     return Lesson(tools, Predictor.constant(np.zeros(2 * len(tools))), 0.0, np.zeros(len(tools)), SeenProblems.of([]))
-
-
-def _names(given: Iterable[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)
 
 
 def _share(value: object, what: str) -> float:
