@@ -71,11 +71,11 @@ def read_examples(
 
 
 _STORED_ROWS = """
-    SELECT study, benchmark, problem, a.time AS place, statement AS text, a.context, tool, score, cost,
+    SELECT study, benchmark, problem, 0 AS place, statement AS text, a.context, tool, score, cost,
            NULL AS propensity
     FROM answers a LEFT JOIN problems USING (study, benchmark, problem)
     UNION ALL
-    SELECT study, benchmark, config_id || '/' || problem, time, text, context, tool, score, cost, propensity
+    SELECT study, benchmark, config_id || '/' || problem, coalesce(sequence, 0), text, context, tool, score, cost, propensity
     FROM routes WHERE origin <> 'study' AND tool NOTNULL"""
 
 

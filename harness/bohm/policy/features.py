@@ -27,14 +27,15 @@ class Features(NamedTuple):
 
 
 def features_of(text: str) -> Features:
-    text = normalize("NFC", text.strip().replace("\r\n", "\n"))
-    read = text if len(text) <= 2 * _READ else f"{text[:_READ]} {text[-_READ:]}"
+    unread = max(len(text) - 2 * _READ, 0)
+    read = f"{text[:_READ]} {text[-_READ:]}" if unread else text
+    read = normalize("NFC", read.strip().replace("\r\n", "\n"))
     spaced = " ".join(_WORD.findall(read.lower())).encode(errors="replace")
     words = np.fromiter(map(crc32, spaced.split()), np.int64)
     pairs = (words[:-1] * 1_000_003 + words[1:]) >> 7
     buckets, counts = np.unique(np.concatenate([words, pairs]) % BUCKETS, return_counts=True)
     lines = read.encode(errors="replace").split(b"\n")
-    shape = [log1p(len(text)), log1p(len(words)), len(buckets) / (2 * len(words) + 1), *_layout(lines)]
+    shape = [log1p(len(read) + unread), log1p(len(words)), len(buckets) / (2 * len(words) + 1), *_layout(lines)]
     return Features(buckets, 1 + np.log(counts), np.array(shape))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+import numpy as np
 import orjson
 
 from bohm.analysis.resampling import Interval
@@ -22,11 +23,12 @@ from bohm.present import (
     Table,
     Term,
     counted,
+    listed,
     terms,
 )
 
 _COST = "cost per 1,000 problems"
-_SHARE = Term("share", "how much of the problems the policy sends to this tool")
+_SHARE = Term("share", "the problems that the policy sends to this tool")
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -80,7 +82,7 @@ class Learnt(Result):
         summary = Table.of(
             "The policy against single tools",
             rows,
-            [*notes, *self.notes],
+            [*notes, *self._tradeoffs(), *self.notes],
             findings=list(self._findings()),
             marks=marks,
             chart=Dots(["passes"]),
@@ -111,6 +113,16 @@ class Learnt(Result):
             policy = f"The policy is always to use {self.single_tool}. It" if self.single_tool else "The policy"
             sentence = f"{policy} {_saving(own)}, at {gain} points against {best}."
         yield Finding(sentence, "good", kind="single" if self.single_tool else "routes", size=gain)
+
+    def _tradeoffs(self) -> Iterator[str]:
+        best = self.tools[self.best_tool]
+        if not (self.curve and best.cost and best.pass_rate):
+            return
+        costs, rates = np.array(self.curve).T
+        shares = [share for share in (0.25, 0.5, 0.75) if costs[0] <= (1 - share) * best.cost <= costs[-1]]
+        gains = 100 * (np.interp([(1 - share) * best.cost for share in shares], costs, rates) - best.pass_rate)
+        if steps := [f"{Rate(share)} at {Points(gain)} points" for share, gain in zip(shares, gains, strict=True)]:
+            yield f"Routing by text saved {listed(steps)}. `--figure cost.svg` draws the whole curve."
 
     def _why_not(self) -> str:
         if self.routed.gain_interval is None:

@@ -35,6 +35,10 @@ class Performance:
     def gains(self) -> bool:
         return self.gain_interval is not None and self.gain_interval[0] > 0
 
+    @property
+    def saves(self) -> bool:
+        return self.saved_interval is not None and self.saved_interval[0] > 0
+
 
 class Scorer:
     """A full table is read as it is. Elsewhere a guess is corrected by the weighted outcomes, which removes its bias.

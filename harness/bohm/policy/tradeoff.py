@@ -43,5 +43,6 @@ def cheapest(scorer: Scorer, routing: Routing, allow: float) -> Candidate:
     singles = [single for single in singles if scorer.most_lost(single.picks, RISK / len(singles)) <= allow]
     rising = (Candidate(routing.at(price), price) for price in PRICES)
     routed = takewhile(lambda candidate: scorer.most_lost(candidate.picks, RISK) <= allow, rising)
-    routed_only = (candidate for candidate in routed if np.ptp(candidate.picks))
-    return min([best, *singles, *routed_only], key=lambda candidate: scorer.cost(candidate.picks) or 0)
+    candidates = [*singles, *(candidate for candidate in routed if np.ptp(candidate.picks))]
+    found = min(candidates, key=lambda candidate: scorer.cost(candidate.picks) or 0, default=best)
+    return found if scorer.performance(found.picks).saves else best
