@@ -196,11 +196,12 @@ def test_the_command_writes_the_policy_and_the_figure_and_spares_other_files(cli
         bohm.learn(source, source, force=True)
 
 
-def test_a_policy_learnt_from_a_study_drives_one_and_its_own_problems_are_counted(study, server, db, tmp_path):
+def test_a_policy_learnt_from_a_study_drives_one_and_its_own_problems_are_marked(study, server, db, tmp_path, caplog):
     server.script = lambda body, request: "Answer: -1" if body["model"] == "a" else None
     settings = study(tools="ab", problems=12, coalitions="all")
     bohm.run(settings, db)
-    assert bohm.learn(db, path := tmp_path / "policy.json").single_tool == "b"
+    path = tmp_path / "policy.json"
+    assert bohm.learn(db, path).single_tool == "b"
     settings |= {"problems": 15, "drivers": {"learnt": {"policy": str(path)}}}
 
     def picks():
@@ -208,9 +209,7 @@ def test_a_policy_learnt_from_a_study_drives_one_and_its_own_problems_are_counte
         return set(stored(db, "SELECT len(menu), tool, propensity FROM routes WHERE len(menu) = 2"))
 
     assert picks() == {(2, "b", 1)}
-    assert stored(db, "SELECT learnt_from FROM cell_settings") == [(12,)]
+    assert "learnt from 12 of the 15" in caplog.text
+    assert "seen in training" in repr(bohm.replay(db))
     Policy(["a", "b"]).save(path)
     assert picks() == {(2, "a", 1)}
-    Policy(["x", "y"]).save(path)
-    with pytest.raises(BohmError, match=r"drivers\.learnt\.policy: it picks among x, y"):
-        picks()

@@ -75,7 +75,7 @@ _STORED_ROWS = """
            NULL AS propensity
     FROM answers a LEFT JOIN problems USING (study, benchmark, problem)
     UNION ALL
-    SELECT study, benchmark, config_id || '/' || problem, coalesce(sequence, 0), text, context, tool, score, cost, propensity
+    SELECT study, benchmark, config_id || '/' || problem, sequence, text, context, tool, score, cost, propensity
     FROM routes WHERE origin <> 'study' AND tool NOTNULL"""
 
 
@@ -193,7 +193,7 @@ def _as_matrices(problems: list[_Problem], name: str, notes: list[str]) -> Examp
         notes.append(f"Left out: {counted(unused, 'outcome')} with neither a random pick nor most tools to compare.")
     tools, cells = np.array(tools)[tried].tolist(), np.ix_(kept, tried)
     costs = mean(cost)[cells]
-    unpriced = [tool for tool, is_unpriced in zip(tools, np.isnan(costs).all(0), strict=True) if is_unpriced]
+    unpriced = [tool for tool, own in zip(tools, costs.T, strict=True) if np.isnan(own).all()]
     if 0 < len(unpriced) < len(tools):
         notes.append(f"No cost is known for {listed(unpriced)}, so costs are left out.")
     return Examples(

@@ -125,7 +125,7 @@ def _on_words(words: Any, targets: Floats) -> tuple[Floats, Floats]:
             alike.setdefault(known[:, column].tobytes(), []).append(column)
     for columns in alike.values():
         rows = known[:, columns[0]]
-        own = targets[np.ix_(rows, columns)]
+        own = targets[:, columns][rows]
         ridge = Ridge(_WORD_PENALTY, solver="sparse_cg", tol=0.03).fit(words[rows], own - own.mean(0))
         weights[:, columns], offsets[columns] = np.atleast_2d(ridge.coef_).T, ridge.intercept_
     return weights, offsets

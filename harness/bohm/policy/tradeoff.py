@@ -39,7 +39,8 @@ def most_passes(scorer: Scorer, routing: Routing) -> Candidate:
 def cheapest(scorer: Scorer, routing: Routing, allow: float) -> Candidate:
     """The price rises until the loss can no longer be bounded. To look further would be to find a lucky one."""
     best = Candidate(scorer.always(scorer.best))
-    singles = [Candidate(scorer.always(tool)) for tool in np.flatnonzero(scorer.is_tried) if tool != scorer.best]
+    others = [tool for tool, is_tried in enumerate(scorer.is_tried) if is_tried and tool != scorer.best]
+    singles = [Candidate(scorer.always(tool)) for tool in others]
     singles = [single for single in singles if scorer.most_lost(single.picks, RISK / len(singles)) <= allow]
     rising = (Candidate(routing.at(price), price) for price in PRICES)
     routed = takewhile(lambda candidate: scorer.most_lost(candidate.picks, RISK) <= allow, rising)

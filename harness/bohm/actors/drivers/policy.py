@@ -5,7 +5,7 @@ from functools import cached_property
 from hashlib import sha256
 from typing import TYPE_CHECKING, ClassVar
 
-from bohm.actors.driver import Conduct, Drive, Driver, Offer
+from bohm.actors.driver import Conduct, Driver, Offer
 from bohm.errors import BohmError
 from bohm.settings import Text
 
