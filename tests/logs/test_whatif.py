@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 import bohm
-from bohm.analysis.whatif import whatif
+import made_up_agents
+from bohm.analysis.whatif import forecast, whatif
+from bohm.analysis.whatif.proposal import Proposal
 from bohm.errors import BohmError
 
 OPEN_BANDIT = {"tool": "item_id", "passed": "click", "time": "timestamp", "propensity": "propensity_score"}
@@ -131,3 +133,17 @@ def test_a_studys_answers_agree_with_its_replay(demo_db):
     assert [cell.pass_rate for cell in uniform] == pytest.approx([cell.routing.uniform for cell in replayed])
     assert [cell.baseline_cost for cell in uniform] == pytest.approx([cell.spending.cost for cell in replayed])
     assert "Of 9 cells" in repr(whatif(demo_db, without="atlas"))
+
+
+@pytest.mark.parametrize("coalitions, method", [("all", "measured"), ("sampled", "estimated"), ("none", None)])
+def test_an_agent_loses_the_problems_that_only_the_dropped_tools_solve(coalitions, method):
+    def agent(problem, offered):
+        used = sorted(offered & ({"bing", "google"} if problem % 4 else {"add"}))[:1]
+        return used, len(used)
+
+    tools = {"engines": ["bing", "google"], "local": ["add", "clock", "dice", "echo"]}
+    trace = made_up_agents.cell(agent, tools, 40, coalitions)
+    one, both = (forecast(trace, Proposal.of(name, None, False)) for name in ("bing", "engines"))
+    assert (one.method, both.method) == (method, method)
+    assert [one.pass_rate, both.pass_rate] == (pytest.approx([1, 0.25], abs=0.02) if method else [None, None])
+    assert "no pick" in forecast(trace, Proposal.of(None, None, True)).reason

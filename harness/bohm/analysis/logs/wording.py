@@ -102,8 +102,8 @@ def adjustment(traffic: Traffic) -> str:
     known += ["the logged propensities"] if traffic.propensity is not None else []
     if not known:
         return (
-            "The log has no contexts or propensities to adjust for, so these rates are associations: a tool that got "
-            "easier requests looks better. Log a `context` or a `propensity` to allow for that."
+            "No context or propensity tells these routes apart, so the rates are associations: a tool that got "
+            "easier requests looks better. Log a `context` or a `propensity` that does, to allow for it."
         )
     rest = "If the router went by anything else, the rest is association."
     if traffic.propensity is not None:
