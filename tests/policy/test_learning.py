@@ -68,7 +68,7 @@ def test_the_file_holds_no_text_but_knows_its_problems(experts):
 
 
 def test_the_order_of_the_rows_changes_nothing(experts):
-    shuffled = Random(0).sample(table(EXPERTS), 600)
+    shuffled = table(EXPERTS)[:1] + Random(0).sample(table(EXPERTS)[1:], 599)
     assert bohm.learn(pd.DataFrame(shuffled)).policy.to_bytes() == experts.policy.to_bytes()
 
 
@@ -113,6 +113,13 @@ def test_where_the_text_tells_nothing_the_policy_is_the_best_tool_and_says_so():
     assert (learnt.single_tool, learnt.gain, learnt.gain_interval, learnt.saved) == ("good", 0, (0, 0), 0)
     assert "always to use good" in repr(learnt)
     assert [learnt.policy.choose(SUM, exclude=out).tool for out in ((), "good")] == ["good", "fair"]
+
+
+@pytest.mark.parametrize(("shift", "best"), [(0, "small"), (1, "large")])
+def test_a_tie_goes_to_the_dearer_tool_unless_they_always_agree(shift, best):
+    rows = table(CHEAP_ON_SUMS, 20)
+    rows = [row | {"passed": (row["problem"] + shift * (row["model"] == "large")) % 10 > 0} for row in rows]
+    assert bohm.learn(rows).single_tool == best
 
 
 def test_an_allowance_buys_savings_only_as_far_as_it_is_shown_to_hold():
@@ -213,3 +220,6 @@ def test_a_policy_learnt_from_a_study_drives_one_and_its_own_problems_are_marked
     assert "seen in training" in repr(bohm.replay(db))
     Policy(["a", "b"]).save(path)
     assert picks() == {(2, "a", 1)}
+    Policy(["x", "y"]).save(path)
+    with pytest.raises(BohmError, match=r"drivers\.learnt\.policy: it picks among x, y"):
+        picks()

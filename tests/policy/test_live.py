@@ -40,6 +40,14 @@ def test_each_tool_is_picked_as_often_as_its_choices_say(exclude):
     assert {tool: count / 3000 for tool, count in picked.items()} == pytest.approx(stated, abs=0.025)
 
 
+def test_a_hopeless_tool_keeps_its_part_of_the_random_picks():
+    policy = Policy(["a", "b"], seed=0)
+    for tool in "ab" * 50:
+        policy.report(tool, tool == "a")
+    choices = (policy.choose(explore=True, at_random=0.2) for _ in range(200))
+    assert {choice.tool: choice.probability for choice in choices} == pytest.approx({"a": 0.9, "b": 0.1})
+
+
 def test_it_leaves_a_poor_tool_that_the_substrate_goes_on_using():
     rates, random, router, poor = {"good": 0.6, "poor": 0.3}, Random(0), Router(["good", "poor"], seed=0), 0
     for _ in range(3000):

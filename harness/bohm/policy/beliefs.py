@@ -9,7 +9,6 @@ from bohm.policy.features import Floats
 
 DISCOUNT = 0.9995  # an outcome counts half after 1,400 more
 _DRAWS = 512
-_AT_RANDOM = 0.002  # keeps every probability above zero, so that a log can speak of every tool
 _SPREAD = 0.28  # of one outcome: about half its real spread, since exploring in full costs more than it finds
 
 
@@ -25,12 +24,12 @@ class Beliefs:
         self.evidence[tool] += 1
         self.surplus[tool] += (surplus - self.surplus[tool]) / (self.evidence[tool] + 1)
 
-    def chances(self, worth: Floats) -> Floats:
+    def chances(self, worth: Floats, at_random: float) -> Floats:
         """How likely each tool is to be the best. One whose worth is minus infinity has no chance."""
         spread = _SPREAD / np.sqrt(self.evidence + 1)
         winners = (worth + spread * _normals(len(worth))).argmax(1)
         wins, open = np.bincount(winners, minlength=len(worth)), np.isfinite(worth)
-        chances: Floats = (1 - _AT_RANDOM) * wins / _DRAWS + _AT_RANDOM * open / open.sum()
+        chances: Floats = (1 - at_random) * wins / _DRAWS + at_random * open / open.sum()
         return chances
 
 

@@ -35,7 +35,7 @@ class Examples:
 
     texts: list[str]
     contexts: list[str | None]
-    tools: tuple[str, ...]
+    tools: tuple[str, ...]  # in the order in which the source first names them
     scores: Floats  # NaN where unknown
     costs: Floats | None  # likewise; None unless every tool has some
     weights: Floats  # how many problems an outcome stands for: 1 in a full table, 1 / propensity in a log, 0 if unknown
@@ -145,7 +145,8 @@ def _gathered(connection: Connection, rows: str, name: str, benchmark: str | Non
             problems.setdefault(plain(text or ""), _Problem(text, context, [])).outcomes.extend(outcomes)
     textless = problems.pop("", _Problem("", None, [])).outcomes
     notes = [f"Left out: {counted(len(textless), 'outcome')} without a text."] if textless else []
-    return _as_matrices([problems[key] for key in sorted(problems)], name, notes)
+    named = connection.execute(f"SELECT tool FROM {rows} GROUP BY tool ORDER BY min(place), tool").fetchall()
+    return _as_matrices([problems[key] for key in sorted(problems)], [tool for (tool,) in named], name, notes)
 
 
 @dataclass(frozen=True)
@@ -155,16 +156,16 @@ class _Problem:
     outcomes: list[tuple[str, float, float | None, float | None]]  # tool, score, cost, propensity
 
 
-def _as_matrices(problems: list[_Problem], name: str, notes: list[str]) -> Examples:
+def _as_matrices(problems: list[_Problem], order: list[str], name: str, notes: list[str]) -> Examples:
     outcomes = [outcome for problem in problems for outcome in problem.outcomes]
-    tools = sorted({tool for tool, *_ in outcomes})
+    tools = sorted({tool for tool, *_ in outcomes}, key=order.index)
     if not 2 <= len(tools) <= MAX_TOOLS or len(problems) > MAX_PROBLEMS:
         raise BohmError(
             f"{name} has outcomes of {counted(len(tools), 'tool')} on {counted(len(problems), 'problem')} with a text. "
             f"A policy is learnt from 2 to {MAX_TOOLS} tools, on up to {MAX_PROBLEMS:,} problems."
         )
     row = np.repeat(np.arange(len(problems)), [len(problem.outcomes) for problem in problems])
-    column = np.searchsorted(tools, [tool for tool, *_ in outcomes])
+    column = np.array([tools.index(tool) for tool, *_ in outcomes])
     score, cost, propensity = np.array([numbers for _, *numbers in outcomes], float).T
 
     def total(values: Floats | NDArray[np.bool_]) -> Floats:

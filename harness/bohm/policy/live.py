@@ -55,10 +55,13 @@ class Policy:
         self._lock = Lock()
         self._loaded: int | None = None  # a hash of its file, which may have been written on another machine
 
-    def choose(self, text: str = "", *, explore: bool = False, exclude: Collection[str] = ()) -> PolicyChoice:
+    def choose(
+        self, text: str = "", *, explore: bool = False, exclude: Collection[str] = (), at_random: float = 0.002
+    ) -> PolicyChoice:
         """The best tool for this text, other than those excluded.
 
         With `explore`, each tool is picked as often as it is likely to be the best, so that feedback can correct it.
+        A share of those picks is made `at_random`, so that a log can speak of every tool.
         """
         if not isinstance(text, str):
             raise BohmError(f"A policy chooses for a text, not for a {type(text).__name__}. Pass the request's words.")
@@ -71,7 +74,7 @@ class Policy:
         with self._lock:
             worth += self._beliefs.surplus
             if explore:
-                chances = self._beliefs.chances(worth).tolist()
+                chances = self._beliefs.chances(worth, _share(at_random, "at_random is a share")).tolist()
                 [place] = self._random.choices(range(len(chances)), chances)
                 probability = min(chances[place], 1.0)
             else:

@@ -1,8 +1,9 @@
 """What a way of picking would have passed and cost, against the best single tool."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import sqrt
+from math import inf, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,10 +60,14 @@ class Scorer:
 
     @cached_property
     def best(self) -> int:
-        """Of equals, the cheapest. In a log, a rate that rests on fewer outcomes has to lead by more."""
+        """In a log, a rate that rests on fewer outcomes has to lead by more.
+
+        Of tools that tie, the dearer is the likelier to be better, unless no problem at all tells them apart.
+        """
         sure = (self.rates - 0.5 / np.sqrt(self._effective)).round(12)
         costs = np.zeros(len(sure)) if self.costs is None else self.costs.mean(0)
-        return int(np.lexsort([costs, -sure, ~self.is_tried])[0])
+        leader = np.lexsort([-costs, -sure, ~self.is_tried])[0]
+        return int(np.where((self.scores == self.scores[:, [leader]]).all(0), costs, inf).argmin())
 
     def always(self, tool: int) -> Picks:
         return np.full(len(self.scores), tool)
@@ -79,10 +84,11 @@ class Scorer:
         sides = _picked(self._weights, picks)[differs], self._weights[differs, self.best]
         return all(weights.sum() >= _COVERED * differs.sum() for weights in sides)
 
-    def most_lost(self, picks: Picks, risk: float) -> float:
-        """In points. The true loss is greater with this chance."""
+    def most_lost(self, picks: Picks, risks: Sequence[float]) -> list[float]:
+        """The points that the true loss exceeds, with each of these chances."""
         differences, scale = self._differences(picks)
-        return -100 * max(scale * PairedMean.of(differences).bound(-1, risk), -1) if self.can_score(picks) else 100
+        mean, is_known = PairedMean.of(differences), self.can_score(picks)
+        return [-100 * scale * mean.bound(-1, risk) if is_known else inf for risk in risks]
 
     def performance(self, picks: Picks) -> Performance:
         rate, own = self.pass_rate(picks), _picked(self.scores, picks)

@@ -5,11 +5,13 @@ from itertools import takewhile
 
 import numpy as np
 
+from bohm.analysis.paired import ALPHA
 from bohm.policy.features import Floats
 from bohm.policy.scoring import Picks, Scorer
 
 PRICES = (0.0, *np.geomspace(1e-3, 1e3, 181).tolist())  # in passes, of the dearest tool's mean cost
-RISK = 0.2  # that a policy loses more than it was allowed
+_RISK = 0.2  # that a policy loses more than it was allowed
+_FAR = 0.5  # points past that, which it must be all but sure to stay within: few problems can miss by a lot
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +40,17 @@ def most_passes(scorer: Scorer, routing: Routing) -> Candidate:
 
 def cheapest(scorer: Scorer, routing: Routing, allow: float) -> Candidate:
     """The price rises until the loss can no longer be bounded. To look further would be to find a lucky one."""
+
+    def is_allowed(candidate: Candidate, among: int = 1) -> bool:
+        likely, surely = scorer.most_lost(candidate.picks, (_RISK / among, ALPHA / 2 / among))
+        return likely <= allow and surely <= allow + _FAR
+
     best = Candidate(scorer.always(scorer.best))
     others = [tool for tool, is_tried in enumerate(scorer.is_tried) if is_tried and tool != scorer.best]
     singles = [Candidate(scorer.always(tool)) for tool in others]
-    singles = [single for single in singles if scorer.most_lost(single.picks, RISK / len(singles)) <= allow]
+    singles = [single for single in singles if is_allowed(single, among=len(singles))]
     rising = (Candidate(routing.at(price), price) for price in PRICES)
-    routed = takewhile(lambda candidate: scorer.most_lost(candidate.picks, RISK) <= allow, rising)
+    routed = takewhile(is_allowed, rising)
     candidates = [*singles, *(candidate for candidate in routed if np.ptp(candidate.picks))]
     found = min(candidates, key=lambda candidate: scorer.cost(candidate.picks) or 0, default=best)
     return found if scorer.performance(found.picks).saves else best

@@ -1,11 +1,11 @@
 """A policy that `bohm learn` wrote. It picks the best tool on the menu, and neither explores nor learns."""
 
-from collections.abc import Collection
 from functools import cached_property
 from hashlib import sha256
 from typing import TYPE_CHECKING, ClassVar
 
-from bohm.actors.driver import Conduct, Driver, Offer
+from bohm.actors.driver import Conduct, Drive, Driver, Offer
+from bohm.attribution.hierarchy import Hierarchy
 from bohm.errors import BohmError
 from bohm.settings import Text
 
@@ -33,12 +33,13 @@ class PolicyDriver(Driver):
     def has_seen(self, statement: str) -> bool:
         return self.loaded.has_seen(statement)
 
-    def check_tools(self, tools: Collection[str]) -> None:
-        if set(self.loaded.tools).isdisjoint(tools):
+    def begin(self, hierarchy: Hierarchy, seed: int) -> Drive:
+        if set(self.loaded.tools).isdisjoint(hierarchy.leaves):
             raise BohmError(
                 f"drivers.{self.name}.policy: it picks among {', '.join(self.loaded.tools)}, and the study has none "
                 "of them. Give the tools those names, or learn a policy from this study."
             )
+        return self.drive
 
     async def drive(self, offer: Offer) -> Conduct:
         absent = [tool for tool in self.loaded.tools if tool not in offer.menu]
