@@ -231,6 +231,15 @@ def test_ignored_columns_are_the_same_in_any_kind_of_file_and_row_numbers_are_no
     assert import_files(frame.assign(at=pandas.Timestamp("2026-01-01 10:00")), db).new == 0
 
 
+def test_a_log_adds_nothing_when_its_columns_are_read_another_way(add, db):
+    log = "problem,tool,passed,cost,topic,level,trace_id\n1,a,1,0.5,law,easy,t1\n2,a,,0.5,art,hard,t2\n"
+    assert [add(log, columns=columns) for columns in ({"context": "topic"}, {"context": "level", "cost": ""})] == [2, 0]
+    with pytest.raises(BohmError, match="line 2 differs"):
+        add(log.replace("0.5,law", "0.7,law"))
+    import_files([], db, outcomes=[{"trace_id": "t2", "passed": 0}])
+    assert logged(db, "context, passed") == [("law", True), ("art", False)]
+
+
 def test_rows_that_were_stored_without_their_other_columns_are_not_added_again(add, db):
     add(hosted("w1"), "w1.csv")
     with writing(db) as connection:

@@ -19,6 +19,7 @@ _CONTAINERS: tuple[str, ...] = (
     "instrumentationLibrarySpans",
 )
 _CONTAINERS += ("spans", "data", "trace", "traces", "result")
+_SIGNALS = ("resourceSpans", "resourceLogs", "resourceMetrics")
 _TRACE = ("traceId", "trace_id", "traceID", "context.trace_id", "TraceId")
 _SPAN = ("spanId", "span_id", "spanID", "context.span_id", "SpanId")
 _PARENT = ("parentSpanId", "parent_span_id", "parent_id", "parentId", "parentSpanID", "ParentSpanId")
@@ -26,7 +27,7 @@ _HEX = re.compile("(0x)?[0-9a-fA-F]{16,}")
 
 
 def _recognises(_: Source, document: Document) -> bool:
-    return "resourceSpans" in document or any(
+    return not document.keys().isdisjoint(_SIGNALS) or any(
         first(span, "name", "operationName", "SpanName") for span, _ in _walk(document, None)
     )
 
@@ -37,7 +38,7 @@ def _read(source: Source) -> Store:
 
 def _spans(document: Document) -> Iterator[Span]:
     # A collector may write its logs and metrics to the same file, and a long list ends in a piece with no spans.
-    if document.keys().isdisjoint((*_CONTAINERS, "resourceLogs", "resourceMetrics")) and not _is_span(document):
+    if document.keys().isdisjoint((*_CONTAINERS, *_SIGNALS)) and not _is_span(document):
         raise ValueError("it has no trace id and span id")
     return (_span(span, service) for span, service in _walk(document, None))
 

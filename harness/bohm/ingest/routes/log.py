@@ -8,6 +8,8 @@ from bohm.ingest.sources import Source
 
 CELL = ("study", "driver", "benchmark")
 USE = {"prompt_tokens": "BIGINT", "completion_tokens": "BIGINT", "cost": "DOUBLE", "latency": "DOUBLE"}
+COME_WITH_OUTCOME = ("status", "verdict", *USE)
+LATE = "late "  # marks the columns of those fields in `others`
 STEP = {
     "agents": "VARCHAR[]",  # from the outermost to the one that made the call
     "tool": "VARCHAR",

@@ -6,10 +6,9 @@ not have the same columns, so a row and a route are compared on those that both 
 
 from collections.abc import Collection, Iterator, Sequence
 
-from bohm.ingest.routes.log import USE
+from bohm.ingest.routes.log import LATE
 from bohm.tables.sql import Connection, literal
 
-_COME_WITH_OUTCOME = {"status", "verdict", *USE}
 _UNMATCHED = """
 CREATE OR REPLACE TEMP TABLE matched (row BIGINT, config_id VARCHAR, route_id VARCHAR, has_new_stem BOOLEAN);
 CREATE OR REPLACE TEMP VIEW stored AS
@@ -48,7 +47,7 @@ def match_pending(connection: Connection, fields: Collection[str]) -> None:
             filled = connection.execute(f"""SELECT DISTINCT entry.key FROM (
                 SELECT unnest(map_entries(others)) AS entry FROM {rows if row_is == "ISNULL" else routes}
             ) WHERE entry.value <> 0""").fetchall()
-            lasting = [name for name in shared if (name,) in filled and name not in _COME_WITH_OUTCOME]
+            lasting = [name for name in shared if (name,) in filled and not name.startswith(LATE)]
             _pair(
                 connection, rows, routes, [*_occasion(fields), "tool", _hash(lasting)], has_new_stem=row_is == "NOTNULL"
             )
@@ -58,7 +57,8 @@ def find_edit(connection: Connection, fields: Collection[str]) -> int | None:
     """The first unmatched row that has the occasion of an unmatched route."""
     rows = []
     for fresh, gone, shared in _layouts(connection):
-        key = f"hash(config_id, {', '.join(_occasion(fields))}, {_hash(set(shared) - _COME_WITH_OUTCOME)})"
+        lasting = [name for name in shared if not name.startswith(LATE)]
+        key = f"hash(config_id, {', '.join(_occasion(fields))}, {_hash(lasting)})"
         rows += connection.execute(f"SELECT min(row) FROM {fresh} WHERE {key} IN (SELECT {key} FROM {gone})").fetchall()
     return min((row for (row,) in rows if row is not None), default=None)
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from bohm.errors import BohmError
-from bohm.ingest.routes.log import CELL, STEP, STEPS, USE
+from bohm.ingest.routes.log import CELL, COME_WITH_OUTCOME, LATE, STEP, STEPS, USE
 from bohm.ingest.sources import DEFAULT_STUDY, ImportOptions
 from bohm.tables import InputTable, matrix, spelling
 from bohm.tables.fields import find_fields
@@ -35,6 +35,8 @@ def find_columns(table: InputTable, options: ImportOptions) -> dict[str, str]:
     passed = found.pop("passed", None)
     if passed and "score" not in options.columns and not _only_refines(table, found.get("score"), passed, options):
         found["score"] = passed
+    if "session" not in {*found, *options.columns} and (id := table.find("trace_id", "request_id", "conversation_id")):
+        found["session"] = id  # so that outcomes can be joined by it
     if not options.text:
         found.pop("text", None)
     if "steps" in found and not _holds_steps(table, found["steps"]):
@@ -75,24 +77,23 @@ def other_columns(table: InputTable, found: dict[str, str], read: dict[str, str]
 
     It leaves out a data frame's row numbers, and is the same for a value in any kind of file.
     """
-    fields = [field for field in found if field not in (*_IN_STEM, *_OF_THE_CELL, "text")]
-    # An amount stands for itself, which is far quicker.
-    hashes = {
-        field: f"round(({read[field]}) % 1e9 * 1e9)::UBIGINT + 1"
-        if field in (*USE, "propensity")
-        else _hashed(read[field])
-        for field in fields
-    }
-    taken = {table.find("passed"), *(column for field, column in found.items() if field != "text")}
+    late = {field: column for field, column in found.items() if field in COME_WITH_OUTCOME}
+    hashes = {}
+    for field, column in late.items():
+        # A number stands for itself, which is far quicker.
+        value = (
+            f"round({read[field]} % 1e9 * 1e9)::UBIGINT + 1"
+            if field in USE
+            else f"md5_number_lower({read[field]}::VARCHAR)"
+        )
+        hashes[f"{LATE}{spelling.folded(column)}"] = value
+    in_stem = [found[field] for field in (*_IN_STEM, *_OF_THE_CELL) if field in found]
+    taken = {table.find("passed"), *late.values(), *in_stem, found.get("score", "").partition(".")[0]}
     for place, column in enumerate(table.columns):
         if column not in taken and (name := spelling.folded(column)) not in _ROW_NUMBERS:
-            hashes.setdefault(name, _hashed(spelling.in_one_form(f"c{place}")))
+            hashes[name] = f"md5_number_lower({spelling.in_one_form(f'c{place}')})"
     entries = (f"{literal(name)}: coalesce({hashes[name]}, 0)" for name in sorted(hashes))
     return f"MAP {{{', '.join(entries)}}}::MAP(VARCHAR, UBIGINT)"
-
-
-def _hashed(value: str) -> str:
-    return f"md5_number_lower(({value})::VARCHAR)"
 
 
 def _cell_name(table: InputTable, column: str | None, given: str | None, field: str) -> str:
