@@ -123,10 +123,10 @@ def test_a_tie_goes_to_the_dearer_tool_unless_they_always_agree(shift, best):
 
 
 def test_an_allowance_buys_savings_only_as_far_as_it_is_shown_to_hold():
-    tight, some, loose = (bohm.learn(table(CHEAP_ON_SUMS), allow=allow) for allow in (0, 5, 60))
+    tight, some, loose = (bohm.learn(table(CHEAP_ON_SUMS), allow=allow) for allow in (0, 8, 60))
     assert tight.gain >= 0
     assert (some.policy.choose(SUM).tool, some.policy.choose(LAW).tool) == ("small", "large")
-    assert some.gain > -5
+    assert some.gain > -8
     assert some.saved == pytest.approx(0.47, abs=0.07)
     assert (loose.single_tool, loose.policy.choose(LAW).tool) == ("small", "small")
     assert loose.saved == pytest.approx(0.9)

@@ -130,7 +130,7 @@ class Learnt(Result):
         gain = Points(self.routed.gain, self.routed.gain_interval)
         if self.allow is None:
             return f"Routing by text showed no gain: {gain} points."
-        return f"Nothing cheaper was shown to lose at most {self.allow:g} points. Routing by text gave at best {gain}."
+        return f"Nothing cheaper was shown to stay within --allow {self.allow:g}. Routing by text gave {gain} points."
 
 
 def _saving(own: Performance) -> str:
