@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache, partial
+from functools import cache
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
@@ -18,11 +18,13 @@ from bohm.background import in_background
 from bohm.errors import BohmError, suggest
 from bohm.identity import digest
 
+# By name, since the libraries that define them need not be installed.
+_OUTAGES = {"ConnectionError", "TransportError", "APIConnectionError", "ClientConnectionError", "URLError", "Timeout"}
 _costs: ContextVar[list[float]] = ContextVar("costs")
 
 
 def report_cost(cost: float) -> None:
-    """From inside a study's function: add this to what the call has cost, in the currency of the study's prices."""
+    """From inside a driver's or tool's function: add this to the call's cost, in the currency of the prices."""
     if not 0 <= (cost := float(cost)) < math.inf:
         raise ValueError(f"a cost is a number from 0 up, not {cost}")
     _costs.get([]).append(cost)
@@ -50,9 +52,26 @@ def load_function(reference: str) -> tuple[Callable[..., Any], bytes]:
 
 async def call_function(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
     """Call a plain or an async function. A plain one gets a thread, so that it holds up nothing else."""
-    call = partial(function, *arguments, **keywords)
+
+    def call() -> Any:
+        try:
+            return function(*arguments, **keywords)
+        except StopIteration as error:  # which a future cannot carry
+            raise RuntimeError("StopIteration") from error
+
     value = call() if inspect.iscoroutinefunction(function) else await asyncio.wrap_future(in_background(call))
     return await value if inspect.isawaitable(value) else value
+
+
+def is_outage(error: BaseException | None) -> bool:
+    """Whether a service could not be reached or would not serve, as any of the usual HTTP libraries says it."""
+    if error is None:
+        return False
+    holders = (error, getattr(error, "response", None))
+    statuses = (getattr(holder, name, None) for holder in holders for name in ("status_code", "status"))
+    if status := next((status for status in statuses if isinstance(status, int)), None):
+        return status in (401, 408, 429) or status >= 500
+    return any(kind.__name__ in _OUTAGES for kind in type(error).__mro__) or is_outage(error.__cause__)
 
 
 def module_copy(module: ModuleType, source: bytes) -> ModuleType:

@@ -7,6 +7,7 @@ from collections import Counter
 from fractions import Fraction
 from itertools import permutations
 
+import httpx2
 import pytest
 
 import bohm
@@ -111,6 +112,28 @@ def test_mistakes_and_errors_go_back_to_the_model_as_results(study, server, db):
     ]
     assert all(part in result for part, result in zip(expected, results_of(server.bodies[-1]), strict=True))
     assert rows(db, "SELECT error FROM steps ORDER BY step") == [(True,)] * 5 + [(False,)]
+    assert rows(db, "SELECT passed FROM routes") == [(True,)]
+
+
+def test_odd_values_and_exceptions_are_results_but_a_service_that_is_down_is_unknown(study, server, db):
+    def fetch(status: int) -> str:
+        httpx2.Response(status, request=httpx2.Request("GET", server.url)).raise_for_status()
+
+    tools = {"image": lambda: b"\x89PNG\xff", "first": lambda: next(iter([])), "fetch": fetch}
+    server.script = once(("image", {}), ("first", {}), ("fetch", {"status": 404}))
+    assert bohm.run(agent_study(study, tools), db).complete
+    assert rows(db, "SELECT error FROM steps ORDER BY step") == [(False,), (True,), (True,)]
+    server.script = once(("fetch", {"status": 503}))
+    assert not bohm.run(agent_study(study, tools, problems=2), db).complete
+
+
+def test_server_that_refuses_its_own_broken_arguments_is_sent_empty_ones(study, server, db, quick_retries):
+    def script(body, request):
+        is_broken = '{\\"n\\": "' in json.dumps(body)
+        return error(400, "Expecting value: line 1 column 7") if is_broken else once(("echo", '{"n": '))(body, request)
+
+    server.script = script
+    assert bohm.run(agent_study(study, {"echo": echo}), db).complete
     assert rows(db, "SELECT passed FROM routes") == [(True,)]
 
 

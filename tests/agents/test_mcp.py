@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import bohm
+from bohm.actors.tools.mcp import McpServer
 from scripted import number_of, rows, write_toml
 from scripted_agents import agent_study, calling, offered, once, results_of
 
@@ -102,6 +103,14 @@ def test_server_over_http_and_its_outage(study, server, db):
         finally:
             process.kill()
     assert rows(db, "SELECT result, error FROM steps") == [("0", False)]
+
+
+def test_server_is_told_apart_by_its_arguments_but_not_by_its_keys():
+    def identity(word):
+        return McpServer(name="s", mcp=["serve", word])._reached[2]
+
+    assert identity("/prod/data.db") != identity("/test/data.db")
+    assert identity("--api-key=sk-first-111") == identity("--api-key=sk-second-222")
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,11 @@
 """The user's own agent, as a function."""
 
+import asyncio
 import re
 from contextlib import suppress
 from pathlib import Path
+
+from pydantic import BaseModel, TypeAdapter
 
 import bohm
 from scripted import number_of, rows
@@ -72,6 +75,33 @@ def test_outage_that_the_agent_swallows_is_still_unknown(study, db):
         return "Answer: 0"
 
     assert not bohm.run(own(study, solve, {"down": down}), db).complete and rows(db, "FROM routes") == []
+
+
+def test_reported_costs_keep_to_a_budget_also_in_parallel_and_when_the_agent_fails(study, db):
+    def solve(problem, tools):
+        bohm.report_cost(1)
+        raise RuntimeError("gave up")
+
+    settings = own(study, solve, {"a": echo, "b": echo, "c": echo}, coalitions="all", budget={"money": 2.5})
+    settings["drivers"]["mine"]["concurrency"] = 8
+    assert [bohm.run(settings, db).cost for _ in range(2)] == [2, 0]
+    assert rows(db, "SELECT sum(cost) FROM calls") == [(2,)]
+
+
+def test_agent_may_be_an_object_call_from_another_loop_and_pass_models(study, db):
+    class Point(BaseModel):
+        x: int
+
+    def move(point: Point) -> int:
+        return point.x + 1
+
+    class Solver:
+        async def __call__(self, problem, tools):
+            assert "x" in TypeAdapter(tools[0]).json_schema()["properties"]["point"]["properties"]
+            return await asyncio.to_thread(asyncio.run, tools[0]({"x": 1}))
+
+    assert bohm.run(own(study, Solver(), {"move": move}), db).complete
+    assert rows(db, "SELECT result FROM steps") == [("2",)]
 
 
 def test_agent_that_never_stops_runs_out_of_steps(study, db):

@@ -36,7 +36,7 @@ class Ability:
     @property
     def identity(self) -> object:
         actor = self.tool.actor
-        own = [self.path, self.schema, self.tool.identity, actor.max_result, actor.starts_afresh]
+        own = [self.schema, self.tool.identity, actor.max_result, actor.starts_afresh]
         return [own, [member.identity for member in self.members]]
 
     def with_members(self) -> Iterator["Ability"]:

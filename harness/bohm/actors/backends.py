@@ -11,7 +11,7 @@ import orjson
 
 from bohm.endpoints.budget import Budget, Spend
 from bohm.endpoints.client import Endpoint, Request
-from bohm.endpoints.faults import Stopped
+from bohm.endpoints.faults import Stopped, UnknownOutcome
 from bohm.endpoints.replies import Reply, Status
 from bohm.endpoints.responses import read_stored
 from bohm.endpoints.secrets import Secrets
@@ -53,6 +53,7 @@ class Wiring(NamedTuple):
     secrets: Secrets
     prices: Mapping[tuple[str, str], Price | None]  # by endpoint and model
     budget: Budget | None
+    dearest: dict[str, float]  # by function, the most that a call has cost: what the next one holds of the budget
 
 
 class Backend:
@@ -122,16 +123,21 @@ class ModelBackend(Backend):
 Invoke = Callable[[Body], Awaitable[tuple[str, Status]]]
 
 
+class PaidFailure(Exception):
+    """A function failed after it had reported a cost. `bill` is to be stored, and `error` raised."""
+
+    def __init__(self, error: UnknownOutcome, bill: Reply) -> None:
+        self.error, self.bill = error, bill
+
+
 class LocalBackend(Backend):
     """Calls `invoke`, a few at a time, and keeps what it gives free of keys and within the budget."""
 
     def __init__(self, model: str, identity: str, concurrency: int, wiring: Wiring, invoke: Invoke) -> None:
         self.model, self.identity, self.concurrency = model, identity, concurrency
         self._wiring, self._invoke = wiring, invoke
-        self._slots = asyncio.Semaphore(concurrency)
-        # Lists, so that the copies made by `invoking` share them.
-        self._stops: list[str] = []
-        self._dearest = [0.0]
+        self._slots, self._first = asyncio.Semaphore(concurrency), asyncio.Lock()
+        self._stops: list[str] = []  # a list, so that the copies made by `invoking` share it
 
     def invoking(self, invoke: Invoke) -> Self:
         other = copy(self)
@@ -142,23 +148,36 @@ class LocalBackend(Backend):
         self._stops.append(reason)
 
     async def send(self, request: Request) -> Reply:
-        budget, secrets = self._wiring.budget, self._wiring.secrets
         async with self._slots:
-            if self._stops:
-                raise Stopped(self._stops[0])
-            # What a function costs is known only afterwards, so its dearest call so far stands in.
-            most = Spend(money=self._dearest[0])
-            if budget:
-                await budget.hold(most)
-            began = time.monotonic()
-            with reported_costs() as costs:
-                try:
-                    # Decoded afresh, so that a function may change its arguments.
-                    text, status = await self._invoke(orjson.loads(request.body))
-                finally:
-                    self._dearest[0] = max(self._dearest[0], sum(costs))
-                    if budget:
-                        budget.settle(most, Spend(money=sum(costs)))
-        text = text.encode(errors="replace").decode()
+            # What a function costs is known only afterwards. Under a budget its first call goes alone, to show that.
+            if self._wiring.budget and self.model not in self._wiring.dearest:
+                async with self._first:
+                    if self.model not in self._wiring.dearest:
+                        return await self._call(request)
+            return await self._call(request)
+
+    async def _call(self, request: Request) -> Reply:
+        if self._stops:
+            raise Stopped(self._stops[0])
+        budget, dearest = self._wiring.budget, self._wiring.dearest
+        most = Spend(money=dearest.get(self.model, 0))
+        if budget:
+            await budget.hold(most)
+        began = time.monotonic()
+        with reported_costs() as costs:
+            try:
+                # Decoded afresh, so that a function may change its arguments.
+                return self._reply(*await self._invoke(orjson.loads(request.body)), began, costs)
+            except UnknownOutcome as error:
+                if costs:
+                    raise PaidFailure(error, self._reply(str(error), "error", began, costs)) from None
+                raise
+            finally:
+                dearest[self.model] = max(dearest.get(self.model, 0), sum(costs))
+                if budget:
+                    budget.settle(most, Spend(money=sum(costs)))
+
+    def _reply(self, text: str, status: Status, began: float, costs: list[float]) -> Reply:
+        text, secrets = text.encode(errors="replace").decode(), self._wiring.secrets
         text = secrets.scrub_message(text) if status == "error" else secrets.scrub(text)
         return Reply(text, status, text, latency=time.monotonic() - began, cost=sum(costs) if costs else None)

@@ -7,6 +7,7 @@ goes through the stored steps at no cost.
 import asyncio
 from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Protocol, TypeVar
@@ -14,7 +15,7 @@ from typing import Any, Protocol, TypeVar
 from bohm.actors.abilities import Ability
 from bohm.actors.backends import Ask, Body, Exchange, Member, totals
 from bohm.actors.tool import Tool, ToolResult, Visit
-from bohm.endpoints.faults import UnknownOutcome
+from bohm.endpoints.faults import Stopped, UnknownOutcome
 from bohm.endpoints.replies import parse
 
 MAX_CALLS_A_TURN = 64
@@ -29,7 +30,7 @@ class StudyCalls(Protocol):
 
     def is_stored(self, member: Member[Any], purpose: object, body: Body) -> bool: ...
 
-    async def unrecorded(self, member: Member[Any], body: Body) -> None: ...
+    async def make_again(self, member: Member[Any], body: Body) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,14 @@ class Episode(AsyncExitStack):
         offered = {ability.shown: ability for ability in abilities}
         body = offering(abilities, body)
         for _ in range(turns):
-            work.calls.append(turn := await ask(body))
+            try:
+                turn = await ask(body)
+            except UnknownOutcome as error:
+                # Some servers refuse to be sent the broken arguments that they handed out.
+                if isinstance(error, Stopped) or body == (body := _mended(body)):
+                    raise
+                turn = await ask(body)
+            work.calls.append(turn)
             reply = turn.reply.with_written_calls(offered)
             if reply.status == "malformed":
                 results: list[Body] = [{"role": "user", "content": _UNREADABLE}]
@@ -154,7 +162,7 @@ class Episode(AsyncExitStack):
             # The state that the stored calls built went with the run that made them.
             while self._missed:
                 earlier, its_body = self._missed.pop(0)
-                await self._calls.unrecorded(await self._own(earlier), its_body)
+                await self._calls.make_again(await self._own(earlier), its_body)
             return await self._calls.ask(await self._own(tool), "tool", purpose, body)
 
     async def _own(self, tool: Member[Tool]) -> Member[Tool]:
@@ -169,6 +177,16 @@ class Episode(AsyncExitStack):
             self._fresh[tool.name] = replace(tool, backend=backend)
             self.push_async_callback(backend.close)
         return self._fresh[tool.name]
+
+
+def _mended(body: Body) -> Body:
+    """The request with an empty object in place of any arguments in it that are none."""
+    mended = deepcopy(body)
+    for call in (call for message in mended["messages"] for call in message.get("tool_calls") or ()):
+        match call.get("function"):
+            case {"arguments": str(given)} as function if not isinstance(parse(given), dict):
+                function["arguments"] = "{}"
+    return mended
 
 
 def _fit(result: ToolResult, limit: int) -> ToolResult:

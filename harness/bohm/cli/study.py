@@ -2,10 +2,12 @@
 
 import logging
 import signal
+import sys
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -16,6 +18,7 @@ from bohm.present import Result, Table
 if TYPE_CHECKING:
     from bohm.study.running import Run
 
+_Outcome = TypeVar("_Outcome")
 commands = typer.Typer()
 log = logging.getLogger(__name__)
 
@@ -45,10 +48,16 @@ class _Finished(Result):
         return cells | {"run": self.run.to_json()}
 
 
+def _aside(work: Callable[[], _Outcome]) -> _Outcome:
+    """What a user's functions print must not get into the result."""
+    with redirect_stdout(sys.stderr):
+        return work()
+
+
 def _carry_out(start: Callable[[], "Run"], format: Format, notes: Sequence[str] = ()) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        run = start()
+        run = _aside(start)
     except KeyboardInterrupt:
         log.warning("Interrupted. Every reply so far is kept; the same command carries on.")
         raise typer.Exit(130) from None
@@ -108,7 +117,7 @@ def plan(study: StudyArgument, db: DatabaseOption = None, format: FormatOption =
     """Count the calls, tokens and money that a run would still take."""
     from bohm.study.planning import plan
 
-    emit(plan(study, db), format)
+    emit(_aside(lambda: plan(study, db)), format)
 
 
 @commands.command()
@@ -116,7 +125,7 @@ def check(study: StudyArgument, format: FormatOption = Format.TABLE) -> None:
     """Try each endpoint, pick mode, token cap and grader with a few calls."""
     from bohm.study.checking import check
 
-    emit(result := check(study), format)
+    emit(result := _aside(lambda: check(study)), format)
     if not result.ok:
         raise BohmError("Change the settings marked FIX before running.")
 

@@ -139,6 +139,11 @@ class Collected:
         while rows := self._connection.fetchmany(2048):
             cache.add(rows)
 
+    def dearest_calls(self, study: str) -> dict[str, float]:
+        """By function."""
+        ours = f"study = {literal(study)} AND cost NOTNULL"
+        return dict(self._rows(f"SELECT model, max(cost) FROM call_log WHERE {ours} GROUP BY 1"))
+
     def reported_cost(self, study: str) -> float:
         """What the study's functions have said that they cost."""
         return float(self._rows(f"SELECT coalesce(sum(cost), 0) FROM call_log WHERE study = {literal(study)}")[0][0])

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from functools import partial
+from secrets import token_hex
 from typing import Any
 
-from bohm.actors.backends import Backend, Body, Exchange, Member
+from bohm.actors.backends import Backend, Body, Exchange, Member, PaidFailure
 from bohm.endpoints.client import Request
 from bohm.endpoints.faults import Fault, Stopped
 from bohm.endpoints.replies import Reply, billed
@@ -46,8 +47,19 @@ class Caller:
         place: dict[str, Any] = {"call_id": call_id, "study": self._study, "role": role, "actor": member.name}
         place |= {"endpoint": backend.endpoint, "model": backend.model}
         request = self.request(trial, backend, body, partial(self._failed_attempt, backend, place))
-        reply = await self.send(backend, request)
-        self._tally.add(member.name, backend, len(request.body), reply)
+        try:
+            reply = await self.send(backend, request)
+        except PaidFailure as failure:
+            # Under an id of its own, so that it counts as spent and is never taken for the reply.
+            self._store(trial, backend, place | {"call_id": token_hex(8)}, request, failure.bill)
+            raise failure.error from None
+        self._store(trial, backend, place, request, reply)
+        if role == "answer":  # a driver may yet read it back
+            self._replies.add([(call_id, reply.raw, reply.status, reply.latency, reply.cost, True)])
+        return reply
+
+    def _store(self, trial: Trial, backend: Backend, place: dict[str, Any], request: Request, reply: Reply) -> None:
+        self._tally.add(place["actor"], backend, len(request.body), reply)
         self._keep(
             Call(
                 **place,
@@ -66,9 +78,6 @@ class Caller:
                 follows_up=True,
             )
         )
-        if role == "answer":  # a driver may yet read it back
-            self._replies.add([(call_id, reply.raw, reply.status, reply.latency, reply.cost, True)])
-        return reply
 
     def request(self, trial: Trial, backend: Backend, body: Body, on_fault: Any) -> Request:
         failed_before = (trial.benchmark, trial.problem.id) in self._failed_before
@@ -104,6 +113,5 @@ class TrialCalls:
     def is_stored(self, member: Member[Any], purpose: object, body: Body) -> bool:
         return bool(self.caller.stored(member, self.trial.call_id(member, purpose, body), body))
 
-    async def unrecorded(self, member: Member[Any], body: Body) -> None:
-        assert member.backend
-        await self.caller.send(member.backend, self.caller.request(self.trial, member.backend, body, None))
+    async def make_again(self, member: Member[Any], body: Body) -> None:
+        await self.caller.make(self.trial, member, "tool", token_hex(8), body)

@@ -87,7 +87,9 @@ def missing_keys(study: Study) -> list[str]:
 
 
 @asynccontextmanager
-async def connected(study: Study, budget: Budget | None, announce: Callable[[str], None]) -> AsyncIterator[Members]:
+async def connected(
+    study: Study, budget: Budget | None, announce: Callable[[str], None], dearest: dict[str, float] | None = None
+) -> AsyncIterator[Members]:
     secrets = secrets_of(study.endpoints, study.models.values())
     for tool in study.tools.values():
         secrets |= tool.secrets()
@@ -98,7 +100,7 @@ async def connected(study: Study, budget: Budget | None, announce: Callable[[str
         }
         for endpoint in endpoints.values():
             stack.push_async_callback(endpoint.close)
-        wiring = Wiring(endpoints, secrets, study.prices, budget)
+        wiring = Wiring(endpoints, secrets, study.prices, budget, dearest or {})
 
         def member(section: str, actor: Actor) -> Member[Any]:
             with _named(f"{section}.{actor.name}", secrets):

@@ -19,7 +19,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, repr=False)
 class Plan(Result):
-    """`calls`, `tokens` and `cost` are the most that it takes, leaving aside retries, re-asks and follow-ups."""
+    """`calls`, `tokens` and `cost` are the most that it takes, leaving aside retries, re-asks and follow-ups.
+
+    An agent is taken to call each model among its tools at most once a turn.
+    """
 
     study: str
     lines: tuple[PlanLine, ...]
@@ -85,6 +88,8 @@ class Plan(Result):
 
     def _remarks(self) -> Iterator[str]:
         yield f"{_range(self.fewest_calls, self.calls, ',')} calls to make, apart from retries and re-asks."
+        if any(line.role == "tool" for line in self.lines):
+            yield "That allows for one call a turn to each model among an agent's tools. Only a budget is a sure limit."
         if self.possible_follow_ups:
             yield f"Up to {self.possible_follow_ups:,} short calls come on top, if replies mark no answer."
         if unpriced := sorted({line.model for line in self.lines if line.cost is None}):

@@ -44,7 +44,8 @@ async def prepared(
         reader = stack.enter_context(ExitStack())
         stored = reader.enter_context(collected(db))
         budget = budget_of(study, stored)
-        members = await stack.enter_async_context(connected(study, budget, announce))
+        dearest = stored.dearest_calls(study.name) if budget else {}
+        members = await stack.enter_async_context(connected(study, budget, announce, dearest))
         design = await lay_out(members, grader, stored, keep, progress)
         warn_before_spending(design, stored)
         workload = Workload(design, stored)

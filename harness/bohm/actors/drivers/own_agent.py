@@ -4,9 +4,11 @@ import asyncio
 import inspect
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
 from dataclasses import replace
 from inspect import Parameter
 from keyword import iskeyword
+from threading import get_ident
 from typing import Annotated, Any, ClassVar
 
 import orjson
@@ -94,7 +96,8 @@ class _Desk:
 
     async def run(self, body: Body) -> tuple[str, Status]:
         function = self._agent.callable
-        tools = [self._callable(ability, inspect.iscoroutinefunction(function)) for ability in self._offered.values()]
+        is_async = any(map(inspect.iscoroutinefunction, (function, inspect.unwrap(function), type(function).__call__)))
+        tools = [self._callable(ability, is_async) for ability in self._offered.values()]
         failure, answer = None, None
         try:
             answer = await self._agent.or_unknown(call_function(function, *body["arguments"], tools))
@@ -120,16 +123,24 @@ class _Desk:
 
     def _callable(self, ability: Ability, is_async: bool) -> Callable[..., Any]:
         """A function with the name, docstring and typed signature from which frameworks make their own tools."""
-        loop, signature = asyncio.get_running_loop(), _signature(ability.signature.parameters)
+        loop, our_thread = asyncio.get_running_loop(), get_ident()
+        signature = _signature(ability.signature.parameters)
 
         def plain(*arguments: Any, **keywords: Any) -> str:
-            return asyncio.run_coroutine_threadsafe(awaited(*arguments, **keywords), loop).result()
+            if get_ident() == our_thread:
+                raise RuntimeError("A plain tool would block the study here. Make the agent's function `async def`.")
+            return started(arguments, keywords).result()
 
         async def awaited(*arguments: Any, **keywords: Any) -> str:
+            return await asyncio.wrap_future(started(arguments, keywords))
+
+        def started(arguments: tuple[Any, ...], keywords: Body) -> Future[str]:
+            """On the study's loop, from whichever thread or loop the framework calls."""
             named = dict(zip(signature.parameters, arguments, strict=False)) | keywords
             # Frameworks fill in the defaults of the signature, where None stands for "not given".
             unset = {name for name, p in signature.parameters.items() if p.default is None and named.get(name) is None}
-            return await self._serve(ability.shown, {name: value for name, value in named.items() if name not in unset})
+            given = {name: value for name, value in named.items() if name not in unset}
+            return asyncio.run_coroutine_threadsafe(self._serve(ability.shown, given), loop)
 
         tool: Any = awaited if is_async else plain
         tool.__name__ = tool.__qualname__ = ability.shown
@@ -138,15 +149,27 @@ class _Desk:
         return tool  # type: ignore[no-any-return]
 
 
+def _spelt_out(part: Any, definitions: Body) -> Any:
+    """A schema with no references, which a signature could not hold. One that leads back to itself takes anything."""
+    match part:
+        case {"$ref": str(reference), **rest}:
+            name = reference.rpartition("/")[2]
+            return _spelt_out(definitions.get(name, {}) | rest, definitions | {name: {}})
+        case dict():
+            return {key: _spelt_out(value, definitions) for key, value in part.items()}
+        case list():
+            return [_spelt_out(value, definitions) for value in part]
+    return part
+
+
 def _signature(schema: Body) -> inspect.Signature:
     parameters = []
     for name, wanted in schema.get("properties", {}).items():
         if not name.isidentifier() or iskeyword(name):
             return inspect.Signature([Parameter("keywords", Parameter.VAR_KEYWORD, annotation=Any)])
-        wanted = wanted if isinstance(wanted, dict) else {}
+        wanted = _spelt_out(wanted, schema.get("$defs", {})) if isinstance(wanted, dict) else {}
         kind: Any = _TYPES.get(str(wanted.get("type")), Any)
-        if "$ref" not in str(wanted):  # what it refers to would be out of reach
-            kind = Annotated[kind, WithJsonSchema(wanted)]
+        kind = Annotated[kind, WithJsonSchema(wanted)]
         default = Parameter.empty if name in schema.get("required", ()) else wanted.get("default")
         parameters.append(Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=default, annotation=kind))
     return inspect.Signature(sorted(parameters, key=lambda p: p.default is not p.empty), return_annotation=str)

@@ -16,7 +16,7 @@ from bohm.actors.tool import Signature, Tool
 from bohm.endpoints.faults import UnknownOutcome
 from bohm.endpoints.replies import Status
 from bohm.errors import BohmError
-from bohm.functions import call_function, module_copy, module_of
+from bohm.functions import call_function, is_outage, module_copy, module_of
 from bohm.problems import Problem
 
 
@@ -90,14 +90,15 @@ class FunctionTool(Tool, FunctionSettings):
         try:
             async with asyncio.timeout(self.timeout) as limit:
                 value = await call_function(function, **keywords)
-        except ConnectionError as error:
-            raise UnknownOutcome(f"python:{self.label} raised {type(error).__name__}: {error}") from None
+            if isinstance(value, str):
+                return value, "ok"
+            return pydantic_core.to_json(value, bytes_mode="base64", fallback=_plain).decode(), "ok"
         except (Exception, SystemExit) as error:
-            return (
-                f"No result in {self.timeout:g} s." if limit.expired() else f"{type(error).__name__}: {error}",
-                "error",
-            )
-        return value if isinstance(value, str) else pydantic_core.to_json(value, fallback=_plain).decode(), "ok"
+            if limit.expired():
+                return f"No result in {self.timeout:g} s.", "error"
+            if is_outage(error):
+                raise UnknownOutcome(f"python:{self.label} raised {type(error).__name__}: {error}") from None
+            return f"{type(error).__name__}: {error}", "error"
 
 
 def _checked(function: Callable[..., Any]) -> TypeAdapter[Any]:

@@ -1,8 +1,9 @@
 """An MCP server: a group whose members are the server's tools."""
 
+import re
 import sys
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar, Self
 from urllib.parse import urlencode
@@ -18,6 +19,8 @@ from bohm.endpoints.settings import EndpointSettings
 from bohm.errors import BohmError, suggest
 from bohm.identity import digest
 from bohm.settings import Text
+
+_NAMED = re.compile(r"(?m)(?=(?:^|[?&])([\w-]+)(?:=|: |\n)(?:Bearer |Basic )?([^\s&]+))")
 
 
 class _ServerBackend(LocalBackend):
@@ -69,13 +72,12 @@ class McpServer(Tool):
         variables = Variables(f"tools.{self.name}")
         command = [variables.expand(word, "mcp") for word in self.mcp]
         env = {name: variables.expand(value, "env") for name, value in self.env.items()}
-        flagged = {word for flag, word in pairwise(command) if flag[:1] == "-" and is_credential(flag)}
-        keys = {*variables.keys, *credentials_in(env), *flagged}
-        # By the ends of paths, so that a study's folder can move.
-        plain = [Path(word).name for word in self.mcp if word not in keys]
-        identity = [plain, {name: value for name, value in self.env.items() if not is_credential(name)}]
+        text = "\n".join([*command[1:], *(f"{name}={value}" for name, value in sorted(env.items()))])
+        secrets = Secrets(frozenset({*variables.keys, *credentials_in(env), *_keys_in(text)}))
+        # Without its keys or the study's folder, either of which can change while the server stays the same.
+        identity = [Path(command[0]).name, secrets.scrub(text).replace(str(self.folder.absolute()), ".")]
         program = sys.executable if command[0] == "python" else command[0]
-        return Launch([program, *command[1:]], env, self.folder), Secrets(frozenset(keys)), identity, variables.missing
+        return Launch([program, *command[1:]], env, self.folder), secrets, identity, variables.missing
 
     def secrets(self) -> Secrets:
         return self._reached[1]
@@ -108,3 +110,15 @@ class McpServer(Tool):
             return None if hints and hints.read_only_hint else "not marked read-only by the server"
 
         return [Signature(t.description or "", t.input_schema, name, withheld(name)) for name, t in listed.items()]
+
+
+def _keys_in(words: str) -> Iterator[str]:
+    r"""The keys among a command's words, which stand one on a line.
+
+    >>> sorted(_keys_in("--token\na\n--api-key=b\nAuthorization: Bearer c\npg://me:d@host\n--db=main"))
+    ['a', 'b', 'c', 'd']
+    """
+    for name, value in _NAMED.findall(words):
+        if is_credential(name):
+            yield value
+    yield from re.findall(r"://[^/:@\s]*:([^@\s]+)@", words)

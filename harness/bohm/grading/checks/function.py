@@ -13,6 +13,7 @@ from bohm.grading.check import Check, Means
 from bohm.grading.grades import Grade, GraderError, scored, shortened
 
 _AT_ONCE = 16
+_SECONDS = 600
 
 
 class Marker:
@@ -23,7 +24,7 @@ class Marker:
         self._slots = asyncio.Semaphore(_AT_ONCE if inspect.iscoroutinefunction(function) else 1)
 
     async def __call__(self, row: Mapping[str, object], reply: str) -> Any:
-        async with self._slots:
+        async with self._slots, asyncio.timeout(_SECONDS):
             return await call_function(self._function, deepcopy(dict(row)), reply)
 
 
