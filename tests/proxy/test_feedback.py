@@ -6,6 +6,8 @@ import sys
 import pytest
 
 import bohm
+from bohm.proxy.learner import Learner
+from bohm.proxy.tickets import Ticket
 from bohm.store.segments import pending
 from proxied import Client, eventually, models_at, tool_of
 from scripted import rows, says, write_toml
@@ -26,7 +28,21 @@ def test_it_learns_from_feedback_and_results_can_be_read_while_it_serves(serve, 
     assert list(cell.ranking) == ["b", "a"]
     assert bohm.whatif(db, without=["a"]).cells[0].pass_rate == pytest.approx(1)
     bohm.write_report(db, tmp_path / "report.html")
-    assert client.shares()["b"] > 0.9
+    assert client.shares()["b"] > 0.8
+
+
+def test_once_feedback_comes_even_the_worst_model_keeps_a_chance_that_the_log_can_use():
+    def chance_of_best(learner):
+        return max(learner.choose("", "ab").probability for _ in range(20))
+
+    policy = bohm.Policy(["a", "b"])
+    for _ in range(100):
+        policy.report("a", True)
+        policy.report("b", False)
+    usual, even = (Learner(policy.to_bytes(), {"a": "1", "b": "2"}, True, share) for share in (None, 1))
+    assert (chance_of_best(usual), chance_of_best(even)) == pytest.approx((0.999, 0.5))
+    usual.learn(Ticket("0" * 8, usual.arms["a"], 0.5).issue(), 1)
+    assert chance_of_best(usual) == pytest.approx(0.97)
 
 
 def test_feedback_counts_once_however_often_it_comes_and_the_newest_rules(serve, db):
@@ -78,7 +94,7 @@ def test_a_kill_loses_no_route_feedback_or_learning_and_late_feedback_still_land
         finally:
             process.kill()
     client = serve()
-    assert client.rate(late, score=0.5).is_success and client.shares()["a"] > 0.9
+    assert client.rate(late, score=0.5).is_success and client.shares()["a"] > 0.8
     client.proxy.close()
     assert rows(db, "SELECT count(*), count(score), count(DISTINCT sequence) FROM routes") == [(121, 61, 121)]
 
@@ -101,7 +117,7 @@ def test_other_models_start_another_cell_and_what_was_learnt_of_the_same_ones_st
     late = client.ask()
     client.proxy.close()
     client = serve("ab")
-    assert client.rate(late, passed=True).is_success and client.shares(30)["a"] > 0.85
+    assert client.rate(late, passed=True).is_success and client.shares(30)["a"] > 0.7
     client.proxy.close()
     cells = "SELECT benchmark = 'live', count(*), count(score) FROM routes GROUP BY benchmark ORDER BY ALL"
     assert rows(db, cells) == [(False, 91, 91), (True, 30, 0)]

@@ -24,6 +24,9 @@ def serve(
         bool, typer.Option("--store-text", help="Store each routed text, for `bohm learn` to learn from.")
     ] = False,
     explore: Annotated[bool, typer.Option(help="Try each model as often as it may be the best.")] = True,
+    at_random: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Of the picks. Default: 0.06 once feedback comes, then less.")
+    ] = None,
     max_requests: Annotated[int, typer.Option(metavar="N", help="In flight; more get 429.")] = MAX_REQUESTS,
     max_body_mb: Annotated[float, typer.Option(metavar="MB", help="A larger request gets 413.")] = MAX_BODY_MB,
     format: FormatOption = Format.TABLE,
@@ -40,6 +43,7 @@ def serve(
         host=host,
         store_text=store_text,
         explore=explore,
+        at_random=at_random,
         max_requests=max_requests,
         max_body_mb=max_body_mb,
         wait=False,

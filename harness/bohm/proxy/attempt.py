@@ -14,9 +14,10 @@ from bohm.endpoints.faults import Fault
 from bohm.endpoints.replies import Reply, TokenCounts, billed
 from bohm.endpoints.secrets import Secrets
 from bohm.proxy.chat import Chat
+from bohm.proxy.ledger import BROKEN_OFF
 from bohm.proxy.models import ServedModel
 from bohm.proxy.streams import MAX_REPLY_BYTES, TOO_LARGE, EventReader
-from bohm.records import now
+from bohm.records import Route, Step, now
 
 
 class Attempt:
@@ -36,7 +37,7 @@ class Attempt:
         self.outcome: Reply | Fault | None = None
         self.status = 0  # HTTP's
         self.was_sent = False
-        self.time, self.latency = now(), 0.0
+        self._time, self.latency = now(), 0.0
         self._began, self._received = 0.0, 0
 
     @asynccontextmanager
@@ -83,6 +84,30 @@ class Attempt:
         sent, received = self.tokens
         sent = len(self._body) if sent is None else sent
         return Spend.on_call(sent, min(self._cap, self._received) if received is None else received, self.model.price)
+
+    def as_step(self, route: Route, driver: str, place: int, with_text: bool) -> Step:
+        tool, (sent, received), why = self.model.tool, self.tokens, None
+        if isinstance(fault := self.outcome, Fault):
+            why = BROKEN_OFF if self.events.has_begun else fault.kind
+            # A server's message may quote the request.
+            why += f": {fault.message}" if with_text else f" ({self.status or 'no response'})"
+        return Step(
+            route_id=route.route_id,
+            config_id=route.config_id,
+            step=place,
+            agent=driver,
+            tool=tool.name,
+            player=tool.name,
+            error=why is not None,
+            result=why,
+            endpoint=tool.endpoint,
+            model=tool.model,
+            prompt_tokens=sent,
+            completion_tokens=received,
+            cost=self.cost,
+            latency=self.latency,
+            time=self._time,
+        )
 
     async def _begin(self, response: httpx2.Response, deadline: float) -> AsyncIterator[bytes] | None:
         self.status, pieces = response.status_code, response.aiter_bytes()

@@ -4,19 +4,24 @@ import asyncio
 from collections import OrderedDict
 from collections.abc import Collection, Iterable, Mapping
 from hashlib import blake2b
+from math import sqrt
 
 from bohm.identity import digest
 from bohm.policy.live import Policy, PolicyChoice
 from bohm.proxy.tickets import Ticket
 
 KEPT_OUTCOMES = 20_000  # a policy has all but forgotten what came before them
+MOST_AT_RANDOM = 0.06
 _RELEARN_SECONDS = 2
 
 
 class Learner:
-    def __init__(self, start: bytes | None, tool_ids: Mapping[str, str], explore: bool) -> None:
+    def __init__(
+        self, start: bytes | None, tool_ids: Mapping[str, str], explore: bool, at_random: float | None
+    ) -> None:
         """Over the tools that the starting policy knows, or else over all."""
         self._start, self._names, self._explore = start, sorted(tool_ids), explore
+        self._at_random = at_random
         self._policy = self._fresh()
         self.tools = [tool for tool in self._names if tool in self._policy.tools]
         self.absent = [tool for tool in self._policy.tools if tool not in tool_ids]
@@ -30,7 +35,14 @@ class Learner:
 
     def choose(self, text: str, among: Collection[str]) -> PolicyChoice:
         others = [tool for tool in self._policy.tools if tool not in among]
-        return self._policy.choose(text, explore=self._explore, exclude=others)
+        return self._policy.choose(text, explore=self._explore, exclude=others, at_random=self._random_share())
+
+    def _random_share(self) -> float:
+        """A policy alone soon leaves the worse models so little chance that the log can no longer rate them."""
+        if self._at_random is not None:
+            return self._at_random
+        # Until feedback comes, nothing is gained. The more there is of it, the smaller a share will do.
+        return min(MOST_AT_RANDOM, 2.5 / sqrt(len(self._scores))) if self._scores else 0.002
 
     def learn(self, route_id: str, score: float) -> None:
         """A route counts once, with its newest score."""

@@ -14,12 +14,12 @@ from bohm.proxy.attempt import Attempt
 from bohm.proxy.chat import Chat, Message
 from bohm.proxy.conversations import Conversation, marks_left, marks_sought
 from bohm.proxy.door import deliver
-from bohm.proxy.ledger import BROKEN_OFF, NAMED, ROUTED
+from bohm.proxy.ledger import NAMED, ROUTED
 from bohm.proxy.refusal import Refusal
 from bohm.proxy.service import Service
 from bohm.proxy.streams import as_events
 from bohm.proxy.tickets import UNANSWERED, Ticket
-from bohm.records import Route, Step, now
+from bohm.records import Route, now
 
 _JSON = {"Content-Type": "application/json"}
 _EVENTS = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
@@ -201,34 +201,8 @@ class Relay:
             time=self._time,
         )
         is_plain = len(attempts) == 1 and not isinstance(last.outcome, Fault)
-        service.store(
-            self._cell, route, [] if is_plain else [self._step(*numbered) for numbered in enumerate(attempts)]
-        )
-
-    def _step(self, place: int, attempt: Attempt) -> Step:
-        tool, fault = attempt.model.tool, attempt.outcome if isinstance(attempt.outcome, Fault) else None
-        why = None
-        if fault:
-            why = BROKEN_OFF if attempt.events.has_begun else fault.kind
-            # A server's message may quote the request.
-            why += f": {fault.message}" if self._service.stores_text else f" ({attempt.status or 'no response'})"
-        return Step(
-            route_id=self._route_id,
-            config_id=self._cell.config_id,
-            step=place,
-            agent=self._cell.driver,
-            tool=tool.name,
-            player=tool.name,
-            error=fault is not None,
-            result=why,
-            endpoint=tool.endpoint,
-            model=tool.model,
-            prompt_tokens=attempt.tokens[0],
-            completion_tokens=attempt.tokens[1],
-            cost=attempt.cost,
-            latency=attempt.latency,
-            time=attempt.time,
-        )
+        steps = (a.as_step(route, self._cell.driver, place, service.stores_text) for place, a in enumerate(attempts))
+        service.store(self._cell, route, [] if is_plain else list(steps))
 
 
 def _total(parts: Sequence[_Number | None]) -> _Number | None:

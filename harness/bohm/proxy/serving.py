@@ -92,6 +92,7 @@ def serve(
     key: str | None = None,
     store_text: bool = False,
     explore: bool = True,
+    at_random: float | None = None,
     max_requests: int = MAX_REQUESTS,
     max_body_mb: float = MAX_BODY_MB,
     wait: bool = True,
@@ -103,12 +104,14 @@ def serve(
     """
     if not (0 <= port < 2**16 and max_requests >= 1 and 0 < max_body_mb < 2**20):
         raise BohmError("Give a port from 0 to 65535, and limits on requests and on their size that are above 0.")
+    if at_random is not None and not (explore and 0 < at_random <= 1):
+        raise BohmError("--at-random is a share above 0 and at most 1, such as 0.1, and does not go with --no-explore.")
     key = (key or os.environ.get(KEY_VARIABLE, "")).strip()
     settings = load_study(study, StudyToServe)
     database, tools = database_for(study, settings, db), model_tools(settings)
     secrets = secrets_of(settings.endpoints, tools.values())
     models = _connected(settings, tools, secrets)
-    learner = _learner(policy, models, explore)
+    learner = _learner(policy, models, explore, at_random)
     with ExitStack() as stack:
         listener = stack.enter_context(listen(host, port, bool(key)))
         journal = stack.enter_context(journalling(database))
@@ -143,9 +146,13 @@ def _connected(study: Study, tools: dict[str, ModelTool], secrets: Secrets) -> d
     }
 
 
-def _learner(policy: str | Path | Policy | None, models: dict[str, ServedModel], explore: bool) -> Learner:
+def _learner(
+    policy: str | Path | Policy | None, models: dict[str, ServedModel], explore: bool, at_random: float | None
+) -> Learner:
     start = policy if isinstance(policy, Policy | None) else Policy.load(Path(policy).expanduser())
-    learner = Learner(start.to_bytes() if start else None, {name: model.id for name, model in models.items()}, explore)
+    learner = Learner(
+        start.to_bytes() if start else None, {name: model.id for name, model in models.items()}, explore, at_random
+    )
     if not learner.tools:
         raise BohmError(
             f"The policy picks among {listed(learner.absent)}, but the study's models are {listed(list(models))}. "
