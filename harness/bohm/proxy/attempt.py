@@ -60,11 +60,16 @@ class Attempt:
             yield events
 
     @property
+    def _was_given_up(self) -> bool:
+        """Such a call may have run to its end, and been billed."""
+        return self.outcome is None or (isinstance(self.outcome, Fault) and self.outcome.kind == "stalled")
+
+    @property
     def tokens(self) -> TokenCounts:
         match self.outcome:
             case Reply():
                 return self.outcome.prompt_tokens, self.outcome.completion_tokens
-            case Fault() if not self.events.has_begun:
+            case Fault() if not (self.events.has_begun or self._was_given_up):
                 sent, received = billed(self.outcome.raw)
                 return sent or 0, received or 0
         return None, None
@@ -78,8 +83,7 @@ class Attempt:
 
     @property
     def charged(self) -> Spend:
-        """A call that was left or given up on may have run to its end."""
-        if self.outcome is None or (isinstance(self.outcome, Fault) and self.outcome.kind == "stalled"):
+        if self._was_given_up:
             return self._most
         sent, received = self.tokens
         sent = len(self._body) if sent is None else sent
