@@ -1,5 +1,6 @@
 """What the proxy learns and stores, and what is left of that after a restart."""
 
+import asyncio
 import subprocess
 import sys
 
@@ -45,27 +46,34 @@ def test_once_feedback_comes_even_the_worst_model_keeps_a_chance_that_the_log_ca
     assert chance_of_best(usual) == pytest.approx(0.97)
 
 
-def test_feedback_counts_once_however_often_it_comes_and_the_newest_rules(serve, db):
-    def chances(client):
-        """The propensity of one more route, as that of `a`."""
-        route_id = client.ask().headers["x-bohm-route-id"]
-        query = f"SELECT if(tool = 'a', propensity, 1 - propensity) FROM routes WHERE route_id = '{route_id}'"
-        eventually(lambda: rows(db, query))
-        return rows(db, query)[0][0]
+def test_feedback_counts_once_however_often_it_comes_and_a_correction_replaces_it():
+    learner = Learner(None, {"a": "1", "b": "2"}, True, None)
+    route_id = Ticket("0" * 8, learner.arms["a"], 0.5).issue()
 
-    client = serve()
-    reply = client.ask()
-    is_a = tool_of(reply) == "a"
-    client.rate(reply, passed=is_a)
-    once = chances(client)
+    def chance_of_a():
+        choice = learner.choose("", "ab")
+        return choice.probability if choice.tool == "a" else 1 - choice.probability
+
+    async def corrected(expected):
+        correcting = asyncio.create_task(learner.keep_correcting())
+        learner.learn(route_id, 0)
+        await asyncio.to_thread(eventually, lambda: chance_of_a() == pytest.approx(expected))
+        correcting.cancel()
+
+    learner.learn(route_id, 1)
+    once = chance_of_a()
     for _ in range(20):
-        client.rate(reply, passed=is_a)
-    assert chances(client) == pytest.approx(once) and once > 0.6
-    client.rate(reply, score=1 - is_a)
-    eventually(lambda: chances(client) == pytest.approx(1 - once))
+        learner.learn(route_id, 1)
+    assert chance_of_a() == pytest.approx(once) and once > 0.6
+    asyncio.run(corrected(1 - once))
+
+
+def test_after_a_restart_only_the_newest_score_of_each_route_has_been_learnt(serve):
+    client = serve()
+    for reply in teach(client, "a", 40):
+        client.rate(reply, passed=tool_of(reply) == "b")
     client.proxy.close()
-    assert chances(serve()) == pytest.approx(1 - once)
-    assert rows(db, "SELECT score FROM routes WHERE score NOTNULL") == [(1 - is_a,)]
+    assert serve(explore=False).shares(3) == {"a": 0, "b": 1}
 
 
 def test_bad_feedback_is_refused_and_stores_nothing(serve, db, tmp_path):
