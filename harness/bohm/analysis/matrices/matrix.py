@@ -150,7 +150,7 @@ def _compare(
     best = np.lexsort((np.array(models), -rates))
     return MatrixAttribution(
         problems=len(scores),
-        scored=bool((scores % 1).any()),
+        scored=bool(((scores > 0) & (scores < 1)).any()),
         lead=each_gap(scores[:, best[:1]] - scores[:, best[1:2]])[0] if len(models) > 1 else None,
         seeds=len(runs.final),
         final=final,
