@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from bohm.policy.features import Floats
+from bohm.attribution.arrays import Floats
 
 DISCOUNT = 0.9995  # an outcome counts half after 1,400 more
 _DRAWS = 512

@@ -7,11 +7,10 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bohm.attribution.arrays import Flags, Floats
 from bohm.errors import BohmError, choose
 from bohm.ingest.outcomes import is_database
-from bohm.policy.features import Floats
 from bohm.policy.seen import plain
 from bohm.present import counted, listed
 from bohm.store.access import reading
@@ -168,7 +167,7 @@ def _as_matrices(problems: list[_Problem], order: list[str], name: str, notes: l
     column = np.array([tools.index(tool) for tool, *_ in outcomes])
     score, cost, propensity = np.array([numbers for _, *numbers in outcomes], float).T
 
-    def total(values: Floats | NDArray[np.bool_]) -> Floats:
+    def total(values: Floats | Flags) -> Floats:
         cells = np.bincount(row * len(tools) + column, values, len(problems) * len(tools))
         return cells.astype(float).reshape(-1, len(tools))
 

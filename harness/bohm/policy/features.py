@@ -7,9 +7,8 @@ from unicodedata import normalize
 from zlib import crc32
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from bohm.attribution.arrays import Floats, Ints
 
 BUCKETS = 2**20
 _READ = 1000  # characters at each end, so that a long text takes no longer
@@ -21,7 +20,7 @@ SHAPES = 6 + 2 * len(_KINDS)
 
 
 class Features(NamedTuple):
-    buckets: NDArray[np.int64]  # of its words and pairs of words, in order, each once
+    buckets: Ints  # of its words and pairs of words, in order, each once
     strengths: Floats  # grows with how often each occurs
     shape: Floats  # its length, and how much of it is numbers, lines and symbols
 

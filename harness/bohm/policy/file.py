@@ -9,9 +9,10 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from bohm.attribution.arrays import Floats
 from bohm.errors import BohmError
 from bohm.policy.beliefs import Beliefs
-from bohm.policy.features import SHAPES, Floats
+from bohm.policy.features import SHAPES
 from bohm.policy.predictor import Predictor
 from bohm.policy.seen import SeenProblems
 

@@ -16,8 +16,9 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import normalize
 
+from bohm.attribution.arrays import Floats, Ints
 from bohm.policy.examples import Examples
-from bohm.policy.features import BUCKETS, Floats, features_of
+from bohm.policy.features import BUCKETS, features_of
 from bohm.policy.predictor import Predictor
 
 FOLDS = 5
@@ -108,7 +109,7 @@ def _commonest(contexts: list[str | None]) -> Floats:
     return np.array([[context == name for name in names] for context in contexts], float)
 
 
-def folds_of(scores: Floats) -> NDArray[np.int64]:
+def folds_of(scores: Floats) -> Ints:
     """Alike in who passes. Otherwise a tool that leads in four folds trails in the fifth, and any pick looks bad."""
     pattern = np.nan_to_num(scores, nan=-1)[:, np.argsort(_known_mean(scores))]
     order = np.lexsort([np.random.default_rng(0).random(len(scores)), *pattern.T])

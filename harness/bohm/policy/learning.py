@@ -18,7 +18,7 @@ from bohm.policy.predictor import Predictor, passes_and_costs
 from bohm.policy.result import Learnt
 from bohm.policy.scoring import Scorer
 from bohm.policy.seen import SeenProblems
-from bohm.policy.tradeoff import PRICES, Candidate, Routing, cheapest, most_passes
+from bohm.policy.tradeoff import PRICES, Candidate, HeldOut, cheapest, most_passes
 from bohm.present import listed
 from bohm.tables import TableSource
 
@@ -77,7 +77,7 @@ def teach(examples: Examples, fitted: Fit, allow: float | None = None) -> Learnt
     """Choose a policy by the held-out predictions, and say how it did on them."""
     passes, costs = passes_and_costs(fitted.held_out)
     scorer = Scorer(examples, passes, costs)
-    routing = Routing(passes, costs, np.where(scorer.is_tried, 0.0, -1.0))
+    routing = HeldOut(passes, costs, np.where(scorer.is_tried, 0.0, -1.0))
     kept = most_passes(scorer, routing) if allow is None else cheapest(scorer, routing, allow)
     tools, seen = examples.tools, SeenProblems.of(examples.texts)
     if kept.price is None:

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bohm.policy.features import SHAPES, Floats, features_of
+from bohm.attribution.arrays import Floats
+from bohm.policy.features import SHAPES, features_of
 
 
 @dataclass(frozen=True, eq=False)

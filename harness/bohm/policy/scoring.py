@@ -6,15 +6,12 @@ from functools import cached_property
 from math import inf, sqrt
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bohm.analysis.gaps import contrast
 from bohm.analysis.paired import ALPHA, PairedMean, critical, rate_interval
 from bohm.analysis.resampling import Interval
+from bohm.attribution.arrays import Floats, Ints
 from bohm.policy.examples import Examples
-from bohm.policy.features import Floats
-
-Picks = NDArray[np.intp]  # a tool for each problem
 
 _FEW = 10  # outcomes
 _COVERED = 0.5  # of the problems in question
@@ -69,28 +66,28 @@ class Scorer:
         leader = np.lexsort([-costs, -sure, ~self.is_tried])[0]
         return int(np.where((self.scores == self.scores[:, [leader]]).all(0), costs, inf).argmin())
 
-    def always(self, tool: int) -> Picks:
+    def always(self, tool: int) -> Ints:
         return np.full(len(self.scores), tool)
 
-    def pass_rate(self, picks: Picks) -> float:
+    def pass_rate(self, picks: Ints) -> float:
         return float(_picked(self.scores, picks).mean().clip(0, 1))
 
-    def cost(self, picks: Picks) -> float | None:
+    def cost(self, picks: Ints) -> float | None:
         return None if self.costs is None else max(float(_picked(self.costs, picks).mean()), 0.0)
 
-    def can_score(self, picks: Picks) -> bool:
+    def can_score(self, picks: Ints) -> bool:
         """Whether both sides were tried on the problems where the picks leave the best tool."""
         differs = picks != self.best
         sides = _picked(self._weights, picks)[differs], self._weights[differs, self.best]
         return all(weights.sum() >= _COVERED * differs.sum() for weights in sides)
 
-    def most_lost(self, picks: Picks, risks: Sequence[float]) -> list[float]:
+    def most_lost(self, picks: Ints, risks: Sequence[float]) -> list[float]:
         """The points that the true loss exceeds, with each of these chances."""
         differences, scale = self._differences(picks)
         mean, is_known = PairedMean.of(differences), self.can_score(picks)
         return [-100 * scale * mean.bound(-1, risk) if is_known else inf for risk in risks]
 
-    def performance(self, picks: Picks) -> Performance:
+    def performance(self, picks: Ints) -> Performance:
         rate, own = self.pass_rate(picks), _picked(self.scores, picks)
         gain = 100 * (rate - float(self.rates[self.best]))
         if not self.can_score(picks):
@@ -99,20 +96,20 @@ class Scorer:
         least, most = (float(np.clip(low + reach * end, 0, 1)) for end in rate_interval([(own - low) / reach]))
         return Performance(rate, (least, most), self.cost(picks), gain, self._gain_interval(picks), *self._saved(picks))
 
-    def _gain_interval(self, picks: Picks) -> Interval:
+    def _gain_interval(self, picks: Ints) -> Interval:
         if (picks == self.best).all():
             return 0.0, 0.0
         differences, scale = self._differences(picks)
         low, high = contrast(differences).judged().interval
         return max(scale * low, -100.0), min(scale * high, 100.0)
 
-    def _differences(self, picks: Picks) -> tuple[Floats, float]:
+    def _differences(self, picks: Ints) -> tuple[Floats, float]:
         """From −1 to 1, and the scale that restores them."""
         differences = _picked(self.scores, picks) - self.scores[:, self.best]
         scale = max(float(np.abs(differences).max()), 1.0)
         return differences / scale, scale
 
-    def _saved(self, picks: Picks) -> tuple[float | None, Interval | None]:
+    def _saved(self, picks: Ints) -> tuple[float | None, Interval | None]:
         if self.costs is None or (usual := self.costs[:, self.best]).mean() <= 0:
             return None, None
         own = _picked(self.costs, picks)
@@ -121,7 +118,7 @@ class Scorer:
         return 1 - share, (1 - share - reach, min(1 - share + reach, 1.0))
 
 
-def _picked(values: Floats, picks: Picks) -> Floats:
+def _picked(values: Floats, picks: Ints) -> Floats:
     return values[np.arange(len(picks)), picks]
 
 

@@ -6,8 +6,8 @@ from itertools import takewhile
 import numpy as np
 
 from bohm.analysis.paired import ALPHA
-from bohm.policy.features import Floats
-from bohm.policy.scoring import Picks, Scorer
+from bohm.attribution.arrays import Floats, Ints
+from bohm.policy.scoring import Scorer
 
 PRICES = (0.0, *np.geomspace(1e-3, 1e3, 181).tolist())  # in passes, of the dearest tool's mean cost
 _RISK = 0.2  # that a policy loses more than it was allowed
@@ -15,30 +15,30 @@ _FAR = 0.5  # points past that, which it must be all but sure to stay within: fe
 
 
 @dataclass(frozen=True, eq=False)
-class Routing:
+class HeldOut:
     """Held-out predictions, and the picks that follow from them."""
 
     passes: Floats
     costs: Floats
     head_start: Floats
 
-    def at(self, price: float) -> Picks:
-        picks: Picks = (self.passes + self.head_start - price * self.costs).argmax(1)
+    def at(self, price: float) -> Ints:
+        picks: Ints = (self.passes + self.head_start - price * self.costs).argmax(1)
         return picks
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    picks: Picks
+    picks: Ints
     price: float | None = None  # None for a single tool
 
 
-def most_passes(scorer: Scorer, routing: Routing) -> Candidate:
+def most_passes(scorer: Scorer, routing: HeldOut) -> Candidate:
     picks = routing.at(0)
     return Candidate(picks, 0.0) if scorer.performance(picks).gains else Candidate(scorer.always(scorer.best))
 
 
-def cheapest(scorer: Scorer, routing: Routing, allow: float) -> Candidate:
+def cheapest(scorer: Scorer, routing: HeldOut, allow: float) -> Candidate:
     """The price rises until the loss can no longer be bounded. To look further would be to find a lucky one."""
 
     def is_allowed(candidate: Candidate, among: int = 1) -> bool:
