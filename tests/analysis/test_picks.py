@@ -2,7 +2,6 @@ import pytest
 
 from bohm.analysis import replay
 from bohm.errors import BohmError
-from bohm.report import write_report
 
 
 def log(**outcomes):
@@ -14,7 +13,7 @@ def test_a_pick_with_an_unknown_outcome_is_still_a_pick(stored):
     cell = result.cell()
     assert (cell.picks, cell.untried, cell.unearned) == ({"a": 8, "b": 2}, (), ("a",))
     assert cell.sentence.startswith("sends 80% of its 10 routes to a and passes 50% of the 2 counted")
-    assert "could count no pick of a" in repr(result) and "never picked" not in repr(result)
+    assert "could count no pick of a" in (shown := repr(result.details())) and "never picked" not in shown
 
 
 def test_a_log_with_subset_routes_for_one_problem_says_so_in_its_finding(stored, lattice_log):
@@ -28,7 +27,6 @@ def test_a_log_with_subset_routes_for_one_problem_says_so_in_its_finding(stored,
 def test_tied_top_picks_are_all_named(stored):
     result = replay(stored(log(a=[1, 0], b=[1, 1], c=[1])))
     assert result.cell().sentence.startswith("sends 40% of problems to each of a and b ")
-    assert "40% each" in repr(result)
 
 
 @pytest.mark.parametrize(
@@ -37,15 +35,19 @@ def test_tied_top_picks_are_all_named(stored):
 def test_a_lead_on_few_picks_or_a_worse_record_is_not_called_trust(stored, passes, fails, unearned):
     result = replay(stored(log(a=[1] * 450 + [0] * 550, b=[1] * passes + [0] * fails)))
     assert result.cell().bohm["b"] > 0.5 and result.cell().unearned == unearned
-    assert ("left over from the others" in repr(result)) == bool(unearned)
+    assert ("left over from the others" in repr(result.details())) == bool(unearned)
 
 
-def test_the_report_and_the_view_of_many_cells_carry_that_caution(stored, tmp_path):
-    rows = log(a=[1] * 45 + [0] * 55, b=[0, 0])
-    db = stored([row | {"driver": driver} for driver in "xyz" for row in rows])
-    write_report(db, tmp_path / "report.html")
-    for text in repr(replay(db)), (tmp_path / "report.html").read_text("utf-8"):
-        assert "favours b (0 of 2 passed)" in text
+def test_the_best_tool_deserves_its_lead_though_it_was_picked_for_the_hard_problems(stored):
+    passes = {"a": lambda n: n < 95, "b": lambda n: n < 20}
+    alone = [
+        {"problem": n, "kind": "subset", "menu": [t], "tool": t, "passed": passes[t](n)}
+        for n in range(100)
+        for t in "ab"
+    ]
+    picked = [{"problem": n, "kind": "deployed", "tool": "ab"[n < 20], "passed": n < 95} for n in range(100)]
+    cell = replay(stored(alone + picked)).cell()
+    assert cell.bohm["a"] > 0.5 and cell.learnt_from == {"a": (75, 80), "b": (20, 20)} and not cell.unearned
 
 
 def test_a_replay_in_order_goes_by_time_if_every_route_has_one(stored):

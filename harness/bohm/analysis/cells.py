@@ -23,7 +23,8 @@ from bohm.analysis.results import Cell
 from bohm.analysis.shapley_credit import shapley_credit
 from bohm.analysis.showing.sentences import cell_notes, cell_sentence
 from bohm.analysis.spending import logged_records, outlay, route_spending, tool_records
-from bohm.analysis.traces import Floats, Trace
+from bohm.analysis.traces import Trace
+from bohm.attribution.arrays import Floats
 
 
 @dataclass(frozen=True)

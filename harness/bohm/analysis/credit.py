@@ -11,9 +11,10 @@ from bohm.analysis.measures import BohmPath, ReplaySettings
 from bohm.analysis.resampled_bohm import moved
 from bohm.analysis.resampling import RESAMPLES, Interval, Resamples, Values, interval, intervals
 from bohm.analysis.shapley_credit import ShapleyCredit
-from bohm.analysis.traces import Flags, Floats, Ints, Routes
+from bohm.analysis.traces import Routes
 from bohm.analysis.trees import Tree
 from bohm.analysis.unearned_weight import unearned
+from bohm.attribution.arrays import Flags, Floats, Ints
 from bohm.attribution.ranking import kendall_tau, kendall_taus
 from bohm.attribution.replay import Replayed, Updates, replay_in_order, replay_shuffled
 from bohm.attribution.symmetry import evened, leaf_kinds

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from bohm.analysis.traces import Answers, Draws, Floats, Ints, Routes, Rows, Steps, Trace
+from bohm.analysis.traces import Answers, Draws, Routes, Rows, Steps, Trace
+from bohm.attribution.arrays import Floats, Ints
 
 # A lattice of more tools takes over a million routes for one problem.
 MAX_LATTICE_TOOLS = 20

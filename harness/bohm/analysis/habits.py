@@ -5,7 +5,8 @@ import numpy as np
 from bohm.analysis.evidence import Evidence, looked_up
 from bohm.analysis.gaps import Gap, contrast
 from bohm.analysis.measures import Habits
-from bohm.analysis.traces import Flags, Routes
+from bohm.analysis.traces import Routes
+from bohm.attribution.arrays import Flags
 
 
 def habits(evidence: Evidence) -> Habits:

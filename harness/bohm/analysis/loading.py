@@ -10,9 +10,10 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from bohm.analysis.traces import Answers, Draws, Estimates, Flags, ModelDoubt, Routes, Rows, Steps, Trace
+from bohm.analysis.traces import Answers, Draws, Estimates, ModelDoubt, Routes, Rows, Steps, Trace
 from bohm.analysis.trees import Tree
 from bohm.analysis.window import Moment, within
+from bohm.attribution.arrays import Flags
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.errors import BohmError, suggest
 from bohm.tables.sql import Connection, literal

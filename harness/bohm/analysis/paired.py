@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from bohm.analysis.resampling import Interval
-from bohm.analysis.traces import Floats
+from bohm.attribution.arrays import Floats
 from bohm.attribution.ranking import TOLERANCE
 
 ALPHA = 0.05

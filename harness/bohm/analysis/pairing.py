@@ -12,7 +12,7 @@ from bohm.analysis.gaps import contrast
 from bohm.analysis.measures import Amounts, Outlay, Paired
 from bohm.analysis.paired import ALPHA, PairedMean
 from bohm.analysis.spending import mean_outlay, outlay, route_totals
-from bohm.analysis.traces import Floats, Ints
+from bohm.attribution.arrays import Floats, Ints
 from bohm.present import Mark
 
 

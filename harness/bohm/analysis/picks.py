@@ -8,7 +8,8 @@ import numpy as np
 from bohm.analysis.credit import CellFields, named
 from bohm.analysis.evidence import Evidence, uses
 from bohm.analysis.resampling import Resamples
-from bohm.analysis.traces import NO_ROWS, Flags, Floats, Ints, Trace
+from bohm.analysis.traces import NO_ROWS, Trace
+from bohm.attribution.arrays import Flags, Floats, Ints
 from bohm.attribution.ranking import dense_ranks
 
 

@@ -7,7 +7,7 @@ gives the change from resample to resample: the value itself is always the repla
 
 import numpy as np
 
-from bohm.analysis.traces import Floats, Ints
+from bohm.attribution.arrays import Floats, Ints
 from bohm.attribution.compiling import inlined, kernel
 from bohm.attribution.hierarchy import Hierarchy
 

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from bohm.analysis.traces import Floats, Ints
+from bohm.attribution.arrays import Floats, Ints
 from bohm.identity import digest
 
 Interval = tuple[float, float]

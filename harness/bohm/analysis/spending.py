@@ -9,7 +9,8 @@ import numpy as np
 from bohm.analysis.evidence import Evidence, known, looked_up, means
 from bohm.analysis.logs.findings import LogFindings
 from bohm.analysis.measures import Outlay, Spending, ToolRecord
-from bohm.analysis.traces import Answers, Floats, Routes, Rows
+from bohm.analysis.traces import Answers, Routes, Rows
+from bohm.attribution.arrays import Floats
 
 
 def route_totals(evidence: Evidence, routes: Routes) -> tuple[Floats, Floats]:

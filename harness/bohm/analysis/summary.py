@@ -13,7 +13,7 @@ from bohm.analysis.paired import ALPHA, rate_interval
 from bohm.analysis.resampling import RESAMPLES, Interval, interval
 from bohm.analysis.showing.sentences import delta_sentence, driver_sentence
 from bohm.analysis.spending import mean_outlay
-from bohm.analysis.traces import Floats
+from bohm.attribution.arrays import Floats
 
 PERMUTATIONS = 9999
 

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bohm.analysis.trees import Tree
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
+from bohm.attribution.arrays import Flags as Flags
+from bohm.attribution.arrays import Floats as Floats
+from bohm.attribution.arrays import Ints as Ints
 
 _UNKNOWN: dict[object, object] = {Floats: np.nan, Ints: -1, Flags: False}
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bohm.analysis.traces import Flags, Floats, Ints
+from bohm.attribution.arrays import Flags, Floats, Ints
 from bohm.attribution.ranking import dense_ranks
 
 FEW_PICKS = 20

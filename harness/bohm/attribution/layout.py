@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bohm.attribution.arrays import Floats
 from bohm.attribution.hierarchy import Hierarchy
-
-Floats = NDArray[np.float64]
 
 WIDTH = 8
 

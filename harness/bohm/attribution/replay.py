@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bohm.attribution.arrays import Floats, Ints
 from bohm.attribution.compiling import inlined, kernel
 from bohm.attribution.draws import uniform
-from bohm.attribution.layout import Floats, Layout, stacked
+from bohm.attribution.layout import Layout, stacked
 from bohm.attribution.settings import first_primes
 from bohm.attribution.substrate import attribute_leaves, learn
 
-Ints = NDArray[np.int64]
 Places = NDArray[np.uint32]
 
 BATCHES = 20

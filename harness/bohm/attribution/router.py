@@ -12,10 +12,11 @@ from weakref import WeakSet
 import numpy as np
 import orjson
 
+from bohm.attribution.arrays import Floats
 from bohm.attribution.compiling import kernel
 from bohm.attribution.draws import uniform
 from bohm.attribution.hierarchy import as_hierarchy
-from bohm.attribution.layout import WIDTH, Floats, Layout, lay_out, stacked
+from bohm.attribution.layout import WIDTH, Layout, lay_out, stacked
 from bohm.attribution.settings import EPSILON, ETA, check_rates
 from bohm.attribution.substrate import Slot, attribute_leaves, learn, pick
 from bohm.attribution.tree import Attribution

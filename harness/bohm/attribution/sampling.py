@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bohm.attribution.arrays import Floats
 from bohm.errors import BohmError
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 MenuMasks = NDArray[np.uint64]
 Picks = Mapping[int, int | None]

@@ -7,8 +7,9 @@ unsigned, which spares Numba's test for a negative index.
 import numpy as np
 from numpy.typing import NDArray
 
+from bohm.attribution.arrays import Floats
 from bohm.attribution.compiling import inlined
-from bohm.attribution.layout import LEAST_WEIGHT, WIDTH, Floats, Layout
+from bohm.attribution.layout import LEAST_WEIGHT, WIDTH, Layout
 from bohm.attribution.vectors import (
     first_above,
     item,

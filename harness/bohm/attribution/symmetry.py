@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from bohm.attribution.arrays import Floats
 from bohm.attribution.hierarchy import Hierarchy
-from bohm.attribution.layout import Floats
 
 Kinds = NDArray[np.int64]
 

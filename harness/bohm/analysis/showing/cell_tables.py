@@ -32,7 +32,8 @@ def cell_tables(cell: CellMeasures, sentence: str, notes: Sequence[str], *, deta
             caution = (
                 "It follows the router's picks, so it rewards a tool for getting easy requests. Do not rank by it."
             )
-            tables.append(replace(credit_table(cell), title="The paper's replay", notes=[caution], chart=None))
+            table = credit_table(cell)
+            tables.append(replace(table, title="The paper's replay", notes=[caution, *table.notes], chart=None))
     elif cell.agent:
         first, *others = cell.agent.tables(detailed=detailed)
         tables = [replace(first, notes=[*first.notes, *notes]), *others, *([credit_table(cell)] if detailed else [])]
