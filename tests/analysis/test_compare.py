@@ -45,6 +45,11 @@ def test_swapping_the_sides_changes_only_the_signs(rivals):
     assert "1 problem with an outcome for x only" in repr(one) and "incomplete" in repr(one)
 
 
+def test_a_lead_on_fewer_problems_than_the_pass_rates_have_says_so(rivals):
+    first, second, *_ = replay(rivals, driver=["x", "org/y"], seeds=1).decisions["s"].sentences
+    assert "on the 24 problems that both have" in first and second.startswith("org/y is the cheaper")
+
+
 def test_an_undecided_comparison_says_how_many_more_problems_and_their_cost(rivals):
     found = compare(rivals, "x", "org/y", benchmark="c")
     assert "cannot tell" in found.sentence and found.outlay.cost == 2.5

@@ -21,8 +21,12 @@ def decide(cells: Sequence[Analysed], drivers: Sequence[DriverRecord]) -> Decisi
     findings = list(advice.doubts([part.cell for part in cells], trained=True))
     if leader is not None and leads:
         nearest = next((name for name, gap in leads.items() if not _is_ahead(gap)), next(iter(leads)))
-        both = pair_outlay(list(_pairs(by_driver[leader], by_driver[nearest]).values()))
-        findings += advice.which_driver(records[leader], records[nearest], leads[nearest], both)
+        pairs = list(_pairs(by_driver[leader], by_driver[nearest]).values())
+        shared = sum(map(len, pairs))
+        has_others = any(sum(part.cell.problems for part in by_driver[name]) > shared for name in (leader, nearest))
+        findings += advice.which_driver(
+            records[leader], records[nearest], leads[nearest], pair_outlay(pairs), shared if has_others else None
+        )
     elif len(drivers) > 1 and leader is not None and not all(part.cell.log for part in cells):
         findings.append(advice.UNPAIRED)
     remedies = sorted(_remedies(cells), key=lambda pair: (not _is_ahead(pair[0].gain), -pair[0].gain.held_out))

@@ -32,5 +32,6 @@ def leaf_kinds(hierarchy: Hierarchy, records: Iterable[Hashable]) -> Kinds:
 
 def evened(values: Floats, kinds: Kinds) -> Floats:
     """Give each leaf, along the last axis, the mean of its kind."""
-    sizes = np.bincount(kinds)
+    if (sizes := np.bincount(kinds)).max() == 1:
+        return values
     return np.apply_along_axis(lambda row: (np.bincount(kinds, row) / sizes)[kinds], -1, values)

@@ -9,22 +9,24 @@ from bohm.analysis.showing.sentences import MANY_INVALID, best_tools, doubt_sent
 from bohm.present import Finding, Money, Rate, Subject, counted, listed
 
 UNPAIRED = Finding("The drivers share no problem, so they cannot be ranked.", kind="unpaired")
-_CHEAPER = 0.9
+_CHEAPER, _FAR_CHEAPER = 0.9, 0.5
 
 
-def which_driver(leader: DriverRecord, nearest: DriverRecord, lead: Gap, outlay: Outlay) -> Iterator[Finding]:
+def which_driver(
+    leader: DriverRecord, nearest: DriverRecord, lead: Gap, outlay: Outlay, shared: int | None
+) -> Iterator[Finding]:
+    """`shared` is the number of problems behind the lead, if either driver has others too."""
     about = Subject(leader.study, leader.driver)
+    basis = "" if shared is None else f", on the {counted(shared, 'problem')} that both have"
     if lead.real and lead.points > 0:
-        sentence = f"Use {leader.driver}: it passes {points(lead, ' more')} than the next driver, {nearest.driver}."
-        yield Finding(sentence, "good", kind="use", size=lead.size, about=about)
-        return
-    sentence = (
-        f"The data cannot tell {leader.driver} from {nearest.driver}, at {lead.size} points; {to_decide(lead, outlay)}."
-    )
-    yield Finding(sentence, kind="undecided", size=lead.size, about=about)
+        sentence = f"Use {leader.driver}: it passes {points(lead, ' more')} than the next driver, {nearest.driver}"
+        yield Finding(f"{sentence}{basis}.", "good", kind="use", size=lead.size, about=about)
+    else:
+        sentence = f"The data cannot tell {leader.driver} from {nearest.driver}, at {lead.size} points{basis}"
+        yield Finding(f"{sentence}; {to_decide(lead, outlay)}.", kind="undecided", size=lead.size, about=about)
     if leader.cost is not None and nearest.cost is not None:
         (least, cheap), (most, _) = sorted([(leader.cost, leader.driver), (nearest.cost, nearest.driver)])
-        if least < _CHEAPER * most:
+        if least < (_FAR_CHEAPER if lead.real else _CHEAPER) * most:
             yield Finding(f"{cheap} is the cheaper, at {Money(least)} a problem against {Money(most)}.", kind="cheaper")
 
 
