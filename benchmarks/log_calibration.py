@@ -94,7 +94,7 @@ def print_coverage(random, logs):
 
 
 def print_changes(random, logs):
-    for tools, days in (1, 14), (3, 14), (5, 30):
+    for tools, days in (1, 14), (3, 14):
         print(f"{tools} tools, {days} days (simulated):")
         for event in "fall", "fall, from any hour":
             runs = [changes(random, tools, days, event) for _ in range(logs)]
