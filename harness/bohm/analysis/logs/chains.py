@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from bohm.analysis.logs.usage import Calls
-from bohm.analysis.traces import Flags, Routes
+from bohm.analysis.traces import Routes
+from bohm.attribution.arrays import Flags
 
 
 def is_chain(routes: Routes, calls: Calls) -> bool:

@@ -13,7 +13,8 @@ from bohm.analysis.logs.rates import pairs, totals
 from bohm.analysis.logs.scanning import LEAST_ROUTES, plainest_run
 from bohm.analysis.logs.timeline import DAY, HOUR, Timeline
 from bohm.analysis.paired import ALPHA
-from bohm.analysis.traces import Floats, Ints, Routes
+from bohm.analysis.traces import Routes
+from bohm.attribution.arrays import Floats, Ints
 
 _FOR_ALL_ROUTES = 0.1  # its share of the risk of a false alarm; the tools share the rest
 _LEAST_SHIFT = 0.06  # of one outcome's standard deviation: 3 points at a rate of 50%

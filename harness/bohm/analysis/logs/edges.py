@@ -5,7 +5,7 @@ import numpy as np
 from bohm.analysis.logs.facts import Edge
 from bohm.analysis.logs.rates import pairs, ratio, totals
 from bohm.analysis.paired import ALPHA, critical
-from bohm.analysis.traces import Floats, Ints
+from bohm.attribution.arrays import Floats, Ints
 
 _LEAST_WEIGHT = 2  # that of four routes against four
 

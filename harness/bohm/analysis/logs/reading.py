@@ -18,7 +18,8 @@ from bohm.analysis.logs.standings import Contest
 from bohm.analysis.logs.timeline import DAY
 from bohm.analysis.logs.usage import Calls, calls_of, usage
 from bohm.analysis.paired import rate_interval
-from bohm.analysis.traces import Ints, Routes, Trace
+from bohm.analysis.traces import Routes, Trace
+from bohm.attribution.arrays import Ints
 from bohm.present import Finding, Rate, Subject, counted
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from bohm.analysis.evidence import distinct
 from bohm.analysis.logs.timeline import DAY, Timeline
-from bohm.analysis.traces import Floats, Ints
+from bohm.attribution.arrays import Floats, Ints
 
 LEAST_ROUTES = 10  # in a run, and outside it
 _FOR_FALLS, _FOR_DAYS = 0.8, 0.4  # their shares of the risk of a false alarm

@@ -12,7 +12,7 @@ import numpy as np
 
 from bohm.analysis.logs.rates import WeightedRates, largest, pairs, problem_shares, ratio, totals
 from bohm.analysis.paired import ALPHA
-from bohm.analysis.traces import Flags, Floats, Ints
+from bohm.attribution.arrays import Flags, Floats, Ints
 
 MOST_UNTRIED = 0.05  # of the mix
 LEAST_EFFECTIVE = 10

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from bohm.analysis.logs.rates import pairs, ratio, totals
-from bohm.analysis.traces import Flags, Floats, Ints, Routes
+from bohm.analysis.traces import Routes
+from bohm.attribution.arrays import Flags, Floats, Ints
 
 HOUR, DAY = 3600.0, 86400.0
 

@@ -7,8 +7,9 @@ import numpy as np
 from bohm.analysis.logs.edges import edges
 from bohm.analysis.logs.facts import Usage
 from bohm.analysis.logs.rates import each_known, pairs, ratio, totals
-from bohm.analysis.traces import Floats, Ints, Routes, Steps
+from bohm.analysis.traces import Routes, Steps
 from bohm.analysis.trees import Tree
+from bohm.attribution.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

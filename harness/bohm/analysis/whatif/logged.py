@@ -7,9 +7,10 @@ import numpy as np
 from bohm.analysis.logs.rates import problem_shares
 from bohm.analysis.logs.standardising import LEAST_EFFECTIVE, MOST_UNTRIED, Traffic, blend, standardise
 from bohm.analysis.logs.standings import Contest, why_not
-from bohm.analysis.traces import Floats, Routes
+from bohm.analysis.traces import Routes
 from bohm.analysis.whatif.forecasts import Forecast, Weighting
 from bohm.analysis.whatif.proposal import Allotment, CannotSay
+from bohm.attribution.arrays import Floats
 from bohm.present import Count
 
 

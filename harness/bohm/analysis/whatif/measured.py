@@ -10,10 +10,11 @@ from bohm.analysis.gaps import contrast
 from bohm.analysis.logs.rates import each_known
 from bohm.analysis.paired import rate_interval
 from bohm.analysis.spending import route_totals
-from bohm.analysis.traces import Flags, Floats, Routes
+from bohm.analysis.traces import Routes
 from bohm.analysis.whatif.forecasts import Forecast
 from bohm.analysis.whatif.proposal import Allotment, CannotSay
 from bohm.attribution.agent_games import WholeGame
+from bohm.attribution.arrays import Flags, Floats
 
 _ALL_MENUS = 'Run the study with `coalitions = "all"`; calls that are stored are not paid for again.'
 

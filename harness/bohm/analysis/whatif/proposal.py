@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from bohm.analysis.traces import Flags, Floats
 from bohm.analysis.trees import Tree
+from bohm.attribution.arrays import Flags, Floats
 from bohm.errors import BohmError
 from bohm.present import Rate, listed
 
