@@ -8,9 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bohm.analysis.trees import Tree
-from bohm.attribution.arrays import Flags as Flags
-from bohm.attribution.arrays import Floats as Floats
-from bohm.attribution.arrays import Ints as Ints
+from bohm.attribution.arrays import Flags, Floats, Ints
 
 _UNKNOWN: dict[object, object] = {Floats: np.nan, Ints: -1, Flags: False}
 
