@@ -4,13 +4,14 @@
     python benchmarks/speed_proxy.py memory
     python benchmarks/speed_proxy.py kills
 
-Both proxies route between the mock's models, and bohm also stores every route. Linux only.
+Both proxies check a key and route between the mock's models, and bohm also stores every route. Linux only.
 """
 
 import argparse
 import asyncio
 import os
 import random
+import secrets
 import socket
 import subprocess
 import sys
@@ -27,8 +28,10 @@ import bohm
 
 IN_FLIGHT = 32
 WORDS = " ".join(f"word{n}" for n in range(90))
-QUIET = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_TELEMETRY": "False", "LITELLM_LOG": "ERROR"}
-QUIET |= {"LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True", "LITELLM_LOCAL_BLOG_POSTS": "True"}
+KEY = f"sk-{secrets.token_hex(32)}"
+SETTINGS = {"BOHM_API_KEY": KEY, "LITELLM_MASTER_KEY": KEY, "PYTHONDONTWRITEBYTECODE": ""}
+SETTINGS |= {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_TELEMETRY": "False", "LITELLM_LOG": "ERROR"}
+SETTINGS |= {"LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True", "LITELLM_LOCAL_BLOG_POSTS": "True"}
 
 
 @contextmanager
@@ -105,7 +108,7 @@ async def many(times, work, at_once=IN_FLIGHT):
 def started(command, session):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with running([*command, "--port", port], env=os.environ | QUIET, stdout=subprocess.DEVNULL) as process:
+    with running([*command, "--port", port], env=os.environ | SETTINGS, stdout=subprocess.DEVNULL) as process:
         yield Proxied(process, port, session)
 
 
@@ -130,12 +133,15 @@ async def measure(command, session, scale):
                 await asyncio.sleep(21 if name == "request" else 1)  # until bohm has moved its journal to the database
                 found[f"{name}, CPU ms"] = 1000 * (proxy.cpu() - before) / (times * scale)
             found |= {"memory, MB": proxy.mb(), "peak memory, MB": proxy.peak_mb()}
+    print(found, flush=True)
     return found
 
 
 async def peers(args, folder, mock, session):
-    ours = await measure(bohm_command(folder, mock, args.policy), session, 8)
-    theirs = await measure(litellm_command(folder, mock, args.litellm), session, 2)
+    ours, theirs = await asyncio.gather(
+        measure(bohm_command(folder, mock, args.policy), session, 8),
+        measure(litellm_command(folder, mock, args.litellm), session, 1),
+    )
     print(f"{'':42}{'bohm':>9}{'LiteLLM':>9}{'ratio':>9}")
     for name in ours:
         print(f"{name:42}{ours[name]:9.2f}{theirs[name]:9.2f}{ours[name] / theirs[name]:9.3f}")
@@ -195,7 +201,7 @@ async def main():
     args = parser.parse_args()
     command = [sys.executable, Path(__file__).with_name("mock_models.py")]
     with tempfile.TemporaryDirectory() as folder, running(command, stdout=subprocess.PIPE, text=True) as mock:
-        async with aiohttp.ClientSession() as session:
+        async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {KEY}"}) as session:
             await parts[args.part](args, Path(folder), mock.stdout.readline().strip(), session)
 
 

@@ -1,5 +1,6 @@
 """The command that serves: serve."""
 
+import gc
 import signal
 from pathlib import Path
 from typing import Annotated
@@ -32,6 +33,7 @@ def serve(
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Serve a study's models as one OpenAI-compatible model, which learns from feedback and logs every route."""
+    gc.disable()  # what is loaded now stays, and searching it for garbage would take a fifth of the start
     from bohm.proxy.serving import serve
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -48,5 +50,7 @@ def serve(
         max_body_mb=max_body_mb,
         wait=False,
     )
+    gc.freeze()
+    gc.enable()
     emit(proxy, format)
     proxy.wait()
