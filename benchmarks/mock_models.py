@@ -27,6 +27,8 @@ STOP = event(choices=[{"index": 0, "delta": {}, "finish_reason": "stop"}])
 
 
 async def answer(request):
+    if request.method != "POST":
+        return web.Response(status=404)
     body = json.loads(await request.content.read())
     if not body.get("stream"):
         total = sum(map(int, re.findall(r"\b\d+\b", body["messages"][-1]["content"])[:2]))

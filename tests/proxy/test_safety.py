@@ -64,12 +64,13 @@ def test_keys_cross_in_neither_direction_and_no_text_is_stored(serve, server, db
         lambda _, request: streamed(request, [echo[:60], lambda: asyncio.sleep(0.02), echo[60:], *END]),
         lambda _, request: streamed(request, [event(content="A"), sse({"error": {"message": KEY}})]),
     ]
-    client = serve(endpoint={"api_key_env": "UPSTREAM_KEY"})
+    client = serve(endpoint={"api_key_env": "UPSTREAM_KEY", "query": {"api-version": "1"}})
     own = {"Authorization": "Bearer mine", "Cookie": "mine", "X-Api-Key": "mine"}
     for place, server.script in enumerate(scripts):
         reply = client.ask("my private words", headers=own, stream=place > 2)
         assert "[hidden]" in reply.text and KEY not in reply.text + str(reply.headers.items())
     assert {request.headers["Authorization"] for request in server.requests} == {f"Bearer {KEY}"}
+    assert {request.path_qs for request in server.requests} == {"/v1/chat/completions?api-version=1"}
     assert not any("mine" in value for request in server.requests for value in request.headers.values())
     client.proxy.close()
     stored = str([rows(db, f"FROM {table}") for table in ("route_log", "step_log", "cell_log", "call_log")])

@@ -13,6 +13,7 @@ from bohm.endpoints.faults import Fault
 from bohm.endpoints.secrets import Secrets
 from bohm.endpoints.settings import MAX_CONCURRENCY
 
+HEADERS = {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "bohm"}
 # Idle connections go before a server drops them, which uvicorn does after 5 s.
 _LIMITS = httpx2.Limits(max_connections=MAX_CONCURRENCY, keepalive_expiry=4)
 _hosts_called: set[str] = set()
@@ -22,7 +23,7 @@ class _Client(openai.AsyncOpenAI):
     @property
     def default_headers(self) -> dict[str, str | openai.Omit]:
         # The stock headers include OPENAI_* settings from the environment, which are not every server's business.
-        return {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "bohm"}
+        return {**HEADERS}
 
 
 def connect(address: Address) -> openai.AsyncOpenAI:

@@ -8,7 +8,7 @@ import httpx2
 import openai
 
 from bohm.endpoints.address import Address
-from bohm.endpoints.connection import connect, connection_fault
+from bohm.endpoints.connection import HEADERS, connect, connection_fault
 from bohm.endpoints.faults import Fault
 from bohm.endpoints.replies import Reply
 from bohm.endpoints.responses import read_response
@@ -16,6 +16,7 @@ from bohm.endpoints.secrets import Secrets
 
 # Given, since the client would otherwise copy or make its default for each call.
 _OPTIONS: openai.RequestOptions = {"params": {}, "security": {"bearer_auth": True}, "idempotency_key": "unsent"}
+_HEADERS = httpx2.Headers(HEADERS | {"Accept-Encoding": "gzip"})
 
 _Value = TypeVar("_Value")
 
@@ -24,11 +25,12 @@ class Transport:
     def __init__(self, address: Address, secrets: Secrets, timeout: float) -> None:
         self.client = connect(address)
         self._url, self._secrets, self._timeout = f"{address.url}/chat/completions", secrets, timeout
+        self._whole_url = httpx2.URL(self._url, params=address.query or None)
 
     async def exchange(self, body: bytes, max_tokens: int) -> Reply:
         """A reply, or a Fault. Neither holds a secret."""
         # One deadline for the whole call: a server that drips whitespace would never trip a read timeout.
-        response = await self.by(self.deadline(), self.post(body))
+        response = await self.by(self.deadline(), self._post(body))
         outcome = self.read(response, response.content, body, max_tokens)
         if isinstance(outcome, Fault):
             raise outcome
@@ -41,13 +43,16 @@ class Transport:
             outcome.message = self._secrets.scrub_message(outcome.message)
         return outcome
 
-    async def post(self, body: bytes, *, stream: bool = False) -> httpx2.Response:
-        """With `stream` its body is still to come, and closing it cancels the call."""
+    async def forward(self, body: bytes) -> httpx2.Response:
+        """For a proxy: the response's body is still to come, and closing it cancels the call."""
+        # Straight to the client's own HTTP client, since the layer above it would take a third of a proxy's time.
+        request = httpx2.Request("POST", self._whole_url, headers=_HEADERS, content=body)
+        return await self.client._client.send(request, stream=True)
+
+    async def _post(self, body: bytes) -> httpx2.Response:
         try:
             # The bytes that are stored are the bytes that are sent, which `chat.completions.create` would rewrite.
-            return await self.client.post(
-                self._url, cast_to=httpx2.Response, content=body, options=_OPTIONS, stream=stream
-            )
+            return await self.client.post(self._url, cast_to=httpx2.Response, content=body, options=_OPTIONS)
         except openai.APIStatusError as error:
             return error.response
 

@@ -52,7 +52,7 @@ class Attempt:
             events = None
             try:
                 deadline = self._transport.deadline()
-                response = await self._transport.by(deadline, self._transport.post(self._body, stream=True))
+                response = await self._transport.by(deadline, self._transport.forward(self._body))
                 stack.push_async_callback(response.aclose)
                 events = await self._begin(response, deadline)
             except Fault as fault:
