@@ -87,7 +87,8 @@ def teach(examples: Examples, fitted: Fit, allow: float | None = None) -> Learnt
     untried = [tool for tool, is_tried in zip(tools, scorer.is_tried, strict=True) if not is_tried]
     notes = [f"Too seldom tried to be relied on, and so a last resort: {listed(untried)}."] if untried else []
     along = (routing.at(price) for price in (PRICES[::4] if scorer.costs is not None else ()))
-    curve = {(scorer.cost(picks) or 0, scorer.pass_rate(picks)) for picks in along if scorer.can_score(picks)}
+    known = (picks for picks in along if scorer.is_tried[picks].all() and scorer.can_score(picks))
+    curve = {(scorer.cost(picks) or 0, scorer.pass_rate(picks)) for picks in known}
     return Learnt(
         policy=Policy(lesson, beliefs=Beliefs(np.zeros(len(tools)), np.minimum(examples.effective, _TRUSTED))),
         problems=len(examples.texts),

@@ -89,7 +89,7 @@ class Scorer:
 
     def performance(self, picks: Ints) -> Performance:
         rate, own = self.pass_rate(picks), _picked(self.scores, picks)
-        gain = 100 * (rate - float(self.rates[self.best]))
+        gain = 100 * (rate - self.pass_rate(self.always(self.best)))
         if not self.can_score(picks):
             return Performance()
         low, reach = min(own.min(), 0), max(own.max(), 1) - min(own.min(), 0)
