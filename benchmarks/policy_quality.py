@@ -16,6 +16,7 @@ SCRIPT is a module with `show(name, p, c, passed, cost)` and `main(table)`, whic
 
 import argparse
 import runpy
+import time
 from pathlib import Path
 
 import numpy as np
@@ -141,7 +142,9 @@ def log(data, _):
         if not is_test[row]
     ]
     learnt, test = bohm.learn(rows, allow=3), np.flatnonzero(is_test)
+    started = time.process_time()
     picks, best = picks_of(learnt.policy, table, test), table.tools.index(learnt.best_tool)
+    print(f"a choice takes {1000 * (time.process_time() - started) / len(test):.2f} ms of CPU")
     gain = 100 * (table.scores[test, picks] - table.scores[test, best]).mean()
     saved = 1 - table.costs[test, picks].sum() / table.costs[test, best].sum()
     print(learnt, f"On {len(test):,} new problems: {gain:+.2f} points, {saved:.0%} saved", sep="\n")

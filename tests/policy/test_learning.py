@@ -85,7 +85,7 @@ def test_features_are_those_that_saved_policies_were_made_with():
 
 def test_feedback_overrules_what_was_taught_however_it_comes(experts):
     at_once, restarted, by_text = (Policy.from_bytes(experts.policy.to_bytes()) for _ in range(3))
-    for _ in range(200):
+    for _ in range(600):
         choice = at_once.choose(SUM, exclude="lawyer")
         at_once.report(choice, False)
         restarted.report(choice.tool, score=0, expected=choice.expected)
@@ -194,7 +194,7 @@ def test_the_command_writes_the_policy_and_the_figure_and_spares_other_files(cli
     pd.DataFrame(table(EXPERTS)).to_csv(source := tmp_path / "table.csv", index=False)
     result = json.loads(cli("learn", source, "-o", "policy.json", "--figure", "curve.svg", "--format", "json").stdout)
     assert result["gain_interval"][0] < result["gain"] < result["gain_interval"][1]
-    assert (result["single_tool"], round(result["saved"], 1)) == (None, 0.4)
+    assert (result["single_tool"], result["saved"]) == (None, pytest.approx(0.45, abs=0.06))
     assert Policy.load(tmp_path / "policy.json").choose(LAW).tool == "lawyer"
     assert {"counter", "lawyer", "routing by text"} <= set(
         ElementTree.parse(tmp_path / "curve.svg").getroot().itertext()

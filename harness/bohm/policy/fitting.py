@@ -26,6 +26,7 @@ _WORDS = 2**16  # the commonest are kept
 _CONTEXTS = 16  # likewise
 _WORD_PENALTY = 3.0
 _PASS_PENALTY = 200.0  # a few hundred problems hardly move a tool from its overall rate
+_SCORES_LEAD = 2.5  # the signals of the scores themselves may weigh this much more than hints of cost, context or shape
 _COST_PENALTY = 10.0
 _FREE = 1e-9  # of the dearest tool's cost, to have a logarithm
 
@@ -134,6 +135,7 @@ def _on_words(words: Any, targets: Floats) -> tuple[Floats, Floats]:
 
 def _on_signals(inputs: Floats, scores: Floats, costs: Floats) -> tuple[Floats, Floats]:
     centre, scale = inputs.mean(0), inputs.std(0) + 1e-3
+    scale[: scores.shape[1]] /= _SCORES_LEAD
     standard = (inputs - centre) / scale
     fits = [
         fit_one(standard[np.isfinite(column)], column[np.isfinite(column)])
