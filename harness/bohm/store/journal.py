@@ -1,14 +1,15 @@
-"""The writer of a run or a proxy. Records reach a journal within a moment, and the database whenever it is free."""
+"""The writer of a run or a proxy. Records reach a journal at once, and the database whenever it is free."""
 
 import logging
 import os
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from io import FileIO
 from pathlib import Path
 from secrets import token_hex
-from threading import Event, Thread
+from threading import Event, Lock, Thread
 
 import duckdb
 
@@ -18,7 +19,7 @@ from bohm.store.access import finish_journal, updated
 from bohm.store.database import BusyError, create, explained
 from bohm.store.segments import encode, fold, holding_journal, journal_folder, pending
 
-FLUSH_SECONDS = 0.1
+SYNC_SECONDS = 0.1
 SEGMENT_SECONDS = 20
 SEGMENT_BYTES = 8 << 20
 RESERVE_BYTES = 8 << 20
@@ -47,23 +48,27 @@ def journalling(database: Path) -> Iterator["Journal"]:
 
 
 class Journal:
-    """`add` never blocks. Once `fault` is set, nothing more can be stored, and the work should stop."""
+    """Once `fault` is set, nothing more can be stored, and the work should stop."""
 
     def __init__(self, database: Path) -> None:
         self.fault: str | None = None
         self._database, self._folder = database, journal_folder(database)
-        self._lines: deque[bytes] = deque()
-        self._closing, self._hurry = Event(), Event()
-        self._start_segment()
+        self._unwritten: deque[bytes] = deque()
+        self._segment: Path | None = None  # the one being written to
+        self._file: FileIO | None = None
+        self._turn, self._closing, self._hurry = Lock(), Event(), Event()
         # Given up when the disk fills, to make room for the replies that are still on their way.
         with suppress(OSError):
             (self._folder / "reserve").write_bytes(bytes(RESERVE_BYTES))
-        self._threads = [Thread(target=work, daemon=True) for work in (self._keep_flushing, self._keep_folding)]
+        self._threads = [Thread(target=work, daemon=True) for work in (self._keep_syncing, self._keep_folding)]
         for thread in self._threads:
             thread.start()
 
     def add(self, record: Record) -> None:
-        self._lines.append(encode(record))
+        """The system has the record at once, so that a kill cannot lose it. The disk has it within a moment."""
+        with self._turn:
+            self._unwritten.append(encode(record))
+            self._write()
 
     def publish(self) -> None:
         """Have what was added so far reach the database file soon, and not only with the next full segment."""
@@ -74,8 +79,10 @@ class Journal:
         for thread in self._threads:
             thread.join()
         (self._folder / "reserve").unlink(missing_ok=True)
-        while self._lines and self._flush():
-            self._start_segment()
+        with self._turn:
+            while self._write():
+                pass
+        self._sync(ending=True)
         with self._noting_faults(), updated(self._database, PATIENCE_SECONDS) as connection:
             finish_journal(connection, self._database)
         if pending(self._database):
@@ -85,23 +92,33 @@ class Journal:
                 "every bohm command sees them, and the first that can makes them one file."
             )
 
-    def _start_segment(self) -> None:
-        self._segment = self._folder / f"{time.time_ns()}-{token_hex(4)}.rows"
-        self._size, self._started = 0, time.monotonic()
+    def _write(self) -> bool:
+        """Write the waiting lines, keeping any that did not fit. Says whether one was written."""
+        waiting = len(self._unwritten)
+        try:
+            while self._unwritten:
+                if self._file is None:
+                    self._segment = self._folder / f"{time.time_ns()}-{token_hex(4)}.rows"
+                    self._file = FileIO(self._segment, "a")
+                rest = self._unwritten[0]
+                while rest:
+                    rest = rest[self._file.write(rest) :]
+                self._unwritten.popleft()
+        except OSError as error:
+            self._file = None  # nothing may follow a torn line
+            with self._noting_faults():
+                raise error
+        return len(self._unwritten) < waiting
 
-    def _flush(self) -> bool:
-        """Write the waiting lines, keeping any that did not fit. Says whether a whole line was written."""
-        lines = [self._lines.popleft() for _ in range(len(self._lines))]
-        data, written = b"".join(lines), 0
-        with self._noting_faults(), self._segment.open("ab", buffering=0) as file:
-            while written < len(data):
-                written += file.write(data[written:])
-            os.fsync(file.fileno())
-        self._size += written
-        if written < len(data):
-            self._lines.extendleft(reversed(lines[data.count(b"\n", 0, written) :]))
-            self._start_segment()  # nothing may follow a torn line
-        return data.find(b"\n", 0, written) >= 0
+    def _sync(self, *, ending: bool) -> None:
+        with self._turn:
+            if file := self._file:
+                ending |= file.tell() > SEGMENT_BYTES
+            if ending:
+                self._file = self._segment = None
+        if file:
+            with self._noting_faults(), file if ending else nullcontext():
+                os.fsync(file.fileno())
 
     @contextmanager
     def _noting_faults(self) -> Iterator[None]:
@@ -113,14 +130,13 @@ class Journal:
             cause = f"Cannot write to {self._database}: {str(error).splitlines()[0]}"
             self.fault = self.fault or (str(error) if isinstance(error, BohmError) else cause)
 
-    def _keep_flushing(self) -> None:
-        while not self._closing.wait(FLUSH_SECONDS):
-            is_due = self._hurry.is_set() or time.monotonic() > self._started + SEGMENT_SECONDS
-            self._hurry.clear()
-            if self._lines:
-                self._flush()
-            if is_due or self._size > SEGMENT_BYTES:
-                self._start_segment()
+    def _keep_syncing(self) -> None:
+        started = time.monotonic()
+        while not self._closing.wait(SYNC_SECONDS):
+            if ending := self._hurry.is_set() or time.monotonic() > started + SEGMENT_SECONDS:
+                started = time.monotonic()
+                self._hurry.clear()
+            self._sync(ending=ending)
 
     def _keep_folding(self) -> None:
         while not self._closing.wait(0.25) and not self.fault:
