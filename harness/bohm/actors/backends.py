@@ -12,7 +12,7 @@ import orjson
 from bohm.endpoints.budget import Budget, Spend
 from bohm.endpoints.client import Endpoint, Request
 from bohm.endpoints.faults import Stopped, UnknownOutcome
-from bohm.endpoints.replies import Reply, Status
+from bohm.endpoints.replies import Reply, ReplyStatus
 from bohm.endpoints.responses import read_stored
 from bohm.endpoints.secrets import Secrets
 from bohm.endpoints.settings import ModelSettings, Price
@@ -70,7 +70,7 @@ class Backend:
         """Raises UnknownOutcome where there is no reply to keep."""
         raise NotImplementedError
 
-    def read(self, raw: str, status: Status) -> Reply | None:
+    def read(self, raw: str, status: ReplyStatus) -> Reply | None:
         """The reply again, from what was stored of it. None if it should never have been stored."""
         return Reply(raw, status, raw)
 
@@ -113,14 +113,14 @@ class ModelBackend(Backend):
     async def send(self, request: Request) -> Reply:
         return await self._server.complete(request)
 
-    def read(self, raw: str, status: Status) -> Reply | None:
+    def read(self, raw: str, status: ReplyStatus) -> Reply | None:
         return read_stored(raw, status)
 
     def stop(self, reason: str) -> None:
         self._server.stop(reason)
 
 
-Invoke = Callable[[Body], Awaitable[tuple[str, Status]]]
+Invoke = Callable[[Body], Awaitable[tuple[str, ReplyStatus]]]
 
 
 class PaidFailure(Exception):
@@ -177,7 +177,7 @@ class LocalBackend(Backend):
                 if budget:
                     budget.settle(most, Spend(money=sum(costs)))
 
-    def _reply(self, text: str, status: Status, began: float, costs: list[float]) -> Reply:
+    def _reply(self, text: str, status: ReplyStatus, began: float, costs: list[float]) -> Reply:
         text, secrets = text.encode(errors="replace").decode(), self._wiring.secrets
         text = secrets.scrub_message(text) if status == "error" else secrets.scrub(text)
         return Reply(text, status, text, latency=time.monotonic() - began, cost=sum(costs) if costs else None)

@@ -12,7 +12,7 @@ import orjson
 
 from bohm.actors.backends import Body
 from bohm.endpoints.faults import UnknownOutcome
-from bohm.endpoints.replies import Status
+from bohm.endpoints.replies import ReplyStatus
 
 if TYPE_CHECKING:
     import mcp
@@ -75,7 +75,7 @@ class McpSession:
             raise UnknownOutcome(f"the MCP server {self._name} has over {MAX_TOOLS:,} tools.")
         return tools
 
-    async def invoke(self, body: Body) -> tuple[str, Status]:
+    async def invoke(self, body: Body) -> tuple[str, ReplyStatus]:
         link = await self._linked()
         try:
             result = await link.client.call_tool(body["function"], body["keywords"], self._timeout)
@@ -177,10 +177,18 @@ async def _dialled(target: Remote, stack: AsyncExitStack) -> Any:
     import httpx2
     from mcp.client.streamable_http import streamable_http_client
 
+    from bohm.endpoints.connection import is_loopback, keep_out_of_logs
+
     async def outage_is_no_result(response: httpx2.Response) -> None:
         if response.status_code in (401, 403, 408, 429) or response.status_code >= 500:
             raise httpx2.TransportError(f"HTTP {response.status_code}")
 
-    http = httpx2.AsyncClient(headers=target.headers, timeout=None, event_hooks={"response": [outage_is_no_result]})
+    keep_out_of_logs(url := httpx2.URL(target.url))
+    http = httpx2.AsyncClient(
+        headers=target.headers,
+        timeout=None,
+        trust_env=not is_loopback(url.host),
+        event_hooks={"response": [outage_is_no_result]},
+    )
     await stack.enter_async_context(http)
     return streamable_http_client(target.url, http_client=http, keep_open_on_network_error=True)

@@ -10,7 +10,7 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from bohm.actors.backends import Body, Invoke, LocalBackend, Wiring
 from bohm.endpoints.faults import UnknownOutcome
-from bohm.endpoints.replies import Status
+from bohm.endpoints.replies import ReplyStatus
 from bohm.functions import call_function, load_function
 from bohm.identity import digest
 from bohm.settings import Settings
@@ -50,7 +50,7 @@ class FunctionSettings(Settings):
         identity = digest(self.label, self.version or self._loaded[1].hex())
         return LocalBackend(f"python:{self.label}", identity, self.concurrency, wiring, invoke or self.invoke)
 
-    async def invoke(self, body: Body) -> tuple[str, Status]:
+    async def invoke(self, body: Body) -> tuple[str, ReplyStatus]:
         value = await self.or_unknown(call_function(self.callable, *body["arguments"], **body.get("keywords", {})))
         return "" if value is None else str(value), "ok"
 

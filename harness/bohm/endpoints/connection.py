@@ -35,8 +35,8 @@ def connect(address: Address) -> openai.AsyncOpenAI:
 
     try:
         url = httpx2.URL(address.url)
-        _hosts_called.add(url.host)
-        proxies = {} if _is_loopback(url.host) else getproxies()
+        keep_out_of_logs(url)
+        proxies = {} if is_loopback(url.host) else getproxies()
         # The client's default pool takes time in proportion to its size, for every request, but only it speaks SOCKS.
         by_socks = proxies.get(url.scheme, proxies.get("all", "")).startswith("socks")
         http = (openai.DefaultAsyncHttpxClient if by_socks else openai.DefaultAioHttpClient)(
@@ -68,12 +68,16 @@ def connection_fault(error: BaseException, secrets: Secrets) -> Fault:
     return Fault("down", secrets.scrub_message(f"{said} → Check base_url, and that the server is running."))
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         address = ipaddress.ip_address(host)
     except ValueError:
         return host.rpartition(".")[2] == "localhost"
     return address.is_loopback or address.is_unspecified  # servers print 0.0.0.0 as their address
+
+
+def keep_out_of_logs(url: httpx2.URL) -> None:
+    _hosts_called.add(url.host)
 
 
 def _without_paths(record: logging.LogRecord) -> bool:

@@ -12,11 +12,11 @@ from bohm.identity import digest
 
 # "malformed" is a tool call, or JSON, so broken that the server could not hand it on.
 # "error" is a function's or an MCP tool's own, and never a model's.
-Status = Literal["ok", "truncated", "refused", "too_long", "malformed", "error"]
+ReplyStatus = Literal["ok", "truncated", "refused", "too_long", "malformed", "error"]
 TokenCounts = tuple[int | None, int | None]  # prompt and completion
 
 # By the part of a finish reason before any colon, in lower case.
-_ENDINGS: dict[str, Status] = {
+_ENDINGS: dict[str, ReplyStatus] = {
     **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "ok"),
     **dict.fromkeys(("length", "max_tokens", "model_length", "model_context_window_exceeded"), "truncated"),
     **dict.fromkeys(("content_filter", "content_filtered", "refusal", "guardrail_intervened", "sensitive"), "refused"),
@@ -31,7 +31,7 @@ class Reply:
     """A final outcome of one call, worth keeping. Token counts are None where the server gave none."""
 
     raw: str
-    status: Status = "ok"
+    status: ReplyStatus = "ok"
     text: str = ""
     reasoning: str = ""
     tool_calls: tuple[ToolCall, ...] = ()

@@ -23,7 +23,7 @@ from bohm.actors.driver import OUT_OF_TURNS, Conduct, Driver, Offer
 from bohm.actors.episode import Episode, ToolUse
 from bohm.actors.python import FunctionSettings
 from bohm.endpoints.faults import UnknownOutcome
-from bohm.endpoints.replies import Status
+from bohm.endpoints.replies import ReplyStatus
 from bohm.functions import call_function
 from bohm.identity import digest
 
@@ -94,7 +94,7 @@ class _Desk:
         self._asked.append((name, arguments))
         return self._episode.use(self._agent.name, name, self._offered[name], arguments, purpose)
 
-    async def run(self, body: Body) -> tuple[str, Status]:
+    async def run(self, body: Body) -> tuple[str, ReplyStatus]:
         function = self._agent.callable
         is_async = any(map(inspect.iscoroutinefunction, (function, inspect.unwrap(function), type(function).__call__)))
         tools = [self._callable(ability, is_async) for ability in self._offered.values()]

@@ -14,7 +14,7 @@ from bohm.actors.backends import Backend, Body, Wiring
 from bohm.actors.python import FunctionSettings
 from bohm.actors.tool import Signature, Tool
 from bohm.endpoints.faults import UnknownOutcome
-from bohm.endpoints.replies import Status
+from bohm.endpoints.replies import ReplyStatus
 from bohm.errors import BohmError
 from bohm.functions import call_function, is_outage, module_copy, module_of
 from bohm.problems import Problem
@@ -72,7 +72,7 @@ class FunctionTool(Tool, FunctionSettings):
     def _invoker(self, function: Callable[..., Any]) -> Callable[[Body], Any]:
         checked: list[TypeAdapter[Any]] = []  # made on first use: a picked function needs no types
 
-        async def invoke(body: Body) -> tuple[str, Status]:
+        async def invoke(body: Body) -> tuple[str, ReplyStatus]:
             if "arguments" in body:
                 return await self.invoke(body)
             checked[:] = checked or [_checked(function)]
@@ -80,7 +80,9 @@ class FunctionTool(Tool, FunctionSettings):
 
         return invoke
 
-    async def _served(self, function: Callable[..., Any], types: TypeAdapter[Any], given: Body) -> tuple[str, Status]:
+    async def _served(
+        self, function: Callable[..., Any], types: TypeAdapter[Any], given: Body
+    ) -> tuple[str, ReplyStatus]:
         """What goes wrong is the agent's to deal with, unless it is an outage."""
         try:
             keywords = types.validate_python(given)
