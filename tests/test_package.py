@@ -30,7 +30,9 @@ def test_public_names_are_these_and_each_is_documented_and_typed():
 def test_no_two_modules_give_a_type_the_same_name():
     homes = defaultdict(list)
     for path in (ROOT / "harness").rglob("*.py"):
-        for name in re.findall(r"^(?:class )?([A-Z]+[a-z]\w*)(?:[(:]| = (?!TypeVar))", path.read_text(), re.MULTILINE):
+        for name in re.findall(
+            r"^(?:class )?([A-Z]+[a-z]\w*)(?:\(|:\n    | = (?!TypeVar))", path.read_text(), re.MULTILINE
+        ):
             homes[name].append(path.name)
     assert {name: files for name, files in homes.items() if len(files) > 1} == {}
 

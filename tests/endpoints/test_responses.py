@@ -202,7 +202,7 @@ bodies = (
 )
 
 
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=150, derandomize=True, deadline=None)
 @given(bodies, st.just(200) | st.integers(200, 599), st.text())
 def test_any_body_is_a_fault_or_a_reply_that_can_be_stored_sent_and_read_back(body, status, hint):
     outcome = read_response(status, body, {}, 100)

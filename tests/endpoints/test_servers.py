@@ -119,7 +119,7 @@ def test_hopeless_fault_stops_the_endpoint_at_once_with_one_message(study, serve
     server.script = lambda *_: response()
     outcome = run(study(problems=20, endpoint={"concurrency": 2}), db)
     assert not outcome.complete and len(server.bodies) <= 2
-    assert len(outcome.problems) == 1 and advice in outcome.problems[0] and caplog.text.count(advice) == 1
+    assert len(outcome.problems) == 1 and advice in outcome.problems[0] and caplog.messages == list(outcome.problems)
     assert rows(db, "SELECT count(passed) FROM routes") == [(0,)]
 
 
@@ -286,7 +286,7 @@ def test_settings_pass_through_with_their_types_and_unset_ones_are_left_out(one_
 
 def test_changed_backend_and_cut_prompt_are_warned_of(study, server, db, caplog):
     def script(body, _):
-        reply = json.loads(says(usual_text(body), usage=(2048, 5)).body)
+        reply = json.loads(says(usual_text(body), usage=(2048, 5), model=body["model"]).body)
         return web.json_response(reply | {"system_fingerprint": str(number_of(body) % 2)})
 
     server.script = script

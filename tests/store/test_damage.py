@@ -149,7 +149,7 @@ def test_duckdb_1_reads_every_view(demo_db, db):
     if not old.is_dir():
         pytest.skip("`make test` installs DuckDB 1.x beside the current one")
     shutil.copy(demo_db, db)
-    bohm.replay(db, seeds=2).save("kept")
+    bohm.replay(db, seeds=2).save(db, "kept")
     views = [name for name, kind, _ in bohm.query(db).rows if kind == "view"]
     code = """if True:
         import duckdb, sys

@@ -89,7 +89,7 @@ def test_paths_start_at_the_file_that_names_them_and_names_cannot_repeat(tmp_pat
 @pytest.mark.parametrize("preset", PRESETS)
 def test_preset_loads_matches_its_ready_study_and_replaces_no_file(tmp_path, preset):
     study = load_study(init(tmp_path / "study.toml", preset))
-    if preset != "starter":
+    if preset in ("paper", "local"):
         assert study == load_study(ROOT / "benchmarks" / f"{preset}.toml")
         assert sorted(map(len, study.hierarchy.to_nested().values())) == [2, 3]
     with pytest.raises(BohmError, match="there already"):

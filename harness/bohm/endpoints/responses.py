@@ -21,9 +21,9 @@ _SHORTEST_PROMPT = 32
 
 def read_response(status: int, raw: str, headers: Mapping[str, str], max_tokens: int = 0) -> Reply | Fault:
     """The meaning of a whole body, or of a stream's event that holds an error. Hide secrets in `raw` first."""
-    if status < 300:
-        with suppress(ValueError):
-            return read_completion(raw)
+    with suppress(ValueError):
+        reply = read_completion(raw)
+        return reply if status < 300 else Fault("junk", f"HTTP {status}: a whole reply, as an error", None, raw)
     wait, error = waiting_hint(headers), _complaint(status, raw)
     case = _case_of(error, wait, max_tokens)
     match case.meaning:
