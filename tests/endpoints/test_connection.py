@@ -110,7 +110,7 @@ def test_proxy_is_used_unless_the_host_is_exempt_or_this_machine(monkeypatch, ho
 
 @pytest.mark.parametrize(("no_proxy", "way"), [("127.0.0.0/8", "direct"), ("10.0.0.0/8", "proxied")])
 def test_range_of_addresses_can_be_exempt_from_the_proxy(monkeypatch, no_proxy, way):
-    monkeypatch.setattr("bohm.endpoints.connection._is_loopback", lambda host: False)
+    monkeypatch.setattr("bohm.endpoints.connection.is_loopback", lambda host: False)
     monkeypatch.setenv("NO_PROXY", no_proxy)
     with serving(answering("proxied")) as proxy, serving(answering("direct")) as url:
         monkeypatch.setenv("HTTP_PROXY", proxy.removesuffix("/v1"))

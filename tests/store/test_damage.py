@@ -154,6 +154,7 @@ def test_duckdb_1_reads_every_view(demo_db, db):
     code = """if True:
         import duckdb, sys
         connection = duckdb.connect(sys.argv[1], read_only=True)
+        connection.execute("SET enable_progress_bar = false")
         print(duckdb.__version__[0], *(len(connection.execute(f"FROM {view}").fetchall()) for view in sys.argv[2:]))"""
     done = subprocess.run(
         [sys.executable, "-c", code, db, *views],
