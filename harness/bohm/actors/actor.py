@@ -18,6 +18,7 @@ class Actor(Settings):
 
     name: str = Field(exclude=True)
     family: Text | None = None
+    """The model's family, such as "qwen". `bohm replay` checks whether drivers favour tools of their own."""
 
     @property
     def turns(self) -> int:

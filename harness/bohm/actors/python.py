@@ -20,9 +20,13 @@ _Value = TypeVar("_Value")
 
 class FunctionSettings(Settings):
     function: str | Callable[..., Any]
+    """As "file.py:name" or "package.module:name"; plain or async. It is your code, and runs outside the sandbox."""
     version: str | None = None
+    """Change it when the function, or a file that it reads, has changed. Without one, any edit of its file counts."""
     concurrency: int = Field(1, ge=1, le=256)
+    """Calls at a time."""
     timeout: PositiveFloat = 600
+    """Seconds for one call. A plain function cannot be stopped, and runs on unheeded."""
 
     @model_validator(mode="after")
     def _can_be_told_apart(self) -> Self:

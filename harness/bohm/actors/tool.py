@@ -43,9 +43,13 @@ class Tool(Actor):
     can_be_called: ClassVar[bool] = True
 
     description: str = ""
+    """What drivers are told about it."""
     shown_as: Text | None = None
+    """The name that drivers see, in place of its own."""
     group: str = ""
+    """Its path in the hierarchy, such as "moe/large"."""
     max_result: int = Field(20_000, ge=100, le=1_000_000)
+    """Characters of a result that an agent gets. It is told of a cut."""
 
     @property
     def path(self) -> tuple[str, ...]:

@@ -13,9 +13,14 @@ BYTES_PER_TOKEN = 4  # a rule of thumb, for estimates only
 
 
 class BudgetSettings(Settings):
+    """Limits on the whole study, earlier runs included. Raise one and run again to carry on."""
+
     calls: NonNegativeInt | None = None
+    """The most calls, retries included."""
     tokens: NonNegativeInt | None = None
+    """The most tokens, of prompts and replies together."""
     money: NonNegativeFloat | None = None
+    """The most money, in the currency of the prices. Every model needs a price."""
 
 
 class Spend(NamedTuple):

@@ -35,7 +35,10 @@ class JudgeSettings(ModelSettings):
 
 
 class BenchmarkSettings(Settings):
+    """A set of problems, and how to grade them."""
+
     kind: Annotated[str, AnyCase]
+    """A published benchmark, or "custom" for your own table. By default, the table's name."""
     path: Path | None = None
     """A local file in the hub's layout, or a copy of the hub's folder, in place of the hub."""
     data: Any = Field(None, exclude=True, repr=False)
@@ -52,12 +55,14 @@ class BenchmarkSettings(Settings):
     seconds: float | None = Field(None, gt=0, le=3600)
     """CPU time for one run of a solution, in place of the benchmark's own limit."""
     memory_mb: int = Field(4096, ge=64, le=2**20)
+    """Memory for one run of a solution."""
 
     grader: str | Callable[..., Any] | None = None
     """How a custom table is graded: by a grader's name, or by a function. By default its columns and keys decide."""
     version: str | None = None
     """Of the grader's function. Without one, any edit of its file regrades."""
     judge: JudgeSettings | None = None
+    """The model that grades, with grader = "judge"."""
     columns: dict[Role, str] = {}
     """The names of a custom table's columns, where they are not the usual ones."""
 

@@ -53,14 +53,23 @@ def _one_of(kinds: Sequence[type[_Kind]]) -> BeforeValidator:
 
 class Study(Settings):
     name: Text
+    """By default, the file's. One database can hold several studies."""
     seed: int = Field(2, ge=0, lt=2**63)
+    """Draws the problems, and the order of each problem's menu."""
     problems: PositiveInt = 100
+    """How many to draw from each benchmark. Raising it keeps the earlier ones; a smaller benchmark gives all it has."""
     coalitions: Annotated[Coalitions, AnyCase] = "all"
+    """Which smaller menus are tried, for Shapley values: all, those where the pick matters, a sample, or none."""
     sampled_calls: PositiveInt | None = None
+    """The most menus a problem, with "sampled". By default it follows the number of tools."""
     repeats: int = Field(1, ge=1, le=1000)
+    """How often each problem is tried, with fresh calls of drivers and tools."""
     order: Annotated[Literal["shuffled", "fixed"], AnyCase] | tuple[Text, ...] = "shuffled"
+    """Of a menu: drawn for each problem, as in the file, or a list of the tools that come first."""
     players: Annotated[Literal["tools", "groups"], AnyCase] = "tools"
+    """With "groups", each MCP server, sub-agent and top-level group of an agent is judged as a whole."""
     read_back: bool = False
+    """A model driver also judges the answer that it picked. `bohm replay --signal` can use its verdict."""
     budget: BudgetSettings = BudgetSettings()
     endpoints: dict[str, EndpointSettings] = {}
     drivers: dict[str, Annotated[SerializeAsAny[Driver], _one_of(DRIVER_KINDS)]]

@@ -11,11 +11,15 @@ from bohm.endpoints.settings import ModelSettings
 
 
 class Agent(Driver, ModelSettings):
+    """A model that calls tools in a loop, and gives the answer itself."""
+
     markers: ClassVar = ("model", "steps")
     is_agent: ClassVar = True
 
     steps: Turns
+    """The most turns on one problem. With no answer by then, the route fails as `out_of_turns`."""
     prompt: Annotated[str, prompts.holding("problem")] = prompts.ANSWER
+    """Needs {problem}, and may use {instruction}, the benchmark's answer format."""
 
     @property
     def turns(self) -> int:

@@ -17,13 +17,19 @@ _VERDICT = Question("verdict", ("correct", "incorrect"))
 
 
 class ModelDriver(Driver, ModelSettings):
+    """A model that picks one tool from the menu."""
+
     markers: ClassVar = ("model",)
     reads_back: ClassVar = True
 
     max_tokens: PositiveInt = 1024
+    """The longest reply, including any reasoning."""
     pick: Annotated[Mode, AnyCase] = "json"
+    """How to ask: by a JSON schema of the names, by one function that takes a name, or in plain text."""
     prompt: Annotated[str, prompts.holding("problem", "menu")] = prompts.PICK
+    """Needs {problem} and {menu}. Other braces stay as they are."""
     read_back_prompt: Annotated[str, prompts.holding("problem", "answer")] = prompts.READ_BACK
+    """For `read_back`. Needs {problem} and {answer}."""
 
     def backend(self, wiring: Wiring) -> Backend:
         return ModelBackend(self, wiring)

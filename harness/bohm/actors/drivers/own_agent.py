@@ -41,7 +41,9 @@ class OwnAgent(Driver, FunctionSettings):
     is_agent: ClassVar = True
 
     steps: Turns
+    """The most calls of tools on one problem."""
     prompt: Annotated[str, prompts.holding("problem")] = prompts.ANSWER
+    """What the function gets as the problem. Needs {problem}, and may use {instruction}, the answer format."""
 
     @property
     def turns(self) -> int:

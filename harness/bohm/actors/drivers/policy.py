@@ -14,9 +14,12 @@ if TYPE_CHECKING:
 
 
 class PolicyDriver(Driver):
+    """A learnt router. It picks the best tool on the menu, with no model call."""
+
     markers: ClassVar = ("policy",)
 
     policy: Text
+    """The file that `bohm learn` wrote."""
 
     @cached_property
     def loaded(self) -> "Policy":

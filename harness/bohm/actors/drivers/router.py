@@ -11,11 +11,15 @@ from bohm.endpoints.faults import Stopped
 
 
 class RouterDriver(Driver):
+    """The paper's own router, which picks by BOHM weights. It takes problems in order, with the whole menu only."""
+
     markers: ClassVar = ("router",)
     in_order: ClassVar = True
 
     router: Literal[True]
+    """Says that the driver is of this kind."""
     epsilon: float = Field(EPSILON, ge=0, le=1)
+    """How often it picks by chance, to explore."""
 
     def behaviour(self) -> object:
         return self.epsilon

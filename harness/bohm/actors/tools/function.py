@@ -31,6 +31,7 @@ class FunctionTool(Tool, FunctionSettings):
     markers: ClassVar = ("function",)
 
     fresh: bool = False
+    """Each of an agent's routes gets a new copy of the function's file or object. Tools of one file share it."""
 
     @model_validator(mode="after")
     def _can_start_afresh(self) -> Self:

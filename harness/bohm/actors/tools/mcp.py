@@ -33,20 +33,31 @@ class _ServerBackend(LocalBackend):
 
 
 class McpServer(Tool):
+    """An MCP server, for agents. Each of its tools is judged apart, and the server is their group."""
+
     markers: ClassVar = ("mcp",)
     can_be_picked: ClassVar = False
 
     # Any of these may hold a key, so none is stored.
     mcp: Text | list[Text] = Field(exclude=True, repr=False, min_length=1)
+    """A command as a list, in which `python` is bohm's interpreter; or the URL of a streamable HTTP server."""
     env: dict[str, str] = Field({}, exclude=True, repr=False)
+    """For a command, which otherwise gets only HOME, PATH and the like. ${NAME} reads the environment. Not stored."""
     headers: dict[str, str] = Field({}, exclude=True, repr=False)
+    """For a URL. ${NAME} reads the environment. Not stored."""
     folder: Path = Field(Path(), exclude=True)
+    """Where a command starts, from the study file's folder."""
 
     tools: tuple[Text, ...] | None = None
+    """Those to offer. By default only those marked read-only are, since a study calls them thousands of times."""
     fresh: bool = False
+    """Each route gets a new server, and so its own state. At most 16 such routes run at once."""
     version: str | None = None
+    """Change it when the server has changed, so that its stored results are not reused."""
     concurrency: int = Field(4, ge=1, le=256)
+    """Calls at a time."""
     timeout: PositiveFloat = 60
+    """Seconds for one call. After that the agent is told of an error."""
 
     @model_validator(mode="after")
     def _is_a_command_or_an_address(self) -> Self:

@@ -22,6 +22,7 @@ class ModelTool(Tool, ModelSettings):
     markers: ClassVar[tuple[str, ...]] = ("model",)
 
     prompt: Annotated[str, prompts.holding("problem")] = prompts.ANSWER
+    """Needs {problem}, and may use {instruction}, the benchmark's answer format. Other braces stay as they are."""
 
     def backend(self, wiring: Wiring) -> Backend:
         return ModelBackend(self, wiring)

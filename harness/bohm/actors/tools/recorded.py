@@ -19,13 +19,19 @@ def _matrix(path: Path, benchmark: str, study: str | None, threshold: float | No
 
 
 class RecordedTool(Tool):
+    """Outcomes that are known already, and so free. Problems without one are left out of the sample."""
+
     markers: ClassVar = ("recorded",)
     can_be_called: ClassVar = False
 
-    recorded: Text | dict[str, Text]  # a pass matrix or trace database, or one for each benchmark
-    model: Text | None = None  # its name there, if not the tool's
-    study: Text | None = None  # of a trace database that holds several
+    recorded: Text | dict[str, Text]
+    """A pass matrix or trace database; or one for each benchmark, as in { mmlu = "a.csv", math = "b.csv" }."""
+    model: Text | None = None
+    """Its name there, if not the tool's."""
+    study: Text | None = None
+    """Which one, of a trace database that holds several."""
     threshold: float | None = None
+    """Turns scores into passes: the least score that passes."""
 
     def known(self, benchmark: str, benchmarks: Sequence[str]) -> dict[str, float]:
         field = f"tools.{self.name}"

@@ -11,11 +11,15 @@ from bohm.settings import Text
 
 
 class SubAgent(ModelTool):
+    """An agent that another agent gives a task. It is a group of its tools, and leaves a menu with the last of them."""
+
     markers: ClassVar = ("model", "steps")
     can_be_picked: ClassVar = False
 
     steps: Turns
+    """The most turns on one task."""
     tools: tuple[Text, ...] = ()
+    """The study's tools that it calls. They are then reached through it alone."""
 
     @property
     def members(self) -> Sequence[str]:
