@@ -152,64 +152,64 @@ class CellMeasures:
     driver: str
     benchmark: str
     context: str | None
-    config_id: str
+    config_id: str  # stands for all the settings that its routes depend on
     origin: Literal["study", "import", "proxy"]
     is_agent: bool
     simulated: bool
     coalitions: str | None
 
     problems: int  # the complete ones, on which all but the counts of picks is computed
-    planned: int
+    planned: int  # problems in its sample, or in its log
     planned_repeats: int
-    lacks_repeats: bool
+    lacks_repeats: bool  # some problem has fewer repeats than planned
     copies: int  # stored problems that count as one with another, whose content they share
-    unknown_routes: int
+    unknown_routes: int  # with no outcome, as after an outage
     left_out: Mapping[str, str]  # problems that could not be graded, with the reason
-    model_doubts: tuple[ModelDoubt, ...]
+    model_doubts: tuple[ModelDoubt, ...]  # models that changed, or answered under two names
 
     routes: int  # deployed, with a known outcome, on the complete problems
-    pass_rate: float | None
+    pass_rate: float | None  # or the mean score, of the routes with the whole menu
     pass_rate_interval: Interval | None
     repeats: Repeats | None
     judge: JudgeAgreement | None
     logged_routes: int  # all the deployed ones: the basis of the picks and their shares
-    picks: Mapping[str, int]
+    picks: Mapping[str, int]  # by tool
     node_picks: Mapping[str, int]  # for every node, in the hierarchy's order
     untried: tuple[str, ...]  # never picked: their BOHM weight is left over, not earned
     top_picks: tuple[str, ...] = ()  # all that tie
     top_pick: str | None = None  # the first of them by name
-    top_share: float | None = None
-    best_tools: tuple[str, ...] = ()
-    top_is_best: bool | None = None
+    top_share: float | None = None  # of all the picks
+    best_tools: tuple[str, ...] = ()  # all that tie for the highest pass rate
+    top_is_best: bool | None = None  # the cell's side in Δ
     top_is_pooled_best: bool | None = None  # best over all the cells of the benchmark
     same_family: bool | None = None  # the driver and its top pick
 
     hierarchy: object  # nested lists and dicts
     leaves: Mapping[str, str]  # each tool's path
-    bohm: Mapping[str, float] | None = None
+    bohm: Mapping[str, float] | None = None  # each tool's share of the trust
     learnt_from: Mapping[str, tuple[float, int]] | None = None  # the passes and the picks that moved the weights
     unearned: tuple[str, ...] = ()  # picked, but with none of that, or leading on few picks or a worse record
     bohm_interval: Mapping[str, Interval] | None = None
     bohm_seed_error: Mapping[str, float] | None = None  # standard error of the mean over seeds
-    nodes: Mapping[str, float] | None = None
+    nodes: Mapping[str, float] | None = None  # the same by path, groups included
     node_interval: Mapping[str, Interval] | None = None
     seeds: int = 0  # 0 for a replay in logged order
     rounds: int = 0  # replayed per seed: fewer than the routes where the older ones leave no trace in the weights
     trajectory: BohmPath | None = None
-    bohm_flat: Mapping[str, float] | None = None
-    bohm_by_verdict: Mapping[str, float] | None = None
+    bohm_flat: Mapping[str, float] | None = None  # with no groups
+    bohm_by_verdict: Mapping[str, float] | None = None  # learnt from the driver's read-back
 
-    shapley: Mapping[str, float] | None = None
+    shapley: Mapping[str, float] | None = None  # what each tool adds to the pass rate
     shapley_interval: Mapping[str, Interval] | None = None
     shapley_kind: Literal["exact", "approximate", "estimate"] | None = None
     group_shapley: Mapping[str, float] | None = None  # from the game among the nodes of the group's level
     group_shapley_interval: Mapping[str, Interval] | None = None
 
-    tau: float | None = None
+    tau: float | None = None  # Kendall's τ-b between `bohm` and `shapley`
     tau_interval: Interval | None = None
     tau_seed_interval: Interval | None = None  # what other seeds would give, on these problems
     tau_best_pick: float | None = None  # for a driver that always picks the best tool on its menu
-    tau_uniform: float | None = None
+    tau_uniform: float | None = None  # for a driver that picks by chance
     tau_siblings: Mapping[str, float | None] = field(default_factory=dict)  # by group; "" is the root
     tau_flat: float | None = None
     tau_by_verdict: float | None = None
@@ -227,7 +227,7 @@ class CellMeasures:
     alone: float | None = None  # an agent's pass rate with no tools
     adjusted: Mapping[str, float | None] | None = None  # a log's pass rates on one common mix of requests
     adjusted_interval: Mapping[str, Interval | None] | None = None
-    changes: tuple[Change, ...] = ()
+    changes: tuple[Change, ...] = ()  # a log's shifts in pass rate over time
     log: LogFindings | None = None
     agent: AgentFindings | None = None
 

@@ -8,11 +8,16 @@ from importlib import import_module
 
 import typer
 
+from bohm.cli.help import PlainCommand
 from bohm.errors import BohmError
 from bohm.present import printable
 
 app = typer.Typer(
-    help="Find out which models and tools in a compound AI system deserve trust. Start with: bohm demo",
+    help="""Find out which models and tools in a compound AI system deserve trust. Start with: bohm demo
+
+    A driver is a router or an agent. It is shown a problem and a menu of tools, and what it does with them is a
+    route. A study tries drivers on benchmarks, and a trace database keeps the routes of studies and logs.
+    """,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -22,6 +27,8 @@ app = typer.Typer(
 # Any module here that defines `commands` adds them. A study's come first.
 for name in sorted((module.name for module in pkgutil.iter_modules(__path__)), key=lambda name: name != "study"):
     if commands := getattr(import_module(f"{__name__}.{name}"), "commands", None):
+        for command in commands.registered_commands:
+            command.cls = PlainCommand
         app.add_typer(commands)
 
 

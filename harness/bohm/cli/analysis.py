@@ -47,7 +47,10 @@ def replay(
     save: Annotated[str | None, typer.Option(metavar="NAME", help="Keep the result in the database, for SQL.")] = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Attribution, intervals and a verdict for each driver, offline."""
+    """Say which driver to use and what to change, offline.
+
+    The evidence follows: pass rates, the trust that each tool earned (BOHM) and what it adds (its Shapley value).
+    """
     from bohm import analysis
 
     result = analysis.replay(

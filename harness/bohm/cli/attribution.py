@@ -14,20 +14,22 @@ from bohm.present import Result
 
 commands = typer.Typer()
 
-Seeds = Annotated[int, Option(metavar="N", help="Run with the first N primes as seeds; the paper uses 20.")]
-Epsilon = Annotated[float, Option(metavar="X", help="The exploration rate.")]
-Readings = Annotated[
-    int, Option(metavar="N", help="Also give the attribution at N points in time.", show_default=False)
-]
+Seeds = Annotated[int, Option(metavar="N", help="Runs to average, seeded by the first N primes; the paper has 20.")]
+Epsilon = Annotated[float, Option(metavar="X", help="How often the router picks by chance, to explore.")]
+Readings = Annotated[int, Option(metavar="N", help="Also give BOHM's weights at N points in time.", show_default=False)]
 
 
 @commands.command()
 def attribute(
     matrix: Annotated[
-        Path, Argument(help="A table of problem, model and passed, one with a column per model, or a trace database.")
+        Path,
+        Argument(
+            metavar="MATRIX",
+            help="A table of problem, model and passed, one with a column per model, or a trace database.",
+        ),
     ],
     hierarchy: Annotated[
-        Path | None, Option(metavar="FILE", help="The models' groups. Without it, quality tiers are built.")
+        Path | None, Option(metavar="FILE", help="The models' groups. By default, tiers by pass rate.")
     ] = None,
     seeds: Seeds = 2000,
     context: Annotated[
@@ -44,7 +46,10 @@ def attribute(
     study: Annotated[str | None, Option(metavar="NAME", help="Which study of a trace database.")] = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """BOHM and exact Shapley values from a matrix of passes or scores."""
+    """Share out credit among models, from a table of outcomes.
+
+    Gives the trust that each earns from a simulated router (BOHM), and what it adds (its exact Shapley value).
+    """
     from bohm.analysis.matrices.matrix import attribute
     from bohm.tables import parse_columns
 
@@ -66,18 +71,19 @@ def attribute(
 
 @commands.command()
 def simulate(
-    table: Annotated[Path, Argument(help="A row for each leaf; rows of the same leaf are averaged.")],
+    table: Annotated[Path, Argument(metavar="TABLE", help="A row for each leaf; rows of the same leaf are averaged.")],
     levels: Annotated[str, Option(metavar="A,B,C", help="The hierarchy's columns, from the top down to the leaf's.")],
     quality: Annotated[str, Option(metavar="COL", help="The column of qualities; higher is better.")],
     rounds: Annotated[
-        int | None, Option(metavar="N", help="For each seed.  [default: 100 a leaf, at least 50000]")
+        int | None, Option(metavar="N", help="Routes for each seed.  [default: 100 a leaf, at least 50000]")
     ] = None,
     seeds: Seeds = 20,
     normalise: Annotated[
-        bool, Option("--normalise/--raw", help="Turn qualities into pass rates by rank, or take them as pass rates.")
+        bool,
+        Option("--normalise/--raw", help="Spread qualities from 0.05 to 0.95 by rank, or take them as pass rates."),
     ] = True,
     noise: Annotated[float, Option(metavar="X", help="The chance that an outcome is flipped.")] = 0.0,
-    min_records: Annotated[int, Option(metavar="N", help="Drop leaves with fewer rows.")] = 1,
+    min_records: Annotated[int, Option(metavar="N", help="Drop leaves with fewer rows; the paper uses 50.")] = 1,
     min_children: Annotated[int, Option(metavar="N", help="Drop groups with fewer members; the paper uses 2.")] = 1,
     max_children: Annotated[
         int | None, Option(metavar="N", help="Cut larger groups to a random sample; the paper uses 10.")
@@ -86,11 +92,14 @@ def simulate(
     epsilon: Epsilon = EPSILON,
     points: Readings = 1,
     threads: Annotated[
-        int | None, Option(metavar="N", help="Results do not depend on it.  [default: all cores]")
+        int | None, Option(metavar="N", help="Cores to use. Results do not depend on it.  [default: all cores]")
     ] = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Simulate routing on any hierarchy with a quality for each leaf."""
+    """Test whether BOHM recovers a ranking that you know.
+
+    Simulates routing over any hierarchy, with outcomes drawn from the quality of each leaf (an item at its bottom).
+    """
     from bohm.analysis.matrices.simulation import simulate
 
     found = simulate(

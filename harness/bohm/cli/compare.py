@@ -22,7 +22,10 @@ def compare(
     details: Annotated[bool, typer.Option("--details", help="List every problem on which they differ.")] = False,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Is A better than B? Pass rate, cost and time on the same problems, offline."""
+    """Say whether driver A is better than driver B, offline.
+
+    Compares pass rate, cost and time, on the problems that both have.
+    """
     from bohm.analysis.comparing import compare
 
     result = compare(db, a, b, study, benchmark=benchmark, since=since, until=until)

@@ -14,17 +14,34 @@ _GRADERS = "For custom: exact, number, choice, math, includes, regex, python, or
 
 @commands.command()
 def grade(
-    kind: Annotated[str, typer.Argument(help="The benchmark, such as mmlu, math, mbpp, livecodebench or custom.")],
-    answers: Annotated[Path, typer.Option(help="JSON lines, or any table, of `problem` and `response`.")],
-    problems: Annotated[Path | None, typer.Option(help="A local file of the problems, in place of the hub.")] = None,
-    config: Annotated[str | None, typer.Option(help="The hub's variant, such as release_v6 or full.")] = None,
-    python: Annotated[Path | None, typer.Option(help="The interpreter that has the solutions' libraries.")] = None,
-    seconds: Annotated[float | None, typer.Option(help="CPU time for a run, in place of the benchmark's.")] = None,
-    memory_mb: Annotated[int | None, typer.Option(help="Memory for a run.  [default: 4096]")] = None,
-    grader: Annotated[str | None, typer.Option(help=_GRADERS)] = None,
+    kind: Annotated[
+        str, typer.Argument(metavar="KIND", help="The benchmark, such as mmlu, math, mbpp, livecodebench or custom.")
+    ],
+    answers: Annotated[
+        Path, typer.Option(metavar="FILE", help="JSON lines, or any table, of `problem` and `response`.")
+    ],
+    problems: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A local file of the problems, in place of the Hugging Face hub."),
+    ] = None,
+    config: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The benchmark's variant, such as release_v6 or full.")
+    ] = None,
+    python: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The interpreter that has the solutions' libraries.")
+    ] = None,
+    seconds: Annotated[
+        float | None, typer.Option(metavar="X", help="CPU time for a run, in place of the benchmark's.")
+    ] = None,
+    memory_mb: Annotated[int | None, typer.Option(metavar="N", help="Memory for a run.  [default: 4096]")] = None,
+    grader: Annotated[str | None, typer.Option(metavar="NAME", help=_GRADERS)] = None,
     column: Annotated[list[str] | None, typer.Option(metavar="FIELD=NAME", help="For custom: a column's name.")] = None,
-    study: Annotated[Path | None, typer.Option(help="Grade as this study's benchmark KIND does.")] = None,
-    db: Annotated[Path | None, typer.Option(help="Where --study keeps its judge's calls, if not beside it.")] = None,
+    study: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Grade as this study's benchmark KIND does.")
+    ] = None,
+    db: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Where --study keeps its judge's calls, if not beside it.")
+    ] = None,
     cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Grade on this Dask cluster.")] = None,
     format: FormatOption = Format.TABLE,
 ) -> None:

@@ -15,7 +15,10 @@ commands = typer.Typer()
 @commands.command()
 def learn(
     source: Annotated[
-        Path, typer.Argument(help="A trace database, or a table of problem, text, model, passed and perhaps cost.")
+        Path,
+        typer.Argument(
+            metavar="SOURCE", help="A trace database, or a table of problem, text, model, passed and perhaps cost."
+        ),
     ],
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Where to write the policy, such as policy.json.")
@@ -34,7 +37,10 @@ def learn(
     force: ForceOption = False,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Learn which tool to send each problem to, offline."""
+    """Learn which tool to send each problem to, offline.
+
+    The result is a policy: a router that reads a problem's text and picks a tool, with no model call.
+    """
     from bohm.policy import learning
     from bohm.tables import parse_columns
 

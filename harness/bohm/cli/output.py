@@ -16,7 +16,7 @@ class Format(StrEnum):
 
 
 FormatOption = Annotated[
-    Format, typer.Option("--format", case_sensitive=False, help="Tables for people, or data alone.")
+    Format, typer.Option("--format", metavar="table|json|csv", case_sensitive=False, help="For people, or data alone.")
 ]
 
 

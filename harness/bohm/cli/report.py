@@ -37,7 +37,7 @@ def report(
     signal: options.SignalOption = options.Signal.GRADER,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Write the findings as one HTML file, which opens offline and prints."""
+    """Write the findings as one HTML file, which opens offline."""
     from bohm.report import write_report
 
     written = write_report(

@@ -24,15 +24,26 @@ def serve(
     store_text: Annotated[
         bool, typer.Option("--store-text", help="Store each routed text, for `bohm learn` to learn from.")
     ] = False,
-    explore: Annotated[bool, typer.Option(help="Try each model as often as it may be the best.")] = True,
+    explore: Annotated[
+        bool, typer.Option(help="Try each model as often as it may be the best, or only the best.")
+    ] = True,
     at_random: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="Of the picks. Default: 0.06 once feedback comes, then less.")
+        float | None,
+        typer.Option(
+            metavar="SHARE",
+            help="Picks made by chance, to rate every model. Default: 0.06 once feedback comes, falling to 0.02.",
+        ),
     ] = None,
-    max_requests: Annotated[int, typer.Option(metavar="N", help="In flight; more get 429.")] = MAX_REQUESTS,
-    max_body_mb: Annotated[float, typer.Option(metavar="MB", help="A larger request gets 413.")] = MAX_BODY_MB,
+    max_requests: Annotated[
+        int, typer.Option(metavar="N", help="The most at a time; more get HTTP 429.")
+    ] = MAX_REQUESTS,
+    max_body_mb: Annotated[float, typer.Option(metavar="MB", help="A larger request gets HTTP 413.")] = MAX_BODY_MB,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Serve a study's models as one OpenAI-compatible model, which learns from feedback and logs every route."""
+    """Serve a study's models as one, which learns from feedback.
+
+    Any OpenAI client can call it, as the model `bohm`. Each request is routed to one model, and stored as a route.
+    """
     gc.disable()  # what is loaded now stays, and searching it for garbage would take a fifth of the start
     from bohm.proxy.serving import serve
 

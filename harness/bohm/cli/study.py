@@ -23,7 +23,9 @@ commands = typer.Typer()
 log = logging.getLogger(__name__)
 
 StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")]
-DatabaseOption = Annotated[Path | None, typer.Option(help="The trace database. Default: STUDY with .duckdb.")]
+DatabaseOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The trace database. Default: STUDY with .duckdb.")
+]
 ClusterOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Grade on this Dask scheduler.")]
 
 
@@ -77,14 +79,14 @@ def _carry_out(start: Callable[[], "Run"], format: Format, notes: Sequence[str] 
 
 @commands.command()
 def demo(
-    db: Annotated[Path, typer.Option(help="The trace database.")] = Path("demo.duckdb"),
+    db: Annotated[Path, typer.Option(metavar="FILE", help="The trace database to write.")] = Path("demo.duckdb"),
     full: Annotated[
         bool, typer.Option("--full", help="The paper's size: 5 drivers × 7 benchmarks × 100 problems.")
     ] = False,
     agent: Annotated[bool, typer.Option("--agent", help="An agent with five tools: which earn their place?")] = False,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Run a whole study against a built-in simulated endpoint. Needs no key or network."""
+    """Run a whole study on simulated models, with no key or network."""
     from bohm.simulated import demo
 
     next_steps = {
@@ -103,8 +105,10 @@ def demo(
 
 @commands.command()
 def init(
-    path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("study.toml"),
-    preset: Annotated[str, typer.Option(help="starter, agent, paper (its 35 cells) or local (Ollama).")] = "starter",
+    path: Annotated[Path, typer.Argument(metavar="FILE", help="The file to write.")] = Path("study.toml"),
+    preset: Annotated[
+        str, typer.Option(metavar="NAME", help="starter, agent, paper (the paper's study) or local (Ollama).")
+    ] = "starter",
 ) -> None:
     """Write a commented study file to start from."""
     from bohm.study.presets import init
@@ -114,7 +118,10 @@ def init(
 
 @commands.command()
 def plan(study: StudyArgument, db: DatabaseOption = None, format: FormatOption = Format.TABLE) -> None:
-    """Count the calls, tokens and money that a run would still take."""
+    """Count the calls, tokens and money that a run would take.
+
+    What is stored already is free. It also says what difference between drivers the study can show.
+    """
     from bohm.study.planning import plan
 
     emit(_aside(lambda: plan(study, db)), format)
@@ -122,7 +129,10 @@ def plan(study: StudyArgument, db: DatabaseOption = None, format: FormatOption =
 
 @commands.command()
 def check(study: StudyArgument, format: FormatOption = Format.TABLE) -> None:
-    """Try each endpoint, pick mode, token cap and grader with a few calls."""
+    """Find wrong settings in a study file, with a few calls.
+
+    Tries each model, token cap and grader. These calls are not stored, and count in no budget.
+    """
     from bohm.study.checking import check
 
     emit(result := _aside(lambda: check(study)), format)
@@ -134,7 +144,10 @@ def check(study: StudyArgument, format: FormatOption = Format.TABLE) -> None:
 def run(
     study: StudyArgument, db: DatabaseOption = None, cluster: ClusterOption = None, format: FormatOption = Format.TABLE
 ) -> None:
-    """Run what is missing from a study, then print its cells. Safe to stop and repeat."""
+    """Run what is missing from a study, and say what to change.
+
+    It is safe to stop and repeat. Exits with 0 if the study is complete, 1 if it is not, and 130 if interrupted.
+    """
     from bohm.study.running import run
 
     _carry_out(lambda: run(study, db, cluster=cluster), format)
@@ -144,7 +157,10 @@ def run(
 def regrade(
     study: StudyArgument, db: DatabaseOption = None, cluster: ClusterOption = None, format: FormatOption = Format.TABLE
 ) -> None:
-    """Grade stored answers again after a grader or limit has changed. Makes no call."""
+    """Grade stored answers again, with no call.
+
+    For when an answer key, a grader or a limit has changed.
+    """
     from bohm.study.running import run
 
     _carry_out(lambda: run(study, db, cluster=cluster, offline=True), format)

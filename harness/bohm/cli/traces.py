@@ -16,11 +16,13 @@ commands = typer.Typer()
 @commands.command("query")
 def query_command(
     db: Database,
-    sql: Annotated[str | None, Argument(help="One SELECT. Leave it out to list the views and their columns.")] = None,
-    file: Annotated[Path | None, Option("--file", "-f", help="Read the SQL from this file.")] = None,
+    sql: Annotated[
+        str | None, Argument(metavar="SQL", help="One SELECT. Leave it out to list the views and their columns.")
+    ] = None,
+    file: Annotated[Path | None, Option("--file", "-f", metavar="FILE", help="Read the SQL from this file.")] = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Run read-only SQL on a trace database, also while a study runs."""
+    """Run read-only SQL on a trace database, also during a run."""
     from bohm.store.query import query
 
     if sql is not None and file is not None:
@@ -31,14 +33,14 @@ def query_command(
 @commands.command("show")
 def show_command(
     db: Database,
-    route: Annotated[str | None, Argument(help="A route_id, or the start of one.")] = None,
-    study: Annotated[str | None, Option(help="Only this study.")] = None,
-    driver: Annotated[str | None, Option(help="Only this driver.")] = None,
-    benchmark: Annotated[str | None, Option(help="Only this benchmark.")] = None,
-    problem: Annotated[str | None, Option(help="Only this problem.")] = None,
+    route: Annotated[str | None, Argument(metavar="ROUTE", help="A route_id, or the start of one.")] = None,
+    study: Annotated[str | None, Option(metavar="NAME", help="Only this study.")] = None,
+    driver: Annotated[str | None, Option(metavar="NAME", help="Only this driver.")] = None,
+    benchmark: Annotated[str | None, Option(metavar="NAME", help="Only this benchmark.")] = None,
+    problem: Annotated[str | None, Option(metavar="NAME", help="Only this problem.")] = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Show one route, from the driver's prompt to the verdict."""
+    """Show one route, from the driver's prompt to the grade."""
     from bohm.store.show import show_route
 
     emit(show_route(db, route, study=study, driver=driver, benchmark=benchmark, problem=problem), format)
@@ -46,29 +48,50 @@ def show_command(
 
 @commands.command("import")
 def import_command(
-    db: Annotated[Path, Option(help="The trace database to add to. It is made if need be.")],
+    db: Annotated[Path, Option(metavar="FILE", help="The trace database to add to. It is made if need be.")],
     files: Annotated[
         list[Path] | None,
-        Argument(metavar="FILE", help="Agent traces, route logs, pass matrices, eval logs or trace databases."),
+        Argument(
+            metavar="FILE", help="Logs of agents, routers or evals; tables of outcomes; or other trace databases."
+        ),
     ] = None,
     outcomes: Annotated[
-        Path | None, Option(help="A table of trace or session ids and their outcomes, for these routes or stored ones.")
+        Path | None,
+        Option(
+            metavar="FILE", help="A table of trace or session ids and their outcomes, for these routes or stored ones."
+        ),
     ] = None,
     text: Annotated[bool, Option("--text", help="Also store requests, and tool calls' arguments and results.")] = False,
-    hierarchy: Annotated[Path | None, Option(help="The tools' groups, as JSON, TOML or a table.")] = None,
+    hierarchy: Annotated[
+        Path | None, Option(metavar="FILE", help="The tools' groups, as JSON, TOML or a table.")
+    ] = None,
     column: Annotated[
         list[str] | None, Option(metavar="FIELD=NAME", help="Your name for a field, as in passed=ok. Repeatable.")
     ] = None,
-    threshold: Annotated[float | None, Option(help="Turn scores into passes (at this or above) and fails.")] = None,
-    study: Annotated[str | None, Option(help="The study to file the rows under.")] = None,
-    driver: Annotated[str | None, Option(help="The router or agent whose routes these are.")] = None,
-    benchmark: Annotated[str | None, Option(help="The benchmark to file the rows under.")] = None,
-    tool: Annotated[str | None, Option(help="A name for the one model whose outcomes these are.")] = None,
-    read_as: Annotated[str | None, Option("--as", help="routes, matrix, spans, ...; else told from the file.")] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="X", help="Turn scores into passes (at this or above) and fails.")
+    ] = None,
+    study: Annotated[str | None, Option(metavar="NAME", help="The study to file the rows under.")] = None,
+    driver: Annotated[str | None, Option(metavar="NAME", help="The router or agent whose routes these are.")] = None,
+    benchmark: Annotated[str | None, Option(metavar="NAME", help="The benchmark to file the rows under.")] = None,
+    tool: Annotated[
+        str | None, Option(metavar="NAME", help="A name for the one model whose outcomes these are.")
+    ] = None,
+    read_as: Annotated[
+        str | None,
+        Option(
+            "--as",
+            metavar="KIND",
+            help="The kind of log, such as routes, matrix or spans. By default its content decides.",
+        ),
+    ] = None,
     append: Annotated[bool, Option("--append", help="The log only looks like an earlier one: add every row.")] = False,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Add logs to a trace database: all or nothing, and nothing twice."""
+    """Add logs that you have to a trace database.
+
+    An import is all or nothing, and adds nothing twice.
+    """
     from bohm.ingest.importing import import_files
     from bohm.tables import parse_columns
 
@@ -93,12 +116,12 @@ def import_command(
 @commands.command("export")
 def export_command(
     db: Database,
-    output: Annotated[Path, Option("--output", "-o", help="A .csv, .tsv, .parquet or .jsonl file.")],
-    study: Annotated[str | None, Option(help="Only this study.")] = None,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .parquet or .jsonl file.")],
+    study: Annotated[str | None, Option(metavar="NAME", help="Only this study.")] = None,
     force: Annotated[bool, Option("--force", help="Replace a file that bohm did not write.")] = False,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Write the route log, which holds no problem text."""
+    """Write the routes as a table, with no problem text."""
     from bohm.ingest.export import export_routes
 
     emit(export_routes(db, output, study=study, force=force), format)

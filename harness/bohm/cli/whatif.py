@@ -21,7 +21,9 @@ def whatif(
         list[str] | None,
         typer.Option(metavar="TOOL=0.2", help="Send this share of the requests to the tool. May be repeated."),
     ] = None,
-    uniform: Annotated[bool, typer.Option("--uniform", help="Pick among the tools at random.")] = False,
+    uniform: Annotated[
+        bool, typer.Option("--uniform", help="Pick at random among the tools that no other option names.")
+    ] = False,
     study: StudyOption = None,
     driver: DriversOption = None,
     benchmark: BenchmarksOption = None,
@@ -29,7 +31,7 @@ def whatif(
     until: UntilOption = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """The pass rate and cost under another routing, offline."""
+    """Forecast the pass rate and cost of another routing, offline."""
     from bohm.analysis import whatif as analysis
 
     result = analysis.whatif(
