@@ -169,9 +169,10 @@ def test_grading_works_inside_a_running_event_loop(table):
 
 
 def test_the_command_gives_a_row_for_each_answer_in_order(cli, table, jsonl):
-    table("question,answer\n2+2?,4\n3+3?,6\n")
+    table("question,answer\n2+2?,4\n3+3?,6\nUnknown?,\n")
     answers = [{"problem": 1, "response": "6"}, {"problem": "0", "response": None}, {"problem": 0, "response": "5"}]
-    jsonl([*answers, {"problem": 0, "response": "4", "finish_reason": "length"}], "answers.jsonl")
+    answers += [{"problem": 0, "response": "4", "finish_reason": "length"}, {"problem": 2, "response": "1"}]
+    jsonl(answers, "answers.jsonl")
     command = ("grade", "custom", "--problems", "problems.csv", "--answers", "answers.jsonl")
     rows = json.loads(cli(*command, "--format", "json").stdout)
     assert [(row["problem"], row["status"], row["passed"]) for row in rows] == [
@@ -179,15 +180,17 @@ def test_the_command_gives_a_row_for_each_answer_in_order(cli, table, jsonl):
         ("0", "unparsed", False),
         ("0", "wrong", False),
         ("0", "truncated", False),
+        ("2", "not_gradable", None),
     ]
-    jsonl([{"problem": 2, "response": "6"}], "answers.jsonl")
-    assert "Answer 1: problems.csv has no problem '2'" in cli(*command, code=1).stderr
+
+
+def test_an_answer_to_no_problem_is_named(table):
+    with pytest.raises(BohmError, match=r"Answer 1: .*problems.csv has no problem '2'"):
+        statuses(table("question,answer\n2+2?,4\n"), {2: "6"})
 
 
 def test_the_command_fails_when_nothing_could_be_graded(cli, table, jsonl):
-    table("question,answer\n2+2?,4\nUnknown?,\n")
+    table("question,answer\nUnknown?,\n")
+    jsonl([{"problem": 0, "response": "6"}], "answers.jsonl")
     command = ("grade", "custom", "--problems", "problems.csv", "--answers", "answers.jsonl")
-    jsonl([{"problem": 1, "response": "6"}], "answers.jsonl")
-    assert "Nothing could be graded. Problem 1: it has no key" in cli(*command, code=1).stderr
-    jsonl([{"problem": 1, "response": "6"}, {"problem": 0, "response": "5"}], "answers.jsonl")
-    assert "1 wrong" in cli(*command).stdout
+    assert "Nothing could be graded. Problem 0: it has no key" in cli(*command, code=1).stderr

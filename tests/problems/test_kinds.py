@@ -134,12 +134,11 @@ def test_plain_humaneval_is_not_taken_for_humaneval_plus(jsonl):
     assert statuses("evalplus", jsonl([EXAMPLES["humaneval"][0]]), RIGHT) == ["not_gradable"]
 
 
-@pytest.mark.parametrize(("kind", "tests"), [("evalplus", {"test": "def check(f): pass"}), ("mbppplus", {})])
-def test_the_command_refuses_the_layout_of_evalplus_releases(cli, jsonl, kind, tests):
-    problems = jsonl([FUNCTION | {"base_input": [[4]], "plus_input": [[77]]} | tests])
-    answers = jsonl([{"problem": 0, "response": RIGHT}], "answers.jsonl")
-    refusal = cli("grade", kind, "--problems", str(problems), "--answers", str(answers), code=1).stderr
-    assert "must have the hub's layout" in " ".join(refusal.split())
+def test_the_layout_of_evalplus_releases_is_refused(jsonl):
+    file = jsonl([FUNCTION | {"base_input": [[4]], "plus_input": [[77]], "test": "def check(f): pass"}])
+    assert "must have the hub's layout" in grade("evalplus", [(0, RIGHT)], problems=file).rows[0].reason
+    with pytest.raises(BohmError, match="must have the hub's layout"):
+        statuses("mbppplus", file, RIGHT)
 
 
 def test_a_scale_is_dropped_only_where_the_question_counts_in_it(jsonl):

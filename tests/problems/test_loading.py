@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from bohm.errors import BohmError
 from bohm.problems import BenchmarkSettings, shuffled
+from bohm.problems.row_cache import Copy
 
 
 def sums(count):
@@ -32,7 +33,7 @@ def test_the_order_follows_the_seed_and_survives_added_rows(jsonl):
 
 @pytest.mark.parametrize("hashed_bytes", [0, 10**6])
 def test_an_edit_is_seen_though_it_keeps_the_size_and_the_date(jsonl, monkeypatch, hashed_bytes):
-    monkeypatch.setattr("bohm.problems.published._HASHED_BYTES", hashed_bytes)
+    monkeypatch.setattr("bohm.problems.row_cache._HASHED_BYTES", hashed_bytes)
     [before], status = draw(file := jsonl(sums(1))), file.stat()
     file.write_text(file.read_text().replace("#### 1", "#### 2"))
     os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
@@ -54,7 +55,13 @@ def test_a_fingerprint_follows_the_tests_and_limits_but_not_the_files_place(json
     assert len({*changed, fingerprint("a.jsonl"), fingerprint("a.jsonl", row | {"test": "assert 2"})}) == 5
 
 
-def test_parquet_json_and_gzip_give_the_same_problems(jsonl, tmp_path):
+@pytest.fixture
+def no_child(monkeypatch):
+    """Each child would import `datasets` anew. The test of the hub has real ones."""
+    monkeypatch.setattr(Copy, "_make", Copy._write)
+
+
+def test_parquet_json_and_gzip_give_the_same_problems(jsonl, tmp_path, no_child):
     plain = jsonl(rows := sums(3), "odd [1].jsonl")
     pq.write_table(pa.Table.from_pylist(rows), tmp_path / "p.parquet")
     (tmp_path / "p.json").write_text(json.dumps(rows))
@@ -65,8 +72,17 @@ def test_parquet_json_and_gzip_give_the_same_problems(jsonl, tmp_path):
         assert draw(tmp_path / name) == draw(plain)
 
 
-def test_a_warm_start_imports_neither_datasets_nor_sympy(jsonl):
-    draw(file := jsonl([{"problem": "?", "answer": "1"}]), "math")
+def test_the_copy_that_the_last_release_fetched_is_still_used(tmp_path, monkeypatch, jsonl):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    local = draw(jsonl(sums(3)))
+    [copy] = tmp_path.glob("bohm/problems/*.sqlite")
+    copy.rename(copy.with_name("9c51ee3d038b55f7-adf6743bc05422cf.sqlite"))
+    assert draw(None) == local
+
+
+def test_a_small_file_is_read_with_neither_datasets_nor_sympy(jsonl):
+    file = jsonl([{"problem": "?", "answer": "1"}])
     code = "from bohm.problems import *; import sys\n"
     code += f"[_] = shuffled(BenchmarkSettings(kind='math', path={str(file)!r}), 0)\n"
     subprocess.run([sys.executable, "-c", code + "assert not {'datasets', 'sympy'} & {*sys.modules}"], check=True)
@@ -92,6 +108,12 @@ def test_an_unusable_file_is_refused_with_the_cause(tmp_path, content, message):
         (tmp_path / "p.jsonl").write_text(content)
     with pytest.raises(BohmError, match=message):
         draw(tmp_path / "p.jsonl")
+
+
+def test_a_large_file_is_refused_in_the_same_words_by_the_child_that_reads_it(jsonl, monkeypatch):
+    monkeypatch.setattr("bohm.problems.row_cache._SMALL_BYTES", 0)
+    with pytest.raises(BohmError, match="holds no problems"):
+        draw(jsonl([]))
 
 
 def test_an_unknown_kind_is_refused_with_a_suggestion():
@@ -124,7 +146,7 @@ def repository(tmp_path):
     return folder.parent
 
 
-def test_a_copy_of_the_hubs_folder_gives_the_split_or_release_that_is_asked_for(repository):
+def test_a_copy_of_the_hubs_folder_gives_the_split_or_release_that_is_asked_for(repository, no_child):
     assert len(draw(repository)) == 3
     assert {problem.id for problem in draw(repository, "livecodebench", config="release_v2")} == {"q", "q2"}
 

@@ -42,7 +42,7 @@ _RULES = {
 _REFERENCE = re.compile(r"^ +assert (?:exact_match|out == exp).*\n((?s:.*?))^(?:def check\(|inputs = )", re.MULTILINE)
 
 
-def plus_cases(script: str, entry: str, reference: str, opening: str = "", preamble: str = "") -> Cases:
+def plus_cases(script: str, entry: str, reference: str, opening: str = "") -> Cases:
     data = dict(re.findall(r"\n *(inputs|results) = (.*)", script))
     if "inputs" not in data:
         raise NotGradable(
@@ -58,7 +58,6 @@ def plus_cases(script: str, entry: str, reference: str, opening: str = "", pream
         support=support,
         entry=entry,
         opening=opening,
-        preamble=preamble,
         references=[reference],
         seconds=60,
         call_seconds=4,

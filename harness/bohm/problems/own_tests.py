@@ -8,7 +8,6 @@ from bohm.grading.checks.execution import INSTRUCTION, HeldTests, SuiteData
 from bohm.grading.checks.suites import Script
 from bohm.grading.extract.syntax import defined_names, is_valid, read_names
 from bohm.grading.grades import NotGradable
-from bohm.problems.code_problems import execution, given_code
 from bohm.problems.entries import Entry
 from bohm.problems.settings import BenchmarkSettings
 
@@ -21,7 +20,7 @@ def own_tests(entry: Entry, settings: BenchmarkSettings) -> tuple[str, Check]:
     tests = {"tests": entry.tests, "entry": name, "reference": entry.reference, "question": entry.question}
     preload = ("pytest", "unittest.mock") if "test" in entry.tests else ()
     instruction = f"Name it `{name}`. {INSTRUCTION}" if name else INSTRUCTION
-    return instruction, execution(HeldTests(tests), suite, settings, preload)
+    return instruction, settings.execution(HeldTests(tests), suite, preload)
 
 
 def suite(row: SuiteData) -> Script:
@@ -41,7 +40,6 @@ def suite(row: SuiteData) -> Script:
         entry=entry,
         asked_for=[] if entry else re.findall(r"\w+", row["question"]),
         opening=opening,
-        preamble=given_code(opening),
         references=[reference] if reference.strip() else [],
         seconds=10,
     )

@@ -11,22 +11,16 @@ from pydantic import Field, field_validator, model_validator
 from bohm.endpoints.settings import ModelSettings
 from bohm.errors import suggest
 from bohm.grading.checks import keyed_graders
+from bohm.grading.checks.execution import Execution, SuiteData, Tests
+from bohm.grading.checks.suites import Suite
+from bohm.grading.sandbox.client import Sandbox
 from bohm.settings import AnyCase, Settings, Text
 
 KINDS = tuple(module.name for module in pkgutil.iter_modules([str(Path(__file__).with_name("kinds"))]))
 Role = Literal[
-    "id",
-    "instruction",
-    "passage",
-    "question",
-    "input",
-    "answer",
-    "choices",
-    "context",
-    "tests",
-    "entry_point",
+    "id", "instruction", "passage", "question", "input", "answer", "choices", "context", "tests", "entry_point",
     "reference",
-]
+]  # fmt: skip
 
 
 class JudgeSettings(ModelSettings):
@@ -101,16 +95,17 @@ class BenchmarkSettings(Settings):
         """The grader, if it is the user's own function."""
         return self.grader if callable(self.grader) or ":" in (self.grader or "") else None
 
+    def execution(self, tests: Tests, build: Callable[[SuiteData], Suite], preload: tuple[str, ...]) -> Execution:
+        """The check that runs a problem's tests within this benchmark's limits."""
+        python = str(self.python.absolute()) if self.python else ""
+        return Execution(tests, build, Sandbox(python, self.memory_mb, preload), self.seconds, self.kind)
+
     @model_validator(mode="after")
-    def _has_what_its_grader_needs(self) -> Self:
+    def _fits_together(self) -> Self:
         if (self.grader == "judge") != (self.judge is not None):
             raise ValueError('grader = "judge" goes with [benchmarks.NAME.judge], of endpoint, model and rubric.')
         if self.version is not None and not self.function:
             raise ValueError("`version` is for a grader that is a function. A data set's variant is `config`.")
-        return self
-
-    @model_validator(mode="after")
-    def _suits_its_kind(self) -> Self:
         if self.kind == "custom" and self.path is None and self.data is None:
             raise ValueError("a custom benchmark needs the file of its problems, as `path` or --problems.")
         if self.kind != "custom" and (self.grader or self.columns):

@@ -1,4 +1,4 @@
-"""Reading a benchmark's rows through `datasets`, one at a time. No downloaded script is ever run."""
+"""Reading a benchmark's rows one at a time, from the hub or from a copy. No downloaded script is ever run."""
 
 import glob
 import json
@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from bohm.errors import BohmError
+
+RowFields = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -22,9 +24,17 @@ class Hub:
     """JSON lines to read directly, for a repository whose own loader is a script."""
 
 
-def read_rows(hub: Hub, path: Path | None) -> Iterator[dict[str, Any]]:
+def read_rows(hub: Hub, path: Path | None) -> Iterator[RowFields]:
     try:
-        yield from _rows(hub, path)
+        if path and path.is_file():
+            yield from _file_rows(str(path))
+        elif hub.files:
+            root = path or f"hf://datasets/{hub.repository}@{hub.revision or 'main'}"
+            for name in hub.files:
+                yield from _file_rows(f"{root}/{name}")
+        else:
+            source, revision = (str(path), None) if path else (hub.repository, hub.revision)
+            yield from _streamed(source, hub.config, split=hub.split, revision=revision)
     except Exception as error:  # `datasets` passes on whatever its file systems and parsers raise
         cause = f"{type(error).__name__}: {str(error).strip()[:300]}"
         if path:
@@ -33,42 +43,31 @@ def read_rows(hub: Hub, path: Path | None) -> Iterator[dict[str, Any]]:
         raise BohmError(f"{hub.repository} cannot be loaded from the hub ({cause}). {advice}") from error
 
 
-def _rows(hub: Hub, path: Path | None) -> Iterator[dict[str, Any]]:
+def _streamed(*source: str | None, **options: object) -> Any:
+    """Streaming fetches only one split, and one footer for the schema."""
     from datasets import config, load_dataset
 
     config.HF_UPDATE_DOWNLOAD_COUNTS = False  # or it would call home even to read a local file
-    if path and path.is_file():
-        yield from _file_rows(glob.escape(str(path)))
-    elif hub.files:
-        root = glob.escape(str(path)) if path else f"hf://datasets/{hub.repository}@{hub.revision or 'main'}"
-        for name in hub.files:
-            yield from _file_rows(f"{root}/{name}")
-    else:
-        # Streaming fetches only this split, and one footer for the schema.
-        source, revision = (str(path), None) if path else (hub.repository, hub.revision)
-        yield from load_dataset(source, hub.config, split=hub.split, revision=revision, streaming=True)
+    return load_dataset(*source, streaming=True, **options)
 
 
-def _file_rows(file: str) -> Iterator[dict[str, Any]]:
-    from datasets import load_dataset
-
-    def stream(builder: str, **options: object) -> Any:
-        return load_dataset(builder, data_files=file, split="train", streaming=True, **options)
-
-    ending = file.lower().removesuffix(".gz").rpartition(".")[2]
-    if ending == "parquet":
-        yield from stream("parquet", batch_size=16)
-    elif ending == "json":
-        yield from stream("json")
-    else:
-        # As text, since Arrow would guess one type for each column, and turn dates and long integers into others.
-        for number, line in enumerate(stream("text", chunksize=2**20), 1):
-            if line["text"].strip():
-                yield _parsed(line["text"], number)
+def _file_rows(file: str) -> Iterator[RowFields]:
+    match file.lower().removesuffix(".gz").rpartition(".")[2]:
+        case "parquet":
+            return iter(_streamed("parquet", data_files=glob.escape(file), split="train", batch_size=16))
+        case "json":
+            return iter(_streamed("json", data_files=glob.escape(file), split="train"))
+    return _json_lines(file)
 
 
-def _parsed(line: str, number: int) -> dict[str, Any]:
-    try:
-        return dict(json.loads(line.encode()))
-    except (ValueError, TypeError):
-        raise ValueError(f"line {number} is not a JSON object; the file must be JSON lines or Parquet") from None
+def _json_lines(file: str) -> Iterator[RowFields]:
+    """Not through Arrow, which would guess one type for each column, and turn dates and long integers into others."""
+    import fsspec
+
+    with fsspec.open(file, "rt", compression="infer", encoding="utf-8-sig") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                if line.strip():
+                    yield dict(json.loads(line))
+            except (ValueError, TypeError):
+                raise ValueError(f"line {number} is not a JSON object; give JSON lines or Parquet") from None

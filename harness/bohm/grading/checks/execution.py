@@ -120,7 +120,7 @@ class Execution(WorkerCheck):
         common = {
             "code": program,
             "entry": suite.entry,
-            "preamble": suite.preamble,
+            "preamble": suite.preamble or suite.opening.rstrip().rpartition("\ndef ")[0],
             "seconds": self.seconds or suite.seconds,
             # Unless there is nothing to see, or the problem's own solution shows that it asks for a look.
             "hide_frames": not isinstance(suite, Exchanges) and not any(map(_INTROSPECTION.search, suite.references)),

@@ -24,7 +24,7 @@ class Suite(ABC):
     opening: str = ""
     """The code that the problem starts the solution with, up to the body of `entry`."""
     preamble: str = ""
-    """What is run before every solution."""
+    """What is run before every solution. By default, the imports and helpers in `opening`."""
     references: Sequence[str] = ()
     """Known solutions. One must pass, and none may be judged wrong."""
     flaw: str | None = None

@@ -1,11 +1,8 @@
 """BigCodeBench: write a function that uses several libraries, from an instruction."""
 
-from bohm.grading.checks.execution import INSTRUCTION, SuiteData
+from bohm.grading.checks.execution import INSTRUCTION
 from bohm.grading.checks.suites import Script
-from bohm.problems import BenchmarkSettings, Problem
-from bohm.problems.code_problems import execution, given_code
-from bohm.problems.published import Published, PublishedRow
-from bohm.problems.sources import Hub
+from bohm.problems.published import Hub, Problem, Published, PublishedRow, SuiteData
 
 # Two thirds of the tasks use one of these, and importing them takes longer than most tests.
 _SLOW_IMPORTS = ("unittest.mock", "pandas", "matplotlib.pyplot", "scipy.stats", "sklearn.linear_model", "seaborn")
@@ -16,17 +13,14 @@ def suite(row: SuiteData) -> Script:
         tests=row["test"],
         one_module=True,
         entry=row["entry_point"],
-        opening=row["code_prompt"],
-        preamble=given_code(row["code_prompt"]),  # the official "calibrated" mode
+        opening=row["code_prompt"],  # its imports are given, as in the official "calibrated" mode
         references=[row["complete_prompt"] + row["canonical_solution"]],
         seconds=120,
     )
 
 
-def pose(row: PublishedRow, settings: BenchmarkSettings) -> Problem:
-    return Problem(
-        row.id, row["instruct_prompt"].strip(), INSTRUCTION, execution(row.tests, suite, settings, _SLOW_IMPORTS)
-    )
+def pose(row: PublishedRow) -> Problem:
+    return row.coded(row["instruct_prompt"].strip(), suite, INSTRUCTION, *_SLOW_IMPORTS)
 
 
 BENCHMARK = Published(

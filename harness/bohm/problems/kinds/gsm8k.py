@@ -2,17 +2,14 @@
 
 from bohm.grading.checks.number import Number
 from bohm.grading.extract.numerals import amount
-from bohm.problems import BenchmarkSettings, Problem
-from bohm.problems.published import Published, PublishedRow
-from bohm.problems.sources import Hub
+from bohm.problems.published import Hub, Problem, Published, PublishedRow
 
 
-def pose(row: PublishedRow, settings: BenchmarkSettings) -> Problem:
+def pose(row: PublishedRow) -> Problem:
     key = str(row["answer"]).rpartition("####")[2].strip()
     if amount(key) is None:
         raise ValueError('`answer` must end with "#### " and a number')
-    check = Number(key, row["question"])
-    return Problem(row.id, row["question"].strip(), check.instruction, check)
+    return row.keyed(row["question"].strip(), Number(key, row["question"]))
 
 
 BENCHMARK = Published(

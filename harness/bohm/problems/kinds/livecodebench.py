@@ -9,14 +9,11 @@ from typing import Any, NoReturn
 
 import orjson
 
-from bohm.grading.checks.execution import INSTRUCTION, PROGRAM_INSTRUCTION, SuiteData
+from bohm.grading.checks.execution import INSTRUCTION, PROGRAM_INSTRUCTION
 from bohm.grading.checks.outputs import OutputRule, unfair
 from bohm.grading.checks.suites import Exchanges
 from bohm.grading.grades import NotGradable
-from bohm.problems import BenchmarkSettings, Problem
-from bohm.problems.code_problems import execution
-from bohm.problems.published import Published, PublishedRow
-from bohm.problems.sources import Hub
+from bohm.problems.published import Hub, Problem, Published, PublishedRow, SuiteData
 
 # What the official grader lets solutions use without importing it, as LeetCode does. Later names win.
 _MODULES = (
@@ -43,9 +40,8 @@ def _decoded(tests: str | list[SuiteData] | None) -> Any:
     if tests.lstrip().startswith("["):
         return orjson.loads(tests)
     try:
-        return orjson.loads(
-            _TextOnly(io.BytesIO(zlib.decompressobj().decompress(base64.b64decode(tests), _MOST_BYTES))).load()
-        )
+        pickled = zlib.decompressobj().decompress(base64.b64decode(tests), _MOST_BYTES)
+        return orjson.loads(_TextOnly(io.BytesIO(pickled)).load())
     except (pickle.UnpicklingError, zlib.error, EOFError) as error:
         raise NotGradable(f"its private tests cannot be read: {error}") from None
 
@@ -68,11 +64,11 @@ def suite(row: SuiteData) -> Exchanges:
     )
 
 
-def pose(row: PublishedRow, settings: BenchmarkSettings) -> Problem:
+def pose(row: PublishedRow) -> Problem:
     statement, instruction = row["question_content"].strip(), PROGRAM_INSTRUCTION
     if starter := (row["starter_code"] or "").rstrip():
         statement, instruction = f"{statement}\n\nStart from this code:\n\n```python\n{starter}\n```", INSTRUCTION
-    return Problem(row.id, statement, instruction, execution(row.tests, suite, settings, _MODULES), row.context)
+    return row.coded(statement, suite, instruction, *_MODULES)
 
 
 BENCHMARK = Published(

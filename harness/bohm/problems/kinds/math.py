@@ -2,17 +2,14 @@
 
 from bohm.grading.checks.math import Math
 from bohm.grading.extract.expressions import marked_expression
-from bohm.problems import BenchmarkSettings, Problem
-from bohm.problems.published import Published, PublishedRow
-from bohm.problems.sources import Hub
+from bohm.problems.published import Hub, Problem, Published, PublishedRow
 
 
-def pose(row: PublishedRow, settings: BenchmarkSettings) -> Problem:
+def pose(row: PublishedRow) -> Problem:
     key = marked_expression(row["solution"]) if row["answer"] is None else str(row["answer"])
     if not key:
         raise ValueError("it has no key")
-    check = Math(key, row["problem"])
-    return Problem(row.id, row["problem"].strip(), check.instruction, check, row.context)
+    return row.keyed(row["problem"].strip(), Math(key, row["problem"]))
 
 
 BENCHMARK = Published(

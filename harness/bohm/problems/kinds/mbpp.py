@@ -2,13 +2,9 @@
 
 import re
 
-from bohm.grading.checks.execution import INSTRUCTION, SuiteData
 from bohm.grading.checks.suites import Script
 from bohm.grading.grades import NotGradable
-from bohm.problems import BenchmarkSettings, Problem
-from bohm.problems.code_problems import execution
-from bohm.problems.published import Published, PublishedRow
-from bohm.problems.sources import Hub
+from bohm.problems.published import Hub, Published, PublishedRow, SuiteData
 
 
 def statement(row: PublishedRow) -> str:
@@ -31,13 +27,9 @@ def suite(row: SuiteData) -> Script:
     return Script(tests=tests, entry=entry_point(row), preamble=imports, references=[row["code"]], seconds=30)
 
 
-def pose(row: PublishedRow, settings: BenchmarkSettings) -> Problem:
-    return Problem(row.id, statement(row), INSTRUCTION, execution(row.tests, suite, settings))
-
-
 BENCHMARK = Published(
     Hub("google-research-datasets/mbpp", "sanitized", revision="4bb6404fdc6cacfda99d4ac4205087b89d32030c"),
-    pose,
+    lambda row: row.coded(statement(row), suite),
     columns=("prompt", "test_list"),
     test_columns=("code", "test_imports?", "test_list"),
     id_column="task_id",
