@@ -1,6 +1,7 @@
 """Users' own Python functions, as a study file names them."""
 
 import asyncio
+import ctypes
 import importlib
 import inspect
 import math
@@ -11,6 +12,7 @@ from contextvars import ContextVar
 from functools import cache
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
+from threading import get_ident
 from types import ModuleType
 from typing import Any
 
@@ -51,15 +53,27 @@ def load_function(reference: str) -> tuple[Callable[..., Any], bytes]:
 
 
 async def call_function(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
-    """Call a plain or an async function. A plain one gets a thread, so that it holds up nothing else."""
+    """Call a plain or an async function. A plain one gets a thread, so that it holds up nothing else.
+
+    Cancelling, as at a time limit, raises SystemExit in that thread. Or it would go on spending, and writing, unseen.
+    """
+    threads: list[int] = []
 
     def call() -> Any:
+        threads.append(get_ident())
         try:
             return function(*arguments, **keywords)
         except StopIteration as error:  # which a future cannot carry
             raise RuntimeError("StopIteration") from error
+        finally:
+            threads.clear()
 
-    value = call() if inspect.iscoroutinefunction(function) else await asyncio.wrap_future(in_background(call))
+    try:
+        value = call() if inspect.iscoroutinefunction(function) else await asyncio.wrap_future(in_background(call))
+    except asyncio.CancelledError:
+        for thread in threads:
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(SystemExit))
+        raise
     return await value if inspect.isawaitable(value) else value
 
 

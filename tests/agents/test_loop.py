@@ -4,8 +4,10 @@ import asyncio
 import json
 import time
 from collections import Counter
+from contextlib import suppress
 from fractions import Fraction
 from itertools import permutations
+from threading import Event
 
 import httpx2
 import pytest
@@ -113,6 +115,22 @@ def test_mistakes_and_errors_go_back_to_the_model_as_results(study, server, db):
     assert all(part in result for part, result in zip(expected, results_of(server.bodies[-1]), strict=True))
     assert rows(db, "SELECT error FROM steps ORDER BY step") == [(True,)] * 5 + [(False,)]
     assert rows(db, "SELECT passed FROM routes") == [(True,)]
+
+
+def test_plain_function_does_not_run_on_after_its_time_is_up(study, server, db):
+    ended = Event()
+
+    def endless() -> str:
+        try:
+            while True:
+                with suppress(Exception):
+                    time.sleep(0.01)
+        finally:
+            ended.set()
+
+    server.script = once(("endless", {}))
+    assert bohm.run(agent_study(study, {"endless": {"function": endless, "version": "1", "timeout": 0.2}}), db).complete
+    assert ended.wait(60)
 
 
 def test_odd_values_and_exceptions_are_results_but_a_service_that_is_down_is_unknown(study, server, db):

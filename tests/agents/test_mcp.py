@@ -107,7 +107,7 @@ def test_server_over_http_and_its_outage(study, server, db):
 
 def test_server_is_told_apart_by_its_arguments_but_not_by_its_keys():
     def identity(word):
-        return McpServer(name="s", mcp=["serve", word])._reached[2]
+        return McpServer(name="s", mcp=["serve", word])._way.identity
 
     assert identity("/prod/data.db") != identity("/test/data.db")
     assert identity("--api-key=sk-first-111") == identity("--api-key=sk-second-222")

@@ -39,6 +39,10 @@ class Ability:
         own = [self.schema, self.tool.identity, actor.max_result, actor.starts_afresh]
         return [own, [member.identity for member in self.members]]
 
+    @property
+    def has_state(self) -> bool:
+        return any(inner.tool.actor.starts_afresh for inner in self.with_members())
+
     def with_members(self) -> Iterator["Ability"]:
         yield self
         for member in self.members:

@@ -2,15 +2,14 @@
 
 import importlib
 import pkgutil
-from typing import Annotated, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
 from pydantic import Field
 
-from bohm.actors.backends import Backend, Wiring
+from bohm.actors.backends import Backend, ModelBackend, Wiring
 from bohm.endpoints.secrets import Secrets
+from bohm.endpoints.settings import ModelSettings
 from bohm.settings import Settings, Text
-
-Turns = Annotated[int, Field(ge=1, le=1000)]
 
 
 class Actor(Settings):
@@ -36,6 +35,20 @@ class Actor(Settings):
     def secrets(self) -> Secrets:
         """The keys in its settings, other than an endpoint's."""
         return Secrets()
+
+
+class ModelActor(Actor, ModelSettings):
+    def backend(self, wiring: Wiring) -> Backend:
+        return ModelBackend(self, wiring)
+
+
+class LoopingActor(Actor):
+    steps: int = Field(ge=1, le=1000)
+    """The most turns on one task; for a function, the most calls of tools. A route that needs more fails."""
+
+    @property
+    def turns(self) -> int:
+        return self.steps
 
 
 _Kind = TypeVar("_Kind", bound=Actor)

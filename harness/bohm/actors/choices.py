@@ -40,12 +40,8 @@ class Question:
         name = f"choose_{self.field}"
         extra: Body = {}
         if mode == "json":
-            extra = {
-                "response_format": {
-                    "type": "json_schema",
-                    "json_schema": {"name": name, "strict": True, "schema": schema},
-                }
-            }
+            json_schema = {"name": name, "strict": True, "schema": schema}
+            extra = {"response_format": {"type": "json_schema", "json_schema": json_schema}}
         elif mode == "tool_call":
             function = {"name": name, "description": f"Give the {self.field}.", "strict": True, "parameters": schema}
             extra = {"tools": [{"type": "function", "function": function}], "tool_choice": "required"}
@@ -53,21 +49,18 @@ class Question:
 
     def again(self, first: Body, mode: Mode, reply: Reply) -> Body:
         """The one re-ask. A tool call is quoted as text, which spares servers the demand for its result."""
-        said = (
-            " ".join((split_reasoning(reply.text)[1], *(call.arguments for call in reply.tool_calls))).strip()[:500]
-            or "(nothing)"
-        )
+        said = " ".join((split_reasoning(reply.text)[1], *(call.arguments for call in reply.tool_calls))).strip()
         correction = f"That is not exactly one of: {', '.join(self.options)}. {self._how(mode)}"
-        turns = [{"role": "assistant", "content": said}, {"role": "user", "content": correction}]
+        turns = [{"role": "assistant", "content": said[:500] or "(nothing)"}, {"role": "user", "content": correction}]
         return first | {"messages": first["messages"] + turns}
 
     def _how(self, mode: Mode) -> str:
         what = "the tool's name" if self.field == "tool" else " or ".join(self.options)
         if mode == "json":
             return f'Reply with a JSON object whose key "{self.field}" holds {what}.'
-        return (
-            f"Call choose_{self.field} with {what}." if mode == "tool_call" else f"Reply with {what} and nothing else."
-        )
+        if mode == "tool_call":
+            return f"Call choose_{self.field} with {what}."
+        return f"Reply with {what} and nothing else."
 
     def read(self, reply: Reply) -> str | None:
         """The option that the reply plainly chooses. Anything doubtful is None, never a guess."""
@@ -79,10 +72,11 @@ class Question:
         else:
             text = split_reasoning(reply.text)[1].strip()[-_LONGEST:]
             name = self._from_json(text)
-            if name is None:
+            if name is None and reply.status == "ok":
+                name = self._from_prose(text)
+            elif name is None and reply.status == "truncated" and "\n" in text:
                 # The cap may have cut "coder-large" to "coder", or a line of thought before its end.
-                name = self._exactly(text.partition("\n")[0]) if reply.status == "truncated" and "\n" in text else None
-                name = self._from_prose(text) if reply.status == "ok" else name
+                name = self._exactly(text.partition("\n")[0])
         return name if name in self.options else None
 
     def _exactly(self, text: str) -> str | None:

@@ -2,9 +2,10 @@
 
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
-from bohm.actors.actor import Actor
+from bohm.actors import prompts
+from bohm.actors.actor import Actor, LoopingActor
 from bohm.actors.backends import Ask, Body, Exchange, Member
 from bohm.actors.episode import Episode, StudyCalls, ToolUse
 from bohm.attribution.hierarchy import Hierarchy
@@ -85,3 +86,15 @@ class Driver(Actor):
     async def read_back(self, ask: Ask, statement: str, answer: str) -> tuple[bool | None, list[Exchange]]:
         """If it `reads_back`: its own verdict on a tool's answer, and the calls that this took."""
         raise NotImplementedError
+
+
+class Agent(Driver, LoopingActor):
+    """It calls the tools of its offer's `episode`, and gives the answer itself."""
+
+    is_agent: ClassVar = True
+
+    prompt: Annotated[str, prompts.holding("problem")] = prompts.ANSWER
+    """What the agent is asked. Needs {problem}, and may use {instruction}, the benchmark's answer format."""
+
+    def task(self, offer: Offer) -> str:
+        return prompts.posed(self.prompt, offer.statement, offer.instruction)

@@ -123,9 +123,8 @@ class Episode(AsyncExitStack):
             partial(self.use, agent, name, offered.get(name), arguments, [turn, place], place < MAX_CALLS_A_TURN)
             for place, (name, arguments) in enumerate(wanted)
         ]
-        called = (inner for name, _ in wanted if name in offered for inner in offered[name].with_members())
         # Calls that share a state keep their order, or the route could not be followed again.
-        if len(uses) == 1 or any(ability.tool.actor.starts_afresh for ability in called):
+        if len(uses) == 1 or any(offered[name].has_state for name, _ in wanted if name in offered):
             return [await use() for use in uses]
         return await each(use() for use in uses)
 

@@ -6,16 +6,18 @@ import sys
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
+import httpx2
+import mcp
 import orjson
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError
 
 from bohm.actors.backends import Body
+from bohm.endpoints.connection import is_loopback, keep_out_of_logs
 from bohm.endpoints.faults import UnknownOutcome
 from bohm.endpoints.replies import ReplyStatus
-
-if TYPE_CHECKING:
-    import mcp
 
 START_SECONDS = 60
 PROBE_SECONDS = 10
@@ -45,13 +47,30 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 class Launch(NamedTuple):
     command: list[str]
-    env: dict[str, str]
+    env: dict[str, str]  # the SDK adds only the few variables that any program needs, such as PATH
     folder: Path
+
+    async def transport(self, stack: AsyncExitStack, complaints: TextIO) -> Any:
+        keeper = [] if sys.platform == "win32" else [sys.executable, "-ISc", _KEEPER]  # there, a job object does that
+        program, *arguments = *keeper, *self.command
+        server = mcp.StdioServerParameters(command=program, args=arguments, env=self.env, cwd=self.folder)
+        return mcp.stdio_client(server, complaints)
 
 
 class Remote(NamedTuple):
     url: str
     headers: dict[str, str]
+
+    async def transport(self, stack: AsyncExitStack, complaints: TextIO) -> Any:
+        async def outage_is_no_result(response: httpx2.Response) -> None:
+            if response.status_code in (401, 403, 408, 429) or response.status_code >= 500:
+                raise httpx2.TransportError(f"HTTP {response.status_code}")
+
+        keep_out_of_logs(url := httpx2.URL(self.url))
+        hooks, proxied = {"response": [outage_is_no_result]}, not is_loopback(url.host)
+        http = httpx2.AsyncClient(headers=self.headers, timeout=None, trust_env=proxied, event_hooks=hooks)
+        await stack.enter_async_context(http)
+        return streamable_http_client(self.url, http_client=http, keep_open_on_network_error=True)
 
 
 class McpSession:
@@ -61,7 +80,7 @@ class McpSession:
         self._failed_starts = 0
         self._linking = asyncio.Lock()
 
-    async def list_tools(self) -> list["mcp.Tool"]:
+    async def list_tools(self) -> list[mcp.Tool]:
         link, tools, cursor = await self._linked(), [], None
         try:
             async with asyncio.timeout(START_SECONDS):
@@ -127,12 +146,10 @@ class _Link:
         self._task = asyncio.create_task(self._hold(target))
 
     @property
-    def client(self) -> "mcp.Client":
+    def client(self) -> mcp.Client:
         return self.ready.result()
 
     async def is_sound(self, error: Exception) -> bool:
-        from mcp.shared.exceptions import ConnectionClosedError
-
         with suppress(Exception):
             if not isinstance(error, ConnectionClosedError):
                 return bool(await asyncio.wait_for(self.client.session.list_tools(), PROBE_SECONDS))
@@ -145,14 +162,10 @@ class _Link:
         await asyncio.wait([self._task])
 
     async def _hold(self, target: Launch | Remote) -> None:
-        import mcp
-
         with TemporaryFile("w+", errors="replace") as complaints:
             try:
                 async with AsyncExitStack() as stack:
-                    transport = (
-                        _launched(target, complaints) if isinstance(target, Launch) else await _dialled(target, stack)
-                    )
+                    transport = await target.transport(stack, complaints)
                     self.ready.set_result(await stack.enter_async_context(mcp.Client(transport)))
                     await self._closing.wait()
             except Exception as error:
@@ -161,34 +174,3 @@ class _Link:
             finally:
                 complaints.seek(max(complaints.seek(0, 2) - 300, 0))
                 self.last_words = complaints.read().strip().rpartition("\n")[2]
-
-
-def _launched(target: Launch, complaints: TextIO) -> Any:
-    """The SDK passes on only the few variables that any program needs, such as PATH, and those in `env`."""
-    import mcp
-
-    keeper = [] if sys.platform == "win32" else [sys.executable, "-ISc", _KEEPER]  # there, a job object does that
-    program, *arguments = *keeper, *target.command
-    server = mcp.StdioServerParameters(command=program, args=arguments, env=target.env, cwd=target.folder)
-    return mcp.stdio_client(server, complaints)
-
-
-async def _dialled(target: Remote, stack: AsyncExitStack) -> Any:
-    import httpx2
-    from mcp.client.streamable_http import streamable_http_client
-
-    from bohm.endpoints.connection import is_loopback, keep_out_of_logs
-
-    async def outage_is_no_result(response: httpx2.Response) -> None:
-        if response.status_code in (401, 403, 408, 429) or response.status_code >= 500:
-            raise httpx2.TransportError(f"HTTP {response.status_code}")
-
-    keep_out_of_logs(url := httpx2.URL(target.url))
-    http = httpx2.AsyncClient(
-        headers=target.headers,
-        timeout=None,
-        trust_env=not is_loopback(url.host),
-        event_hooks={"response": [outage_is_no_result]},
-    )
-    await stack.enter_async_context(http)
-    return streamable_http_client(target.url, http_client=http, keep_open_on_network_error=True)

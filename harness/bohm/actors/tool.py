@@ -26,9 +26,7 @@ class Visit(NamedTuple):
     function: str | None
     arguments: Body
     ask: Ask
-    converse: Callable[
-        [Body, int], Awaitable[Exchange | None]
-    ]  # runs a loop of so many turns over the tool's `members`
+    converse: Callable[[Body, int], Awaitable[Exchange | None]]  # loops so many turns over the tool's `members`
 
 
 class ToolResult(NamedTuple):

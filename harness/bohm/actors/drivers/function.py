@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import ClassVar
 
-from bohm.actors.backends import Backend, Body, Wiring
+from bohm.actors.backends import Body
 from bohm.actors.driver import Conduct, Driver, Offer
 from bohm.actors.python import FunctionSettings
 
@@ -14,9 +14,6 @@ class FunctionDriver(Driver, FunctionSettings):
     """`function(problem: str, menu: list[str]) -> str` gives a name from the menu. It may also take `descriptions`."""
 
     markers: ClassVar = ("function",)
-
-    def backend(self, wiring: Wiring) -> Backend:
-        return self.function_backend(wiring)
 
     @cached_property
     def _takes_descriptions(self) -> bool:

@@ -6,17 +6,17 @@ from typing import Annotated, ClassVar
 from pydantic import PositiveInt
 
 from bohm.actors import prompts
-from bohm.actors.backends import Ask, Backend, Body, Exchange, ModelBackend, Wiring
+from bohm.actors.actor import ModelActor
+from bohm.actors.backends import Ask, Body, Exchange
 from bohm.actors.choices import Mode, Question
 from bohm.actors.driver import Conduct, Driver, Offer
-from bohm.endpoints.settings import ModelSettings
 from bohm.grading import split_reasoning
 from bohm.settings import AnyCase
 
 _VERDICT = Question("verdict", ("correct", "incorrect"))
 
 
-class ModelDriver(Driver, ModelSettings):
+class ModelDriver(Driver, ModelActor):
     """A model that picks one tool from the menu."""
 
     markers: ClassVar = ("model",)
@@ -30,9 +30,6 @@ class ModelDriver(Driver, ModelSettings):
     """Needs {problem} and {menu}. Other braces stay as they are."""
     read_back_prompt: Annotated[str, prompts.holding("problem", "answer")] = prompts.READ_BACK
     """For `read_back`. Needs {problem} and {answer}."""
-
-    def backend(self, wiring: Wiring) -> Backend:
-        return ModelBackend(self, wiring)
 
     def behaviour(self) -> object:
         return self._pick_request("{problem}", {"{name}": "{description}"}), self._read_request("{problem}", "{answer}")

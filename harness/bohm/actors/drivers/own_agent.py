@@ -15,16 +15,13 @@ import orjson
 import pydantic_core
 from pydantic import WithJsonSchema
 
-from bohm.actors import prompts
 from bohm.actors.abilities import Ability
-from bohm.actors.actor import Turns
-from bohm.actors.backends import Backend, Body, Wiring
-from bohm.actors.driver import OUT_OF_TURNS, Conduct, Driver, Offer
-from bohm.actors.episode import Episode, ToolUse
+from bohm.actors.backends import Body
+from bohm.actors.driver import OUT_OF_TURNS, Agent, Conduct, Offer
+from bohm.actors.episode import Episode, ToolUse, each
 from bohm.actors.python import FunctionSettings
 from bohm.endpoints.faults import UnknownOutcome
 from bohm.endpoints.replies import ReplyStatus
-from bohm.functions import call_function
 from bohm.identity import digest
 
 _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list, "object": dict}
@@ -34,33 +31,19 @@ class OutOfSteps(Exception):
     """Raised in the user's agent when it calls a tool once too often."""
 
 
-class OwnAgent(Driver, FunctionSettings):
+class OwnAgent(Agent, FunctionSettings):
     """`function(problem: str, tools: list[Callable]) -> str`. It may call tools `steps` times."""
 
     markers: ClassVar = ("function", "steps")
-    is_agent: ClassVar = True
-
-    steps: Turns
-    """The most calls of tools on one problem."""
-    prompt: Annotated[str, prompts.holding("problem")] = prompts.ANSWER
-    """What the function gets as the problem. Needs {problem}, and may use {instruction}, the answer format."""
-
-    @property
-    def turns(self) -> int:
-        return self.steps
-
-    def backend(self, wiring: Wiring) -> Backend:
-        return self.function_backend(wiring)
 
     def behaviour(self) -> object:
         return self.prompt, self.steps
 
     async def drive(self, offer: Offer) -> Conduct:
-        problem = prompts.posed(self.prompt, offer.statement, offer.instruction)
         async with offer.episode() as episode:
             # The reply depends on all that the tools could return, so they are part of the request.
             tools = [digest(ability.identity) for ability in episode.abilities]
-            body = {"arguments": [problem], "tools": tools, "steps": self.steps}
+            body = {"arguments": [self.task(offer)], "tools": tools, "steps": self.steps}
             desk = _Desk(self, episode, digest(offer.driver.identity, offer.purpose, body))
             assert offer.driver.backend
             at_desk = replace(offer.driver, backend=offer.driver.backend.invoking(desk.run))
@@ -82,17 +65,13 @@ class _Desk:
         self._serving: list[asyncio.Future[ToolUse]] = []
         self._times: Counter[tuple[str, str]] = Counter()
         self._is_over = self._ran_out = False
-
-    @property
-    def uses(self) -> list[ToolUse]:
-        return [use.result() for use in self._serving]
+        self.uses: list[ToolUse] = []
 
     def use(self, name: str, arguments: str) -> Awaitable[ToolUse]:
         # By what was asked and not by its place, since a run after a kill need not ask in the same order.
         # What a tool with a state returns depends on all that went before.
         self._times[name, arguments] += 1
-        has_state = any(inner.tool.actor.starts_afresh for inner in self._offered[name].with_members())
-        purpose = [self._stem, self._asked.copy() if has_state else self._times[name, arguments]]
+        purpose = [self._stem, self._asked.copy() if self._offered[name].has_state else self._times[name, arguments]]
         self._asked.append((name, arguments))
         return self._episode.use(self._agent.name, name, self._offered[name], arguments, purpose)
 
@@ -102,14 +81,11 @@ class _Desk:
         tools = [self._callable(ability, is_async) for ability in self._offered.values()]
         failure, answer = None, None
         try:
-            answer = await self._agent.or_unknown(call_function(function, *body["arguments"], tools))
+            answer = await self._agent.call(*body["arguments"], tools)
         except UnknownOutcome as error:
             failure = error
         self._is_over = True
-        # A framework may have passed an outage on to its model, and carried on.
-        for outcome in await asyncio.gather(*self._serving, return_exceptions=True):
-            if isinstance(outcome, BaseException):
-                raise outcome
+        self.uses = await each(self._serving)  # a framework may have passed an outage on to its model, and carried on
         if failure and not self._ran_out:
             raise failure
         text = None if self._ran_out else str("" if answer is None else answer).encode(errors="replace").decode()

@@ -2,18 +2,17 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable
 from copy import deepcopy
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import pydantic_core
 from pydantic import PydanticUserError, TypeAdapter, ValidationError, model_validator
 from pydantic.json_schema import GenerateJsonSchema
 
-from bohm.actors.backends import Backend, Body, Wiring
+from bohm.actors.backends import Backend, Body
 from bohm.actors.python import FunctionSettings
 from bohm.actors.tool import Signature, Tool
-from bohm.endpoints.faults import UnknownOutcome
 from bohm.endpoints.replies import ReplyStatus
 from bohm.errors import BohmError
 from bohm.functions import call_function, is_outage, module_copy, module_of
@@ -45,24 +44,25 @@ class FunctionTool(Tool, FunctionSettings):
     def starts_afresh(self) -> bool:
         return self.fresh
 
-    def backend(self, wiring: Wiring) -> Backend:
-        return self.function_backend(wiring, self._invoker(self.callable))
-
     def afresh(self, backend: Backend, shared: dict[Any, Any]) -> Backend:
         """From a new copy of its file, or of its object, which the route's other tools from there share."""
         if isinstance(self.function, str):
             where, _, name = self.function.rpartition(":")
             if where not in shared:
                 shared[where] = module_copy(*module_of(where))
-            return backend.invoking(self._invoker(getattr(shared[where], name)))
-        return backend.invoking(self._invoker(deepcopy(self.function, shared)))
+            function = getattr(shared[where], name)
+        else:
+            function = deepcopy(self.function, shared)
+        return backend.invoking(
+            FunctionTool(name=self.name, function=function, version="", timeout=self.timeout).invoke
+        )
 
     def request(self, problem: Problem) -> Body:
         return {"arguments": [problem.statement]}
 
     async def signatures(self, backend: Backend) -> list[Signature]:
         try:
-            parameters = _checked(self.callable).json_schema(schema_generator=_Untitled)
+            parameters = self._types.json_schema(schema_generator=_Untitled)
         except (PydanticUserError, NameError) as error:
             cause = str(error).splitlines()[0].partition(". ")[0]
             raise BohmError(f"its arguments cannot be given as JSON ({cause}). Use plain types.") from None
@@ -70,29 +70,18 @@ class FunctionTool(Tool, FunctionSettings):
             raise BohmError("an agent passes arguments by name. Remove *args and / from its signature.")
         return [Signature(self.description or inspect.getdoc(self.callable) or "", parameters)]
 
-    def _invoker(self, function: Callable[..., Any]) -> Callable[[Body], Any]:
-        checked: list[TypeAdapter[Any]] = []  # made on first use: a picked function needs no types
-
-        async def invoke(body: Body) -> tuple[str, ReplyStatus]:
-            if "arguments" in body:
-                return await self.invoke(body)
-            checked[:] = checked or [_checked(function)]
-            return await self._served(function, checked[0], body["keywords"])
-
-        return invoke
-
-    async def _served(
-        self, function: Callable[..., Any], types: TypeAdapter[Any], given: Body
-    ) -> tuple[str, ReplyStatus]:
-        """What goes wrong is the agent's to deal with, unless it is an outage."""
+    async def invoke(self, body: Body) -> tuple[str, ReplyStatus]:
+        """What goes wrong in an agent's call is the agent's to deal with, unless it is an outage."""
+        if "arguments" in body:  # it was picked
+            return await super().invoke(body)
         try:
-            keywords = types.validate_python(given)
+            keywords = self._types.validate_python(body["keywords"])
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
             return f"Invalid arguments. {'; '.join(faults)}.", "error"
         try:
             async with asyncio.timeout(self.timeout) as limit:
-                value = await call_function(function, **keywords)
+                value = await call_function(self.callable, **keywords)
             if isinstance(value, str):
                 return value, "ok"
             return pydantic_core.to_json(value, bytes_mode="base64", fallback=_plain).decode(), "ok"
@@ -100,20 +89,20 @@ class FunctionTool(Tool, FunctionSettings):
             if limit.expired():
                 return f"No result in {self.timeout:g} s.", "error"
             if is_outage(error):
-                raise UnknownOutcome(f"python:{self.label} raised {type(error).__name__}: {error}") from None
+                raise self._unknown(error) from None
             return f"{type(error).__name__}: {error}", "error"
 
+    @cached_property
+    def _types(self) -> TypeAdapter[Any]:
+        """Checks and converts the function's arguments, and gives them back."""
 
-def _checked(function: Callable[..., Any]) -> TypeAdapter[Any]:
-    """Checks and converts the function's arguments, and gives them back."""
+        def arguments(**keywords: Any) -> Body:
+            return keywords
 
-    def arguments(**keywords: Any) -> Body:
-        return keywords
-
-    signature = inspect.signature(function, eval_str=True)
-    vars(arguments)["__signature__"] = signature
-    arguments.__annotations__ = {p.name: p.annotation for p in signature.parameters.values() if p.annotation != p.empty}
-    return TypeAdapter(arguments)  # type: ignore[arg-type]
+        vars(arguments)["__signature__"] = signature = inspect.signature(self.callable, eval_str=True)
+        parameters = signature.parameters.values()
+        arguments.__annotations__ = {p.name: p.annotation for p in parameters if p.annotation != p.empty}
+        return TypeAdapter(arguments)  # type: ignore[arg-type]
 
 
 def _plain(value: Any) -> object:

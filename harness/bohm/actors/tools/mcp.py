@@ -5,13 +5,12 @@ import sys
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 from urllib.parse import urlencode
 
 from pydantic import Field, PositiveFloat, model_validator
 
 from bohm.actors.backends import Backend, LocalBackend, Wiring
-from bohm.actors.mcp_session import Launch, McpSession, Remote
 from bohm.actors.tool import Signature, Tool
 from bohm.endpoints.address import Address, Variables
 from bohm.endpoints.secrets import Secrets, credentials_in, is_credential
@@ -20,7 +19,19 @@ from bohm.errors import BohmError, suggest
 from bohm.identity import digest
 from bohm.settings import Text
 
+if TYPE_CHECKING:
+    from bohm.actors.mcp_session import Launch, McpSession, Remote
+
 _NAMED = re.compile(r"(?m)(?=(?:^|[?&])([\w-]+)(?:=|: |\n)(?:Bearer |Basic )?([^\s&]+))")
+
+
+class _Way(NamedTuple):
+    """To a server."""
+
+    target: "Launch | Remote"
+    secrets: Secrets
+    identity: object  # tells it from another server
+    missing: list[str]  # a complaint for each variable that is not set
 
 
 class _ServerBackend(LocalBackend):
@@ -72,14 +83,14 @@ class McpServer(Tool):
         return self.fresh
 
     @cached_property
-    def _reached(self) -> tuple[Launch | Remote, Secrets, object, list[str]]:
-        """How to get at it, the keys on the way, what tells it from another server, and the variables not set."""
+    def _way(self) -> _Way:
+        from bohm.actors.mcp_session import Launch, Remote
+
         if isinstance(self.mcp, str):
-            at = Address(
-                self.name, EndpointSettings.model_validate({"base_url": self.mcp, "headers": self.headers}), "tools"
-            )
+            settings = EndpointSettings.model_validate({"base_url": self.mcp, "headers": self.headers})
+            at = Address(self.name, settings, "tools")
             url = f"{at.exact_url}?{urlencode(at.query)}" if at.query else at.exact_url
-            return Remote(url, at.headers), at.secrets, at.identity, at.missing
+            return _Way(Remote(url, at.headers), at.secrets, at.identity, at.missing)
         variables = Variables(f"tools.{self.name}")
         command = [variables.expand(word, "mcp") for word in self.mcp]
         env = {name: variables.expand(value, "env") for name, value in self.env.items()}
@@ -88,19 +99,20 @@ class McpServer(Tool):
         # Without its keys or the study's folder, either of which can change while the server stays the same.
         identity = [Path(command[0]).name, secrets.scrub(text).replace(str(self.folder.absolute()), ".")]
         program = sys.executable if command[0] == "python" else command[0]
-        return Launch([program, *command[1:]], env, self.folder), secrets, identity, variables.missing
+        return _Way(Launch([program, *command[1:]], env, self.folder), secrets, identity, variables.missing)
 
     def secrets(self) -> Secrets:
-        return self._reached[1]
+        return self._way.secrets
 
-    def session(self) -> McpSession:
-        return McpSession(self.name, self._reached[0], self.timeout)
+    def session(self) -> "McpSession":
+        from bohm.actors.mcp_session import McpSession
+
+        return McpSession(self.name, self._way.target, self.timeout)
 
     def backend(self, wiring: Wiring) -> Backend:
-        *_, identity, missing = self._reached
-        if missing:
-            raise BohmError(missing[0].partition(": ")[2])
-        return _ServerBackend(self, digest(self.version or identity), wiring)
+        if self._way.missing:
+            raise BohmError(self._way.missing[0].partition(": ")[2])
+        return _ServerBackend(self, digest(self.version or self._way.identity), wiring)
 
     def afresh(self, backend: Backend, shared: dict[Any, Any]) -> Backend:
         assert isinstance(backend, _ServerBackend)

@@ -3,9 +3,9 @@
 from typing import Annotated, ClassVar
 
 from bohm.actors import prompts
-from bohm.actors.backends import Backend, Body, Exchange, ModelBackend, Wiring
+from bohm.actors.actor import ModelActor
+from bohm.actors.backends import Backend, Body, Exchange
 from bohm.actors.tool import Signature, Tool, ToolResult, Visit
-from bohm.endpoints.settings import ModelSettings
 from bohm.grading import split_reasoning
 from bohm.problems import Problem
 
@@ -16,16 +16,13 @@ _TASK = {
 }
 
 
-class ModelTool(Tool, ModelSettings):
+class ModelTool(Tool, ModelActor):
     """Picked, it answers the problem. An agent gives it a task."""
 
     markers: ClassVar[tuple[str, ...]] = ("model",)
 
     prompt: Annotated[str, prompts.holding("problem")] = prompts.ANSWER
     """Needs {problem}, and may use {instruction}, the benchmark's answer format. Other braces stay as they are."""
-
-    def backend(self, wiring: Wiring) -> Backend:
-        return ModelBackend(self, wiring)
 
     def behaviour(self) -> object:
         return self.body(self.prompt)

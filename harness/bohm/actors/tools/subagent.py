@@ -3,31 +3,25 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from bohm.actors.actor import Turns
+from bohm.actors.actor import LoopingActor
 from bohm.actors.backends import Body, Exchange
 from bohm.actors.tool import Visit
 from bohm.actors.tools.model import ModelTool
 from bohm.settings import Text
 
 
-class SubAgent(ModelTool):
+class SubAgent(ModelTool, LoopingActor):
     """An agent that another agent gives a task. It is a group of its tools, and leaves a menu with the last of them."""
 
     markers: ClassVar = ("model", "steps")
     can_be_picked: ClassVar = False
 
-    steps: Turns
-    """The most turns on one task."""
     tools: tuple[Text, ...] = ()
     """The study's tools that it calls. They are then reached through it alone."""
 
     @property
     def members(self) -> Sequence[str]:
         return self.tools
-
-    @property
-    def turns(self) -> int:
-        return self.steps
 
     def behaviour(self) -> object:
         return super().behaviour(), self.steps
