@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from fractions import Fraction
 from itertools import permutations
 
@@ -6,9 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from attribution.algorithm_one import SHAPES
+from bohm.attribution import replay_arrays, replay_kernel
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.layout import lay_out
-from bohm.attribution.replay import Updates, replay_in_order, replay_shuffled
+from bohm.attribution.replay import SEEDS, Updates, _Engines, replay_in_order, replay_shuffled
 
 PAPER = Hierarchy.from_nested({"moe": ["a", "b", "c"], "dense": ["d", "e"]})
 UNEVEN = Hierarchy.from_nested(["a", {"only": ["b"], "deep": ["c", {"wide": list("defghijklm")}]}])
@@ -103,3 +107,28 @@ def test_rare_picks_still_count_at_the_end_of_a_long_log():
     replayed = replay_shuffled(LAYOUT, coded(events), 0.05)
     assert replayed.final[3] / replayed.final[4] > 30
     assert replayed.final == pytest.approx(whole_replays(events, 300), abs=0.02)
+
+
+@pytest.mark.parametrize("tree", SHAPES.values(), ids=SHAPES)
+@pytest.mark.parametrize("eta", [0.05, 0.99])
+def test_numpy_and_the_kernel_agree_in_every_bit(tree, eta):
+    random = np.random.default_rng(0)
+    leaf, score = random.zipf(1.5, 300) % len(tree.leaves), random.choice([0, 1, 1, 0.3], 300)
+    orders = [engine.shuffle(np.arange(5, 30), 2010, 300, 250) for engine in (replay_arrays, replay_kernel)]
+    assert (orders[0] == orders[1]).all()
+    job = lay_out(tree), leaf, score, orders[0], np.array([0, 1, 90, 250]), eta
+    assert (replay_arrays.play(*job) == replay_kernel.play(*job)).all()
+
+
+def test_the_kernel_takes_over_when_the_work_foreseen_or_done_repays_its_loading():
+    def engines(rounds, foreseen, times):
+        chooser = _Engines()
+        return [chooser.choose(LAYOUT, rounds, rounds, SEEDS, foreseen) for _ in range(times)]
+
+    assert set(engines(100, 30, 30)) == {replay_arrays}
+    assert engines(100, 1000, 1) == engines(100_000, 1, 1) == engines(100, 1, 1000)[-1:] == [replay_kernel]
+
+
+def test_a_small_study_is_replayed_without_numba_or_scipy(demo_db):
+    code = f"import sys, bohm; bohm.replay({str(demo_db)!r}); print(*sys.modules)"
+    assert not {"numba", "scipy"} & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

@@ -82,7 +82,7 @@ def test_compiled_code_is_cached_until_a_file_that_it_inlines_changes(tmp_path):
     (tmp_path / "bohm/attribution/__pycache__").touch()  # like a read-only install, nothing can be written there
     (tmp_path / "bohm/attribution/probe.py").write_text(
         "from bohm.attribution.compiling import kernel\n"
-        "from bohm.attribution.substrate import redistribute\n"
+        "from bohm.attribution.rule import redistribute\n"
         "win = kernel(lambda: redistribute(0.5, 0.5, True, 0.5)[0])\n"
         "print(win(), sum(win.stats.cache_hits.values()))\n"
     )
@@ -94,7 +94,7 @@ def test_compiled_code_is_cached_until_a_file_that_it_inlines_changes(tmp_path):
 
     assert run(tmp_path / "cache") == ["0.75", "0"]
     assert run(tmp_path / "cache") == ["0.75", "1"]
-    rule = tmp_path / "bohm/attribution/substrate.py"
+    rule = tmp_path / "bohm/attribution/rule.py"
     rule.write_text(rule.read_text().replace("(1 - eta) * own", "own"))
     assert run(tmp_path / "cache") == ["1.0", "0"]
     assert run(rule / "no folder can be made here") == ["1.0", "0"]

@@ -39,7 +39,7 @@ def replay_traces(traces: Sequence[Trace], settings: ReplaySettings, progress: b
 
 
 def _cells(traces: Sequence[Trace], wanted: set[Trace], settings: ReplaySettings, progress: bool) -> list[Analysed]:
-    replayer, cells = Replayer(settings), []
+    replayer, cells = Replayer(settings, len(wanted)), []
     with progress_bar(progress) as bar:
         task = bar.add_task("Replaying", total=len(wanted))
         for stratum in grouped(traces, lambda t: (t.study, t.benchmark, t.context)).values():

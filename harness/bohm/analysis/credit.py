@@ -21,6 +21,7 @@ from bohm.attribution.symmetry import evened, leaf_kinds
 
 _TRAJECTORY_STEPS = 20
 _IN_ORDER_STEPS = 100
+_REPLAYS_A_CELL = 3  # about: its own, a flat one, and a share of the references
 
 CellFields = dict[str, Any]  # of a Cell
 T = TypeVar("T")
@@ -45,6 +46,7 @@ class Replayer:
     """Replays routes as the settings say. Results are per tool, and remembered, as many cells ask for the same."""
 
     settings: ReplaySettings
+    cells: int = 1  # how many will be replayed
     _known: dict[tuple[object, ...], Replayed] = field(default_factory=dict)
 
     def routes(self, tree: Tree, routes: Routes, score: Floats, in_order: bool, *, traced: bool = False) -> Replayed:
@@ -52,15 +54,15 @@ class Replayer:
             return self.shuffled(tree, _Tally.of(routes.tool, score), len(routes), _TRAJECTORY_STEPS if traced else 1)
         order = routes.logged_order()
         updates = Updates(tree.leaf[routes.tool[order]], score[order])
-        return _by_tool(
-            tree, replay_in_order(tree.layout, updates, self.settings.eta, _IN_ORDER_STEPS if traced else 1)
-        )
+        steps = _IN_ORDER_STEPS if traced else 1
+        return _by_tool(tree, replay_in_order(tree.layout, updates, self.settings.eta, steps, self.cells))
 
     def shuffled(self, tree: Tree, tally: _Tally, rounds: int, steps: int = 1) -> Replayed:
         key = (tree.hierarchy, tree.tools, *(column.tobytes() for column in tally), rounds, steps)
         if key not in self._known:
             updates = Updates(tree.leaf[tally.tool].repeat(tally.times), tally.score.repeat(tally.times))
-            replayed = replay_shuffled(tree.layout, updates, self.settings.eta, self.settings.seeds, steps, rounds)
+            eta, seeds, foreseen = self.settings.eta, self.settings.seeds, self.cells * _REPLAYS_A_CELL
+            replayed = replay_shuffled(tree.layout, updates, eta, seeds, steps, rounds, foreseen)
             self._known[key] = _evened(tree, tally, _by_tool(tree, replayed))
         return self._known[key]
 

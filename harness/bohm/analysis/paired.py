@@ -6,7 +6,7 @@ Wilson's interval for a rate, the variance grows toward the side to which the di
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import ceil, erfc, floor, inf, log10, sqrt
+from math import ceil, erfc, exp, floor, inf, lgamma, log, log10, sqrt
 from statistics import NormalDist
 from typing import Self
 
@@ -59,15 +59,13 @@ class PairedMean:
     @classmethod
     def of(cls, differences: Floats) -> Self:
         """On plain passes and fails, the test is McNemar's exact one."""
-        from scipy.special import bdtr
-
         [found] = cls.each(differences[:, None])
         if not np.isin(differences, (-1, 0, 1)).all():
             return found
         fewer = min(np.count_nonzero(differences > 0), np.count_nonzero(differences < 0))
         # The exact test needs no allowance for skew on the side of zero.
         third = found.third if found.third * found.mean > 0 else 0.0
-        return replace(found, third=third, exact_tail=float(bdtr(fewer, found.unequal, 0.5)))
+        return replace(found, third=third, exact_tail=_at_most_heads(int(fewer), found.unequal))
 
     @classmethod
     def pooled(cls, parts: Sequence[Self], shares: Sequence[float]) -> Self:
@@ -161,3 +159,10 @@ def problems_needed(size: float, variance: float, grain: float, tail: float = AL
 
 def _without_dust(values: Floats) -> Floats:
     return np.where(np.abs(values) < TOLERANCE, 0.0, values)
+
+
+def _at_most_heads(heads: int, tosses: int) -> float:
+    """The chance of so few from a fair coin, for up to half of the tosses."""
+    exactly = exp(lgamma(tosses + 1) - lgamma(heads + 1) - lgamma(tosses - heads + 1) - tosses * log(2))
+    fewer = np.arange(heads, 0, -1)
+    return exactly * float(1 + np.cumprod(fewer / (tosses + 1 - fewer)).sum())

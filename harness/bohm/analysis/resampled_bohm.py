@@ -5,22 +5,26 @@ the problems'. Instead each router follows its expected update, which comes clos
 gives the change from resample to resample: the value itself is always the replay's.
 """
 
+from math import ceil, log1p
+
 import numpy as np
 
-from bohm.attribution.arrays import Floats, Ints
-from bohm.attribution.compiling import inlined, kernel
+from bohm.attribution.arrays import Floats
 from bohm.attribution.hierarchy import Hierarchy
+from bohm.attribution.rule import LEAST_ATTRIBUTION
 
-# Rounds are taken together in steps that move this share of the weight. Long ones serve once the start is forgotten.
-_SHORT_STEP, _LONG_STEP, _MOST_SHORT_STEPS = 0.15, 0.5, 64
-_SETTLED = 1e-4
-# Work is steps times children. Past the first amount a few resamples must do; past the second, even fewer.
-_USUAL_WORK, _MOST_WORK, _FEW_RESAMPLES = 1e7, 2e8, 250
+_STEP_GROWTH = 0.1  # steps lengthen as the start is forgotten, so a million routes take about a hundred
+_IMPLICIT = 0.6  # a half would be the most exact, and more than that damps errors out
+# Work is resamples times nodes. Past the first amount a few resamples must do; past the second, even fewer.
+_USUAL_WORK, _MOST_WORK, _FEW_RESAMPLES = 100_000, 1_000_000, 250
 
 
 def moved(hierarchy: Hierarchy, bohm: Floats, passes: Floats, fails: Floats, eta: float) -> Floats:
     """BOHM per leaf in each resample, or NaN for one that was left out. The first row of the counts is the original."""
-    expected = expected_attribution(hierarchy, passes, fails, eta)
+    nodes = len(hierarchy.keys)
+    rows = 1 + max(_USUAL_WORK // nodes, min(_MOST_WORK // nodes, _FEW_RESAMPLES))
+    expected = np.full(passes.shape, np.nan)
+    expected[:rows] = expected_attribution(hierarchy, passes[:rows], fails[:rows], eta)
     original, others = expected[0], expected[1:]
     # Where the replay found less weight than expected the change is scaled down too, so that none turns negative.
     shifted = np.where(bohm < original, bohm * (others / original), others + (bohm - original))
@@ -29,56 +33,32 @@ def moved(hierarchy: Hierarchy, bohm: Floats, passes: Floats, fails: Floats, eta
 
 def expected_attribution(hierarchy: Hierarchy, passes: Floats, fails: Floats, eta: float) -> Floats:
     """Every array has a column for each leaf. A score counts as part of a pass and part of a fail."""
-    routers = list(hierarchy.children.values())
-    members = np.concatenate(routers)
-    starts = np.cumsum([0, *map(len, routers)])
-    passes, fails = (np.ascontiguousarray(hierarchy.totals(counts)[:, members]) for counts in (passes, fails))
-    local = np.full_like(fails, np.nan)
-    _follow_all(starts, passes, fails, eta, local)
-    weights = local[:, np.argsort(members)]
-    for depth in range(2, hierarchy.depth.max() + 1):
-        nodes = hierarchy.depth == depth
-        weights[:, nodes] *= weights[:, hierarchy.parent[nodes]]
-    return np.asarray(np.maximum(weights[:, hierarchy.leaf_nodes], 1e-300))
+    passes, fails = (hierarchy.totals(counts).T * -log1p(-eta) for counts in (passes, fails))
+    shares = np.ones((len(hierarchy.keys) + 1, passes.shape[1]))  # the root is node -1
+    for router, members in hierarchy.children.items():
+        shares[members] = shares[router] * _followed(passes[members], fails[members])
+    return np.asarray(np.maximum(shares[hierarchy.leaf_nodes].T, LEAST_ATTRIBUTION))
 
 
-@kernel
-def _follow_all(starts: Ints, passes: Floats, fails: Floats, eta: float, weights: Floats) -> None:
-    work, handed = 0, np.empty(weights.shape[1])
-    for row in range(len(weights)):
-        for router in range(len(starts) - 1):
-            children = slice(starts[router], starts[router + 1])
-            work += _follow(passes[row, children], fails[row, children], eta, weights[row, children], handed)
-        if work > (_MOST_WORK if row < _FEW_RESAMPLES else _USUAL_WORK):
-            return
+def _followed(passes: Floats, fails: Floats) -> Floats:
+    """One router's weights after its visits. Each child has a row, of how far its outcomes move the weights in all.
 
-
-@inlined
-def _follow(passes: Floats, fails: Floats, eta: float, weights: Floats, handed: Floats) -> int:
-    """Take one router through its visits. Returns the work done."""
-    width, passed, visits = len(weights), 0.0, 0.0
-    for child in range(width):
-        weights[child] = 1 / width
-        passed += passes[child]
-        visits += passes[child] + fails[child]
-    if width == 1 or visits == 0:
-        return width
-    needed = max(min(visits * eta / _SHORT_STEP, _MOST_SHORT_STEPS), visits * eta / _LONG_STEP)
-    steps = int(min(np.ceil(needed), round(visits)))
-    stride = eta / steps
-    for step in range(steps):
+    The steps are linearly implicit ones, which stay stable however long they are.
+    """
+    weights, passed = np.full(passes.shape, 1 / len(passes)), passes.sum(0)
+    span = log1p((passed + fails.sum(0)).max())
+    if len(weights) == 1 or span == 0:
+        return weights
+    times = np.expm1(np.linspace(0, span, ceil(span / _STEP_GROWTH) + 1))
+    for pace in times[-1] / np.diff(times):
         # A child that fails hands its siblings weight in proportion to their own.
-        all_handed = total = largest = 0.0
-        for child in range(width):
-            handed[child] = fails[child] * weights[child] / max(1 - weights[child], 1e-12)
-            all_handed += handed[child]
-        for child in range(width):
-            change = stride * (passes[child] + weights[child] * (all_handed - handed[child] - passed - fails[child]))
-            weights[child] = max(weights[child] + change, 1e-100)
-            total += weights[child]
-            largest = max(largest, abs(change))
-        for child in range(width):
-            weights[child] *= 1 / total
-        if largest * (steps - step) < _SETTLED:
-            break
-    return width * (step + 1)
+        rest = np.maximum(1 - weights, 1e-12)
+        handing = fails / rest
+        handed = handing * weights
+        growth = handed.sum(0) - passed
+        damping = np.maximum(pace + _IMPLICIT * (handing / rest - growth), pace / 2)
+        change, leeway = (passes - handed + weights * growth) / damping, weights / damping
+        change -= leeway * (change.sum(0) / leeway.sum(0))  # so that the weights still sum to 1
+        weights = np.maximum(weights + change, weights / 100 + 1e-100)
+        weights /= weights.sum(0)
+    return weights

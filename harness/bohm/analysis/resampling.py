@@ -98,6 +98,10 @@ def _tail(units: int) -> float:
 
     This is the expanded percentile interval (Hesterberg, 2015).
     """
-    from scipy.special import stdtrit
+    return NormalDist().cdf(_student(NormalDist().inv_cdf(0.025), units - 1) * sqrt(units / (units - 1)))
 
-    return NormalDist().cdf(stdtrit(units - 1, 0.025) * sqrt(units / (units - 1)))
+
+def _student(z: float, freedom: int) -> float:
+    """Student's quantile from the normal one, by Fisher's series. To load SciPy would take longer than a replay."""
+    terms = ((z**3 + z) / 4, (5 * z**5 + 16 * z**3 + 3 * z) / 96, (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384)
+    return z + sum(term / freedom**power for power, term in enumerate(terms, 1))

@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
+
+from bohm.attribution import draws, rule
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Numba notices a change to a kernel's own file only, not to the files of the functions compiled into it.
-_SHARED_FILES = ("compiling.py", "draws.py", "layout.py", "substrate.py", "vectors.py")
+_SHARED_FILES = ("compiling.py", "draws.py", "layout.py", "rule.py", "substrate.py", "vectors.py")
 _VERSION = blake2b(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SHARED_FILES), digest_size=4)
 
 
@@ -25,5 +28,9 @@ def kernel(function: Function, *, nogil: bool = True) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile a function into each kernel that calls it. It cannot allocate, which spares counting references."""
-    options: dict[str, Any] = {"forceinline": True, "error_model": "numpy", "_nrt": False}
-    return cast(Function, numba.njit(function, **options))
+    return register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function)
+
+
+# NumPy runs these too, so their own modules leave Numba alone.
+for _shared in (draws.mix, draws.uniform, draws.place_in_urn, rule.redistribute):
+    inlined(_shared)

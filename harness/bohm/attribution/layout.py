@@ -7,11 +7,9 @@ from numpy.typing import NDArray
 
 from bohm.attribution.arrays import Floats
 from bohm.attribution.hierarchy import Hierarchy
+from bohm.attribution.rule import LEAST_WEIGHT
 
 WIDTH = 8
-
-# Each update adds this to a weight, which changes none but those about to underflow.
-LEAST_WEIGHT = 1e-200
 
 
 class Layout(NamedTuple):

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from bohm.attribution.arrays import Floats
 from bohm.attribution.compiling import inlined, kernel
-from bohm.attribution.draws import shuffle_rows, uniform
+from bohm.attribution.draws import uniform
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.layout import Layout, lay_out, stacked
+from bohm.attribution.rule import LEAST_ATTRIBUTION
 from bohm.attribution.settings import EPSILON, ETA, check_rates
-from bohm.attribution.substrate import LEAST_ATTRIBUTION, Slot, attribute_leaves, hand_down, learn, pick
+from bohm.attribution.substrate import Slot, attribute_leaves, hand_down, learn, pick
 from bohm.errors import BohmError
 
 MAX_ROUNDS = 10**12
@@ -160,7 +161,7 @@ def _advance(task: _Task, state: _State, start: int, stop: int) -> None:
     slots = np.zeros(_LANES, np.uint32)
     if start == 0:
         for row, seed in enumerate(state.seeds):
-            shuffle_rows(seed, state.order[row])
+            _shuffle(seed, state.order[row])
     for first in range(0, len(state.seeds), _LANES):
         rows = slice(first, first + _LANES)
         lanes = _State(
@@ -168,6 +169,15 @@ def _advance(task: _Task, state: _State, start: int, stop: int) -> None:
         )
         for begin in range(start, stop, _ROUNDS_DRAWN_AT_ONCE):
             _advance_lanes(task, lanes, draws, slots, begin, min(begin + _ROUNDS_DRAWN_AT_ONCE, stop))
+
+
+@inlined
+def _shuffle(seed: int, order: NDArray[np.uint32]) -> None:
+    """Fill `order` with 0, 1, 2, … in a random order. It uses the negative positions, which routing never reads."""
+    for row in range(len(order)):
+        other = int(uniform(seed, ~row) * (row + 1))
+        order[row] = order[other]
+        order[other] = row
 
 
 @inlined

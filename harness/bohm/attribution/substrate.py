@@ -1,4 +1,4 @@
-"""The routing substrate (Algorithm 1 of the paper): the one place where children are picked and weights are updated.
+"""The routing substrate (Algorithm 1 of the paper): compiled, to pick children and update weights.
 
 A run's whole state is its weights: a float per slot of a `Layout`, starting as a copy of `layout.start`. Slots are
 unsigned, which spares Numba's test for a negative index.
@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from bohm.attribution.arrays import Floats
 from bohm.attribution.compiling import inlined
-from bohm.attribution.layout import LEAST_WEIGHT, WIDTH, Layout
+from bohm.attribution.layout import WIDTH, Layout
+from bohm.attribution.rule import LEAST_ATTRIBUTION, redistribute
 from bohm.attribution.vectors import (
     first_above,
     item,
     load,
+    maximum,
     multiply,
     multiply_add,
     replaced,
@@ -23,20 +25,6 @@ from bohm.attribution.vectors import (
 )
 
 Slot = np.uint32
-
-# A winner's siblings stop shrinking here, together and far above LEAST_WEIGHT, so no run of wins blurs their ratios.
-LEAST_SHARE = 1e-100
-LEAST_ATTRIBUTION = 1e-300
-
-
-@inlined
-def redistribute(own: float, rest: float, score: float, eta: float) -> tuple[float, float]:
-    """The update rule: the chosen child's new weight, and the factor for its siblings, whose weights add up to `rest`.
-
-    Both sides keep 1 − η of their weight; the child gains η times its score, and its siblings the rest of η. No
-    weight is subtracted, so nothing cancels, and any error in the sum shrinks by 1 − η a round.
-    """
-    return (1 - eta) * own + max(eta * score, LEAST_WEIGHT), (1 - eta) + max(eta * (1 - score), LEAST_SHARE) / rest
 
 
 @inlined
@@ -105,8 +93,8 @@ def _others(weights: Floats, slot: Slot) -> float:
 @inlined
 def _reweigh(layout: Layout, weights: Floats, slot: Slot, own: float, factor: float) -> None:
     block = int(slot) & -WIDTH
-    scaled = multiply_add(load(weights, block), factor, load(layout.floor, block))
-    store(weights, block, replaced(scaled, slot % WIDTH, own))
+    changed = replaced(multiply(load(weights, block), factor), slot % WIDTH, own)
+    store(weights, block, maximum(changed, load(layout.floor, block)))
 
 
 @inlined

@@ -104,6 +104,9 @@ multiply_add = _operation(_VECTOR, _multiply_add)
 # replaced(vector, place, float) and item(vector, place)
 replaced = _operation(_VECTOR, _replaced)
 item = _operation(types.float64, lambda builder, vector, place: builder.extract_element(vector, place))
+maximum = _operation(
+    _VECTOR, lambda builder, one, other: builder.select(builder.fcmp_ordered(">", one, other), one, other)
+)
 total = _operation(types.float64, _total)
 running_total = _operation(_VECTOR, _running_total)
 # first_above(vector, float) is the place of the first item that is larger or NaN. There must be one.
