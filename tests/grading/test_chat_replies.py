@@ -8,7 +8,7 @@ from bohm.grading.checks.exact import Exact
 from bohm.grading.checks.math import Math
 from bohm.grading.checks.number import Number
 
-DEGREE = MultipleChoice("B", ("0", "4", "2", "6"))
+DEGREE = MultipleChoice("B", options=("0", "4", "2", "6"))
 
 
 @pytest.mark.parametrize(
@@ -89,6 +89,7 @@ def test_an_option_that_is_dismissed_or_taken_back_gives_way(judge, reply):
         "Either C or B is correct.",
         "The answer is either B or C.",
         "B is tempting.",
+        "There are two roots, so (B), (C) and (D) are incorrect.",
         "If the roots were independent, the answer would be B.",
         "B. 4\nC. 2",
         "The degree is not 4.",

@@ -14,7 +14,7 @@ LIMA, NINE, HALF, MARS = (
     Exact("Lima"),
     Number("9"),
     Math(r"\frac{1}{2}"),
-    MultipleChoice("B", ("Venus", "Mars", "Earth")),
+    MultipleChoice("B", options=("Venus", "Mars", "Earth")),
 )
 
 

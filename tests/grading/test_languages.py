@@ -13,7 +13,7 @@ PLANETS = ("Venus", "Earth", "Mars", "Jupiter")
 
 
 def options_passed(judge, reply):
-    return [key for key in "ABCD" if judge(MultipleChoice(key, PLANETS, "Which planet is red?"), reply).passed]
+    return [key for key in "ABCD" if judge(MultipleChoice(key, "Which planet is red?", PLANETS), reply).passed]
 
 
 @pytest.mark.parametrize(

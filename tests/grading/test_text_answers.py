@@ -11,7 +11,7 @@ from bohm.grading.checks.number import Number
 from bohm.grading.extract.expressions import closing_expression, marked_expression
 from bohm.grading.extract.reasoning import split_reasoning
 
-CITY = MultipleChoice("D", ("Rome", "Oslo", "A town in Spain", "Paris"))
+CITY = MultipleChoice("D", options=("Rome", "Oslo", "A town in Spain", "Paris"))
 
 
 @pytest.mark.parametrize(

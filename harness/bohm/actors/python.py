@@ -21,7 +21,7 @@ class FunctionSettings(Actor):
     """As "file.py:name" or "package.module:name"; plain or async. It is your code, and runs outside the sandbox."""
     version: str | None = None
     """Change it when the function, or a file that it reads, has changed. Without one, any edit of its file counts."""
-    concurrency: int = Field(1, ge=1, le=256)
+    concurrency: int = Field(default=1, ge=1, le=256)
     """Calls at a time."""
     timeout: PositiveFloat = 600
     """Seconds for one call. A plain function is then stopped as by Ctrl-C, once any blocking call returns."""

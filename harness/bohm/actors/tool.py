@@ -46,7 +46,7 @@ class Tool(Actor):
     """The name that drivers see, in place of its own."""
     group: str = ""
     """Its path in the hierarchy, such as "moe/large"."""
-    max_result: int = Field(20_000, ge=100, le=1_000_000)
+    max_result: int = Field(default=20_000, ge=100, le=1_000_000)
     """Characters of a result that an agent gets. It is told of a cut."""
 
     @property

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 from bohm.grading.grades import Grade, NotGradable
 
@@ -23,8 +23,6 @@ class ModelReply(Protocol):
 
 
 AskJudge = Callable[[dict[str, Any]], Awaitable[ModelReply]]
-_Outcome = TypeVar("_Outcome")
-Task = Callable[["WorkerCheck", "Workers"], _Outcome]
 
 
 @dataclass(frozen=True)
@@ -63,6 +61,22 @@ class Check(ABC):
     def python(self) -> str | None:
         """The interpreter that runs the answers: "" for bohm's own, None if they are not run."""
         return None
+
+
+@dataclass(frozen=True)
+class KeyCheck(Check):
+    """A check of text against a key. Each one in `checks` can be named, by its id, as a benchmark's `grader`."""
+
+    key: str
+    question: str = ""
+
+    @classmethod
+    def of(cls, key: str, question: str, options: tuple[str, ...]) -> Self:
+        """For a row of a user's table. Raises ValueError if the key does not suit it."""
+        return cls(key, question)
+
+    def identity(self) -> object:
+        return [self.key, self.question]
 
 
 class WorkerCheck(Check):

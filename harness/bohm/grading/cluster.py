@@ -1,20 +1,18 @@
 """Grading on a Dask cluster whose workers have this version of bohm installed."""
 
-import asyncio
 import time
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cache
-from typing import Any, TypeVar
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from functools import cache, partial
+from typing import Any
 
 from bohm.errors import BohmError
-from bohm.grading.check import VERSION, Task, WorkerCheck
+from bohm.grading.check import VERSION, WorkerCheck
 from bohm.grading.grades import GraderError
 from bohm.grading.sandbox.client import installed
 from bohm.grading.workers import Workers
 from bohm.identity import digest
 
-T = TypeVar("T")
 _CONNECT_SECONDS = 10
 _SECONDS_WITHOUT_WORKERS = 60
 
@@ -31,9 +29,8 @@ class Cluster:
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
-            raise BohmError(
-                f"No Dask scheduler answers at {address} ({error}). Start one with: dask scheduler"
-            ) from None
+            advice = "Start one with: dask scheduler"
+            raise BohmError(f"No Dask scheduler answers at {address} ({error}). {advice}") from None
         try:
             self._client.wait_for_workers(1, timeout=_SECONDS_WITHOUT_WORKERS)
         except TimeoutError:
@@ -45,8 +42,8 @@ class Cluster:
         self._environments: dict[str, str] = {}
         self._staffed = time.monotonic()
 
-    async def run(self, task: Task[T], check: WorkerCheck) -> T:
-        return await asyncio.wrap_future(self._threads.submit(self._result, task, check))
+    def submit(self, check: WorkerCheck, method: str, *arguments: str) -> Future[Any]:
+        return self._threads.submit(self._result, check, method, *arguments)
 
     def installed(self, python: str) -> str:
         if python not in self._environments:
@@ -57,9 +54,10 @@ class Cluster:
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._client.close()
 
-    def _result(self, task: Task[T], check: WorkerCheck) -> Any:
-        # As one opaque argument, so that Dask reads no reply or test as a part of its graph.
-        future = self._client.submit(_Remote(task, check.portable(), VERSION), pure=False)
+    def _result(self, check: WorkerCheck, method: str, *arguments: str) -> Any:
+        # As one opaque function, so that Dask reads no reply or test as a part of its graph.
+        work = partial(getattr(check.portable(), method), *arguments)
+        future = self._client.submit(partial(_remotely, work, VERSION), pure=False)
         while True:
             try:
                 return future.result(timeout=5)
@@ -72,16 +70,10 @@ class Cluster:
                 raise GraderError("The cluster has lost all its workers.")
 
 
-@dataclass(frozen=True)
-class _Remote:
-    task: Task[Any]
-    check: WorkerCheck
-    version: int
-
-    def __call__(self) -> Any:
-        if self.version != VERSION:
-            raise GraderError("A worker has another version of bohm's graders. Install the same one everywhere.")
-        return self.task(self.check, _workers())
+def _remotely(work: Callable[[Workers], Any], version: int) -> Any:
+    if version != VERSION:
+        raise GraderError("A worker has another version of bohm's graders. Install the same one everywhere.")
+    return work(_workers())
 
 
 @cache

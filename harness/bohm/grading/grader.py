@@ -2,28 +2,18 @@
 
 import asyncio
 import os
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import Protocol, Self, TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from bohm.errors import BohmError
-from bohm.grading.check import AskJudge, Check, Means, Task, Ungradable, WorkerCheck
+from bohm.grading.check import AskJudge, Check, Means, Ungradable, WorkerCheck
 from bohm.grading.extract.reasoning import split_reasoning
 from bohm.grading.grades import Grade, GraderError, Status
 from bohm.grading.sandbox.client import installed
 from bohm.grading.workers import Workers
 
-T = TypeVar("T")
-
-
-class Place(Protocol):
-    """Where the slow checks run."""
-
-    async def run(self, task: Task[T], check: WorkerCheck) -> T: ...
-
-    def installed(self, python: str) -> str: ...
-
-    def close(self) -> None: ...
+if TYPE_CHECKING:
+    from bohm.grading.cluster import Cluster
 
 
 class Grader:
@@ -34,7 +24,7 @@ class Grader:
 
     def __init__(self, cluster: str | None = None) -> None:
         self._cluster = cluster
-        self._place: Place = ThisMachine()
+        self._place: ThisMachine | Cluster = ThisMachine()
 
     async def __aenter__(self) -> Self:
         if self._cluster:
@@ -58,52 +48,39 @@ class Grader:
             return Grade(Status.TRUNCATED, "the reply ends with its reasoning, before any answer")
         if not answer.strip():
             return Grade(Status.UNPARSED, "the reply is empty")
-        return await check.grade(answer.replace("\r\n", "\n"), Means(self._on_worker, ask))
+        return await check.grade(answer.replace("\r\n", "\n"), Means(self._run, ask))
 
     async def screen(self, check: Check) -> str | None:
         """Why the problem cannot be graded here, or None if it can. This runs its reference solution."""
         if isinstance(check, WorkerCheck):
-            return await self._run(_screen, check)
+            return cast(str | None, await self._run(check, method="screen"))
         return check.reason if isinstance(check, Ungradable) else None
 
     def environment(self, check: Check) -> str:
         """A fingerprint of the interpreter and packages that a screening holds for."""
         return "any" if check.python is None else self._place.installed(check.python)
 
-    async def _on_worker(self, check: WorkerCheck, answer: str) -> Grade:
-        return await self._run(partial(_judge, answer), check)
-
-    async def _run(self, task: Task[T], check: WorkerCheck) -> T:
+    async def _run(self, check: WorkerCheck, *arguments: str, method: str = "judge") -> Any:
         try:
-            return await self._place.run(task, check)
+            return await asyncio.wrap_future(self._place.submit(check, method, *arguments))
         except BohmError:
             raise
         except Exception as error:
             raise GraderError(f"The grader failed: {type(error).__name__}: {error}") from error
 
 
-def _judge(answer: str, check: WorkerCheck, workers: Workers) -> Grade:
-    return check.judge(answer, workers)
-
-
-def _screen(check: WorkerCheck, workers: Workers) -> str | None:
-    return check.screen(workers)
-
-
 class ThisMachine:
     """A thread for each core, which spends its time waiting for a helper process."""
 
+    installed = staticmethod(installed)
+
     def __init__(self) -> None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self.workers = Workers()
-        self._threads = ThreadPoolExecutor(cores, thread_name_prefix="bohm-grader")
+        self._workers, self._threads = Workers(), ThreadPoolExecutor(cores, thread_name_prefix="bohm-grader")
 
-    async def run(self, task: Task[T], check: WorkerCheck) -> T:
-        return await asyncio.wrap_future(self._threads.submit(task, check, self.workers))
-
-    def installed(self, python: str) -> str:
-        return installed(python)
+    def submit(self, check: WorkerCheck, method: str, *arguments: str) -> Future[Any]:
+        return self._threads.submit(getattr(check, method), *arguments, self._workers)
 
     def close(self) -> None:
-        self.workers.close()
+        self._workers.close()
         self._threads.shutdown(cancel_futures=True)

@@ -1,7 +1,10 @@
 """Warm helper processes. Each ends when its pipe from the harness closes, however the harness itself ends."""
 
+import faulthandler
 import marshal
 import os
+import pkgutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -14,10 +17,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from bohm.grading.grades import GraderError
-from bohm.grading.helper import OUT_OF_TIME
 
-_START = "import sys; sys.path[:] = sys.argv[2:]; from bohm.grading.helper import serve; serve(sys.argv[1])"
+_START = "import sys; sys.path[:] = sys.argv[2:]; from bohm.grading.workers import serve; serve(sys.argv[1])"
 _FORMAT = 4  # of `marshal`, which every supported Python reads
+_MEMORY_BYTES = 4 * 2**30
+_WALL_TIMES_CPU = 4
+_OUT_OF_TIME = (-27, 1)  # how `serve` ends when a call's time is up: by SIGPROF, or by `faulthandler`
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,7 @@ class Workers:
             with self.borrow(recipe) as helper:
                 return helper.ask((arguments, seconds))
         except WorkerDied as death:
-            if death.returncode in OUT_OF_TIME and time.monotonic() - start >= seconds and not self._closed:
+            if death.returncode in _OUT_OF_TIME and time.monotonic() - start >= seconds and not self._closed:
                 raise TimeoutError from None
             raise
 
@@ -123,3 +128,32 @@ class Workers:
                 worker.hang_up()
         for worker in idle:
             worker.close()
+
+
+def serve(name: str) -> None:
+    """The helper's side of `Workers.call`. The function can hang inside C code, where no exception reaches."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    replies, sys.stdout = sys.stdout.buffer, sys.stderr
+    function = pkgutil.resolve_name(name)
+    with suppress(ImportError, ValueError):  # Windows and macOS have no such limit
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            arguments, seconds = marshal.load(sys.stdin.buffer)
+            _end_after(seconds)
+            result = function(*arguments)
+            _end_after(0)
+            marshal.dump(result, replies)
+            replies.flush()
+    os._exit(0)
+
+
+def _end_after(seconds: float) -> None:
+    if hasattr(signal, "setitimer"):
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+    elif seconds:  # Windows has no timer of CPU
+        faulthandler.dump_traceback_later(_WALL_TIMES_CPU * seconds, exit=True)
+    else:
+        faulthandler.cancel_dump_traceback_later()

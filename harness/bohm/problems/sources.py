@@ -43,20 +43,20 @@ def read_rows(hub: Hub, path: Path | None) -> Iterator[RowFields]:
         raise BohmError(f"{hub.repository} cannot be loaded from the hub ({cause}). {advice}") from error
 
 
-def _streamed(*source: str | None, **options: object) -> Any:
+def _streamed(*source: str | None, **options: object) -> Iterator[RowFields]:
     """Streaming fetches only one split, and one footer for the schema."""
     from datasets import config, load_dataset
 
     config.HF_UPDATE_DOWNLOAD_COUNTS = False  # or it would call home even to read a local file
-    return load_dataset(*source, streaming=True, **options)
+    yield from load_dataset(*source, streaming=True, **options)
 
 
 def _file_rows(file: str) -> Iterator[RowFields]:
     match file.lower().removesuffix(".gz").rpartition(".")[2]:
         case "parquet":
-            return iter(_streamed("parquet", data_files=glob.escape(file), split="train", batch_size=16))
+            return _streamed("parquet", data_files=glob.escape(file), split="train", batch_size=16)
         case "json":
-            return iter(_streamed("json", data_files=glob.escape(file), split="train"))
+            return _streamed("json", data_files=glob.escape(file), split="train")
     return _json_lines(file)
 
 

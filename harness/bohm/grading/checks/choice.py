@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from string import ascii_uppercase
+from typing import Self
 
-from bohm.grading.check import Check, Means
+from bohm.grading.check import KeyCheck, Means
 from bohm.grading.extract.languages import CONTRAST, DENIAL, is_english, is_foreign
 from bohm.grading.extract.revisions import settled
 from bohm.grading.extract.statements import folded, is_labelled, last_line, statements, undecorated
@@ -32,7 +33,8 @@ _ENDORSEMENT = re.compile(
     r"|(?<![\w'])\(?([B-HJ-Z]|(?<=ption )[AI])\)? "
     r"(?:(?:fits|aligns|matches) (?:best|better|most)|best \w+s|correctly \w+s)\b"
     r"|\b(?:I|I'd|I'll|I would|I will|[Ww]e) (?:choose|pick|select|say|go with) (?:option )?\(?([A-Z])\b"
-    r"|\b(?:corresponds to|matches|which is|[Ii]t is|[Ii]t's|[Ss]o) (?:option |choice )?\(?([A-Z])\)?(?:[.,:]|$)"
+    r"|\b(?:corresponds to|matches|which is|[Ii]t is|[Ii]t's|[Ss]o) (?:option |choice )?\(?([A-Z])\)?"
+    r"(?:[.:]|,(?! \(?[A-HJ-Z]\b)|$)"
 )
 _MENTION = re.compile(
     r"\(([A-Z])\)|\b(?:[Oo]ption|[Cc]hoice) ([A-Z])\b|\*\*([A-Z])(?:[.):]|\*\*)|^([A-Z])[.)] "
@@ -59,16 +61,20 @@ def question(text: str, options: Sequence[str]) -> str:
 
 
 @dataclass(frozen=True)
-class MultipleChoice(Check):
+class MultipleChoice(KeyCheck):
     """The reply names the key's letter, or spells out its option."""
 
-    key: str
     options: tuple[str, ...] = ()
     """Empty where the question's own text lists them."""
-    question: str = ""
     id = "choice"
     instruction = 'End your reply with a line "Answer: X", where X is the letter of the right option.'
     follow_up = "Reply with the letter of the option that you chose, and nothing else."
+
+    @classmethod
+    def of(cls, key: str, question: str, options: tuple[str, ...]) -> Self:
+        if key.upper() not in list(ascii_uppercase[: len(options) or 10]):
+            raise ValueError("it is not the letter of an option")
+        return cls(key.upper(), question, options)
 
     def identity(self) -> object:
         return [self.key, self.options, self.question]
@@ -235,9 +241,3 @@ def _is_label(match: re.Match[str]) -> bool:
     if re.match(r" ?[=+^]", rest):
         return False
     return match["letter"] not in "AI" or not re.match(r" (?!because|since|as |is |or |and )[a-z0-9]", rest)
-
-
-def for_key(key: str, question: str, options: tuple[str, ...]) -> MultipleChoice:
-    if key.upper() not in list(ascii_uppercase[: len(options) or 10]):
-        raise ValueError("it is not the letter of an option")
-    return MultipleChoice(key.upper(), options, question)

@@ -1,9 +1,9 @@
 """Answers that are a word, a phrase or a code."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from bohm.grading.check import Check, Means
+from bohm.grading.check import KeyCheck, Means
 from bohm.grading.extract.revisions import settled
 from bohm.grading.extract.statements import folded, is_labelled, last_line, statements
 from bohm.grading.grades import Grade, compared
@@ -11,18 +11,12 @@ from bohm.grading.grades import Grade, compared
 _DOUBT = re.compile(r"\b(?:not|never|nor|or|but|if|however|wrong|incorrect)\b|n't\b|\?", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Exact(Check):
+class Exact(KeyCheck):
     """The stated answer, or else the reply's last line, equals the key but for case, spacing and decoration."""
 
-    key: str
-    question: str = ""
     id = "exact"
     instruction = 'End your reply with a line "Answer: ...", holding the answer and nothing else.'
     follow_up = "Reply with your final answer alone, with no sentence around it."
-
-    def identity(self) -> object:
-        return [self.key, self.question]
 
     async def grade(self, answer: str, means: Means) -> Grade:
         reply = settled(answer, self.question)
@@ -44,10 +38,6 @@ class Exact(Check):
             return True
         is_short = len(text.split()) <= max(3, len(self.key.split()) + 1) and "\n" not in text
         return is_short and folded(self.key) not in folded(text)
-
-
-def for_key(key: str, question: str, options: tuple[str, ...]) -> Exact:
-    return Exact(key, question)
 
 
 def _set_apart(text: str) -> list[str]:

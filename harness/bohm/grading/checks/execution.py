@@ -69,7 +69,8 @@ class Execution(WorkerCheck):
 
     def judge(self, answer: str, workers: Workers) -> Grade:
         suite = self._suite()
-        program = extract_program(answer, suite.entry, suite.opening, reads_input=_reads_input(suite))
+        reads_input = isinstance(suite, Exchanges) and not suite.entry
+        program = extract_program(answer, suite.entry, suite.opening, reads_input)
         if program is None:
             return Grade(Status.UNPARSED, "the reply holds no code")
         status, reason = self._run(suite, program, workers)
@@ -126,7 +127,3 @@ class Execution(WorkerCheck):
             "hide_frames": not isinstance(suite, Exchanges) and not any(map(_INTROSPECTION.search, suite.references)),
         }
         return suite.run(lambda job: self.sandbox.run(common | job, workers))
-
-
-def _reads_input(suite: Suite) -> bool:
-    return isinstance(suite, Exchanges) and not suite.entry

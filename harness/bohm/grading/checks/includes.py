@@ -1,20 +1,17 @@
 """Replies that must mention the key."""
 
 import re
-from dataclasses import dataclass
 
-from bohm.grading.check import Check, Means
+from bohm.grading.check import KeyCheck, Means
 from bohm.grading.extract.statements import folded
 from bohm.grading.grades import Grade, Status, shortened
 
 _SPACED = r"[0-9A-Za-z\u00c0-\u06ff]"  # the scripts that part their words with spaces
 
 
-@dataclass(frozen=True)
-class Includes(Check):
+class Includes(KeyCheck):
     """The key stands in the reply, whatever the case and spacing, and not as a piece of a longer word or number."""
 
-    key: str
     id = "includes"
 
     def identity(self) -> object:
@@ -29,7 +26,3 @@ class Includes(Check):
         if re.search(before + within_number + re.escape(key) + after + goes_on, folded(f"| {answer} |")):
             return Grade(Status.PASSED, extracted=self.key)
         return Grade(Status.WRONG, shortened(f"the reply does not include {self.key}"))
-
-
-def for_key(key: str, question: str, options: tuple[str, ...]) -> Includes:
-    return Includes(key)

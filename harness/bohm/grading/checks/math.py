@@ -1,9 +1,10 @@
 """Answers that are mathematical expressions."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Self
 
-from bohm.grading.check import Means, WorkerCheck
+from bohm.grading.check import KeyCheck, Means, WorkerCheck
 from bohm.grading.checks.choice import MultipleChoice
 from bohm.grading.extract.expressions import closing_expression, marked_expression
 from bohm.grading.extract.languages import has_decimal_commas
@@ -24,22 +25,20 @@ _NAME = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Math(WorkerCheck):
+class Math(KeyCheck, WorkerCheck):
     """The last boxed, or else stated, expression is equivalent to the key."""
 
-    key: str
-    question: str = ""
     id = "math"
     instruction = "Work it out, then put your final answer in \\boxed{}."
     follow_up = "Reply with your final answer alone, in \\boxed{}."
 
-    def identity(self) -> object:
-        return [self.key, self.question]
+    @classmethod
+    def of(cls, key: str, question: str, options: tuple[str, ...]) -> Self:
+        return cls(key.strip("$"), question)
 
     async def grade(self, answer: str, means: Means) -> Grade:
         if option := re.fullmatch(r"\(([A-E])\)|([A-E])", compact(self.key) if "text" in self.key else self.key):
-            return await MultipleChoice(option[1] or option[2], question=self.question).grade(answer, means)
+            return await MultipleChoice(option[1] or option[2], self.question).grade(answer, means)
         reply, several = settled(answer, self.question), "," in self.key
         if not several and re.search(r"\beither\W{1,4}boxed.{1,200}\bor\W{1,4}boxed", last_line(reply)):
             return Grade(Status.UNPARSED, "the reply gives several answers")
@@ -97,10 +96,6 @@ class Math(WorkerCheck):
             return False
         expected, found = _amount(key, False), _amount(given, decimal_commas and "," not in key)
         return found.equals(expected, self.question) if expected and found else None
-
-
-def for_key(key: str, question: str, options: tuple[str, ...]) -> Math:
-    return Math(key.strip("$"), question)
 
 
 def _amount(text: str, decimal_commas: bool) -> Amount | None:

@@ -2,8 +2,9 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import Self
 
-from bohm.grading.check import Check, Means
+from bohm.grading.check import KeyCheck, Means
 from bohm.grading.extract.languages import DENIAL, OR, has_decimal_commas
 from bohm.grading.extract.numerals import NUMBER, Amount, amount, plain, spelled
 from bohm.grading.extract.prose import likeliest
@@ -24,24 +25,23 @@ _UNIT = re.compile(r" ?[^\W\d]*\W*")
 _TAIL = 5000
 
 
-@dataclass(frozen=True)
-class Number(Check):
+class Number(KeyCheck):
     """The reply's number equals the key: exactly if that is whole, else to six figures."""
 
-    key: str
-    question: str = ""
     id = "number"
     instruction = 'Work it out, then end your reply with a line "Answer: N", where N is the number alone.'
     follow_up = "Reply with your final answer alone: one number, in digits, with no words."
 
-    def identity(self) -> object:
-        return [self.key, self.question]
+    @classmethod
+    def of(cls, key: str, question: str, options: tuple[str, ...]) -> Self:
+        if amount(key) is None:
+            raise ValueError("it is not a number")
+        return cls(key, question)
 
     async def grade(self, answer: str, means: Means) -> Grade:
         reply = settled(answer, self.question)
-        reader = _NumberReader(
-            self.question, has_decimal_commas(reply) or has_decimal_commas(f"{self.question} {reply}")
-        )
+        decimal_commas = has_decimal_commas(reply) or has_decimal_commas(f"{self.question} {reply}")
+        reader = _NumberReader(self.question, decimal_commas)
         marked = next(filter(None, map(reader.stated, statements(reply))), None) or reader.alone(reply)
         grade = self._compare(marked or reader.opening(reply) or reader.closing(reply[-_TAIL:]))
         return replace(grade, guessed=not marked and not is_labelled(reply))
@@ -55,12 +55,6 @@ class Number(Check):
             return Grade(Status.UNPARSED, "the reply gives several answers")
         key = amount(self.key)
         return compared(key is not None and Amount.of(found).equals(key, self.question), found[0], self.key)
-
-
-def for_key(key: str, question: str, options: tuple[str, ...]) -> Number:
-    if amount(key) is None:
-        raise ValueError("it is not a number")
-    return Number(key, question)
 
 
 @dataclass(frozen=True)

@@ -67,9 +67,8 @@ def fenced(reply: str) -> Iterator[str]:
                 yield "\n".join([*lines, fence["before"]])
             lines, tag = [], fence["tag"] if fence["tag"] and _PYTHON.fullmatch(fence["tag"]) else None
         elif "```" in fence["after"]:
-            yield ("" if _PYTHON.fullmatch(fence["tag"]) else fence["tag"]) + fence["after"].partition("```")[
-                0
-            ].rstrip()
+            code = fence["after"].partition("```")[0].rstrip()
+            yield code if _PYTHON.fullmatch(fence["tag"]) else fence["tag"] + code
         elif not fence["tag"] and looks_like_code(text := "\n".join(lines)) and is_valid(textwrap.dedent(text)):
             yield text  # whose opening fence is missing, as when the prompt ends with it
             lines = []

@@ -74,13 +74,8 @@ def prepared(job: dict[str, Any]) -> Callable[[Callable[..., object]], None]:
                     continue
                 expected = reference(*arguments)
             honest(result)
-            if (
-                accepts(result, expected, *arguments)
-                if accepts
-                else result == expected or _close(result, expected, tolerance)
-            ):
-                continue
-            raise AssertionError(f"test {number}: expected {_shown(expected)}, got {_shown(result)}")
+            if not (accepts(result, expected, *arguments) if accepts else _same(result, expected, tolerance)):
+                raise AssertionError(f"test {number}: expected {_shown(expected)}, got {_shown(result)}")
 
     return test
 
@@ -90,13 +85,15 @@ def _shown(value: object) -> str:
     return "a huge integer" if isinstance(value, int) and value.bit_length() > 10_000 else reprlib.repr(value)
 
 
-def _close(result: Any, expected: Any, tolerance: float) -> bool:
+def _same(result: Any, expected: Any, tolerance: float) -> bool:
     """Floats and flat sequences of them may be off by a millionth; other values only by a tolerance that is given."""
+    if result == expected:
+        return True
     items = expected if isinstance(expected, list | tuple) else [expected]
     if not tolerance and not (items and all(isinstance(item, float) for item in items)):
         return False
     if items is expected:
         same_shape = type(result) is type(expected) and len(result) == len(expected)
-        return same_shape and all(a == b or _close(a, b, tolerance) for a, b in zip(result, expected, strict=True))
+        return same_shape and all(_same(a, b, tolerance) for a, b in zip(result, expected, strict=True))
     numbers = isinstance(result, int | float | complex) and isinstance(expected, int | float | complex)
     return numbers and abs(result - expected) <= (tolerance or 1e-6) + 1e-7 * abs(expected) < math.inf

@@ -97,7 +97,7 @@ def _keyed(entry: Entry, graders: list[str]) -> Check:
     # The first check's instruction is sent, and must suit them all: "exact" sorts before "math" and "number".
     for grader, key in sorted(zip(graders, entry.keys, strict=True)):
         try:
-            checks.append(keyed_graders()[grader](key, entry.question, entry.choices))
+            checks.append(keyed_graders()[grader].of(key, entry.question, entry.choices))
         except ValueError as error:
             return Ungradable(f"its key {key!r} does not suit the {grader} grader: {error}")
     if not checks:

@@ -10,7 +10,7 @@ def pose(row: PublishedRow) -> Problem:
     options = tuple(map(str, row["choices"]))
     if not isinstance(row["choices"], list) or row["answer"] not in range(len(options)):
         raise ValueError("`choices` must be a list, and `answer` a position in it, counted from 0")
-    check = choice.MultipleChoice(ascii_uppercase[row["answer"]], options, row["question"])
+    check = choice.MultipleChoice(ascii_uppercase[row["answer"]], row["question"], options)
     return row.keyed(choice.question(row["question"], options), check)
 
 
