@@ -44,6 +44,17 @@ def row_of(table: str) -> Callable[[Any], Any]:
     return register
 
 
+@dataclass(frozen=True, slots=True)
+class Billed:
+    """Tokens by the rate that each is billed at. One in a batch counts as half."""
+
+    input: float
+    cached_input: float
+    cache_write: float
+    output: float
+    listed: float | None = None  # their cost by the provider's list of prices at the time
+
+
 @row_of("route_log")
 class Route(Record):
     """What a driver did with one problem and one menu. It takes its outcome from the answer that it names, if any."""
@@ -69,8 +80,10 @@ class Route(Record):
     call_ids: list[str] | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    billed: Billed | None = None  # where not all tokens are at the study's plain rates
     cost: float | None = None  # where it was reported, and does not follow from a price
     latency: float | None = None
+    model: str | None = None  # of a proxy: the one that was asked last
     marks: list[int] | None = None  # of a proxy: the hashes by which the next turn of its conversation is known
     charged: dict[str, float] | None = None  # of a proxy: the calls, tokens and money that the budget counts
     time: datetime = field(default_factory=now)
@@ -94,6 +107,7 @@ class Step(Record):
     model: str | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    billed: Billed | None = None
     cost: float | None = None
     latency: float | None = None
     time: datetime = field(default_factory=now)
@@ -121,6 +135,7 @@ class Answer(Record):
     model: str | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    billed: Billed | None = None
     cost: float | None = None
     latency: float | None = None
     time: datetime = field(default_factory=now)
@@ -145,6 +160,8 @@ class Call(Record):
     fingerprint: str | None
     prompt_tokens: int | None
     completion_tokens: int | None
+    billed: Billed | None = None
+    batch: str | None = None
     cost: float | None = None
     latency: float | None
     attempts: int
@@ -163,7 +180,52 @@ class FailedAttempt(Record):
     reason: str
     prompt_tokens: int | None
     completion_tokens: int | None
+    billed: Billed | None = None
+    batch: str | None = None
     time: datetime = field(default_factory=now)
+
+
+@row_of("hold_log")
+class Hold(Record):
+    """The most that a run or a proxy may have spent beyond its stored calls. Its last row stays counted."""
+
+    study: str
+    holder: str
+    sequence: int
+    calls: float
+    tokens: float
+    money: float
+
+
+@row_of("batch_log")
+class BatchState(Record):
+    """Stored before a batch is submitted, again with the server's id for it, and when all its results are stored."""
+
+    batch: str
+    study: str
+    endpoint: str
+    server: str  # the identity of the endpoint's address
+    model: str
+    file_id: str
+    batch_id: str | None = None
+    is_over: bool = False
+    time: datetime = field(default_factory=now)
+
+
+@row_of("batch_line_log")
+class BatchLine(Record):
+    """A call in a batch, with the most tokens and money that it could take."""
+
+    batch: str
+    call_id: str
+    role: str
+    actor: str
+    benchmark: str
+    problem: str
+    request: str
+    max_tokens: int
+    tokens: float
+    money: float
 
 
 @row_of("feedback_log")
@@ -269,4 +331,7 @@ class PriceQuote(Record):
     model: str
     input: float | None = None
     output: float | None = None
+    cached_input: float | None = None
+    cache_write: float | None = None
+    provider: str | None = None  # whose list it is from, unless the study gave it
     time: datetime

@@ -13,6 +13,7 @@ from bohm.endpoints.address import Address
 from bohm.endpoints.client import Endpoint, Request
 from bohm.endpoints.connection import connect
 from bohm.endpoints.faults import UnknownOutcome
+from bohm.endpoints.prices import Tariff
 from bohm.endpoints.settings import EndpointSettings
 from bohm.simulated.server import serving
 from scripted import says
@@ -28,7 +29,7 @@ def no_ambient_settings(monkeypatch):
 async def ask(url, times=1):
     endpoint = Endpoint("main", EndpointSettings(base_url=url, retries=0, concurrency=times, timeout=60))
     try:
-        requests = [Request("a", b"{}", 10, None, 0, lambda fault: None) for _ in range(times)]
+        requests = [Request("a", b"{}", 10, Tariff(), 0, lambda fault: None) for _ in range(times)]
         return (await asyncio.gather(*map(endpoint.complete, requests)))[0].text
     finally:
         await endpoint.close()

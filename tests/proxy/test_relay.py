@@ -141,7 +141,9 @@ def test_a_model_that_fails_before_its_first_byte_is_failed_over_and_not_marked_
             client.rate(reply, passed=False)
     client.proxy.close()
     assert rows(db, "SELECT tool, passed, propensity, count(*) FROM routes GROUP BY ALL") == [("b", False, None, 18)]
-    assert rows(db, "SELECT count(*) FROM routes WHERE cost ISNULL") == [(2,)]  # a stalled call may have been billed
+    assert rows(db, "SELECT count(*) FROM routes WHERE cost ISNULL") == [
+        (4,)
+    ]  # a stalled or dropped call may be billed
     steps = rows(db, "SELECT step, tool, error, count(*) FROM steps GROUP BY ALL ORDER BY ALL")
     assert steps == [(0, "a", True, 18), (1, "b", False, 18)]
 

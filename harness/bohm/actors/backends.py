@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import orjson
@@ -12,12 +12,14 @@ import orjson
 from bohm.endpoints.budget import Budget, Spend
 from bohm.endpoints.client import Endpoint, Request
 from bohm.endpoints.faults import Stopped, UnknownOutcome
+from bohm.endpoints.prices import Tariff, Tariffs
 from bohm.endpoints.replies import Reply, ReplyStatus
 from bohm.endpoints.responses import read_stored
 from bohm.endpoints.secrets import Secrets
 from bohm.endpoints.settings import ModelSettings, Price
 from bohm.functions import reported_costs
 from bohm.identity import digest
+from bohm.records import Billed
 
 Body = dict[str, Any]
 _Settings = TypeVar("_Settings", covariant=True)
@@ -48,20 +50,36 @@ def totals(calls: Sequence[Exchange], *fields: str) -> dict[str, Any]:
     return {field: None if None in values else sum(values) for field, values in columns.items()}
 
 
+def bill(calls: Sequence[Exchange]) -> dict[str, Any]:
+    """The fields of a record from which the cost of its calls follows."""
+    fields = totals(calls, "prompt_tokens", "completion_tokens", "cost")
+    if any(call.reply.billed for call in calls) and None not in (fields["prompt_tokens"], fields["completion_tokens"]):
+        parts = zip(
+            *(astuple(own) for call in calls if call.reply.prompt_tokens and (own := call.reply.bill)), strict=True
+        )
+        sums: list[Any] = [None if None in part else sum(part) for part in parts]
+        fields["billed"] = Billed(*sums)
+    return fields
+
+
 class Wiring(NamedTuple):
     endpoints: Mapping[str, Endpoint]
     secrets: Secrets
-    prices: Mapping[tuple[str, str], Price | None]  # by endpoint and model
+    tariffs: Tariffs
     budget: Budget | None
     dearest: dict[str, float]  # by function, the most that a call has cost: what the next one holds of the budget
 
 
 class Backend:
     endpoint: str | None = None
-    price: Price | None = None
+    tariff = Tariff()
     model: str
     identity: str  # changes whenever its replies could
     concurrency: int
+
+    @property
+    def price(self) -> Price | None:
+        return self.tariff.in_a_run
 
     def encode(self, body: Body) -> bytes:
         return orjson.dumps(body)
@@ -100,7 +118,7 @@ class ModelBackend(Backend):
     def __init__(self, settings: ModelSettings, wiring: Wiring) -> None:
         self._server = wiring.endpoints[settings.endpoint]
         self.endpoint, self.model = settings.endpoint, settings.model
-        self.price = wiring.prices[settings.endpoint, settings.model]
+        self.tariff = wiring.tariffs[settings.endpoint, settings.model]
         self.identity = self._server.address.identity
         # The cap's name matters too: a server may ignore the one that it does not know.
         if (cap := self._server.settings.max_tokens_field) != "max_tokens":

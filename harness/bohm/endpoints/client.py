@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +14,13 @@ import orjson
 import tenacity
 
 from bohm.endpoints.address import Address
-from bohm.endpoints.budget import BYTES_PER_TOKEN, Budget, Spend
+from bohm.endpoints.budget import BYTES_PER_TOKEN, NOTHING, Budget, Spend
 from bohm.endpoints.faults import RETRIED, Fault, Stopped, UnknownOutcome
 from bohm.endpoints.gate import Gate
-from bohm.endpoints.replies import Reply, billed
+from bohm.endpoints.prices import Tariff
+from bohm.endpoints.replies import Reply, without_completion
 from bohm.endpoints.secrets import Secrets
-from bohm.endpoints.settings import EndpointSettings, Price
+from bohm.endpoints.settings import EndpointSettings
 
 if TYPE_CHECKING:
     from bohm.endpoints.transport import Transport
@@ -29,8 +30,6 @@ FIRST_WAIT, LONGEST_BACKOFF = 0.25, 15.0
 RETRIES_BEFORE_ANY_ANSWER = 5
 # One bad problem should not stop a model, so it must fail on several.
 PROBLEMS_TO_STOP = 3
-# Room for what a server's chat template adds to a prompt.
-TEMPLATE_TOKENS = 128
 
 
 @dataclass(slots=True)
@@ -38,12 +37,24 @@ class Request:
     model: str
     body: bytes
     max_tokens: int
-    price: Price | None
+    tariff: Tariff
     priority: int  # which is also what tells one problem from another
     on_fault: Callable[[Fault], None]
     # Problems that failed in earlier runs come up first, and must not stop a model that can answer the rest.
     failed_before: bool = False
+    service_tier: object = None
     attempts: int = 0
+
+    def most(self, batch: bool = False) -> Spend:
+        return self.tariff.most(len(self.body), self.max_tokens, self.service_tier, batch)
+
+    def charge(self, outcome: Reply | Fault, batch: bool = False) -> Spend:
+        """What a budget counts for an attempt."""
+        if isinstance(outcome, Fault):
+            return self.tariff.charge(self.tariff.billed(without_completion(outcome.raw), batch), 0, 0)
+        # An error in the place of a reply need not hold what was generated.
+        bound = self.max_tokens if outcome.status in ("truncated", "malformed") else len(outcome.raw.encode())
+        return self.tariff.charge(outcome, len(self.body), bound)
 
 
 @dataclass
@@ -150,24 +161,20 @@ class Endpoint:
             self._gate.leave()
 
     async def _send_within(self, budget: Budget, request: Request) -> Reply:
-        # No token is shorter than a byte, so bytes bound whatever the server has not counted.
-        most = Spend.on_call(len(request.body) + TEMPLATE_TOKENS, request.max_tokens, request.price)
-        await budget.hold(most)
-        real = Spend()
+        await budget.hold(most := request.most())
+        real, in_doubt = NOTHING, most  # if it is cancelled on its way
         try:
             reply = await self._send(request)
-            # An error in the place of a reply need not hold what was generated.
-            bound = request.max_tokens if reply.status in ("truncated", "malformed") else len(reply.raw.encode())
-            sent = len(request.body) if reply.prompt_tokens is None else reply.prompt_tokens
-            received = bound if reply.completion_tokens is None else reply.completion_tokens
-            real = Spend.on_call(sent, received, request.price)
+            real, in_doubt = request.charge(reply), NOTHING
             return reply
         except Fault as fault:
-            sent, received = (count or 0 for count in billed(fault.raw))
-            real = Spend.on_call(sent, received, request.price)
+            real, in_doubt = request.charge(fault), replace(most, calls=0) if fault.is_unanswered else NOTHING
+            raise
+        except Stopped:
+            in_doubt = NOTHING
             raise
         finally:
-            budget.settle(most, real)
+            budget.settle(most, real, in_doubt)
 
     async def _send(self, request: Request) -> Reply:
         if reason := self.stopped(request.model):
@@ -177,7 +184,7 @@ class Endpoint:
         began = time.monotonic()
         reply = await transport.exchange(request.body, request.max_tokens)
         reply.latency, reply.attempts = time.monotonic() - began, request.attempts
-        return reply
+        return request.tariff.billed(reply)
 
 
 def _fault_of(state: tenacity.RetryCallState) -> Fault:

@@ -5,6 +5,7 @@ import logging
 import ssl
 from urllib.request import getproxies
 
+import aiohttp
 import httpx2
 import openai
 
@@ -16,6 +17,7 @@ from bohm.endpoints.settings import MAX_CONCURRENCY
 HEADERS = {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "bohm"}
 # Idle connections go before a server drops them, which uvicorn does after 5 s.
 _LIMITS = httpx2.Limits(max_connections=MAX_CONCURRENCY, keepalive_expiry=4)
+_NOT_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError, httpx2.ProxyError, ConnectionRefusedError)
 _hosts_called: set[str] = set()
 
 
@@ -65,7 +67,8 @@ def connection_fault(error: BaseException, secrets: Secrets) -> Fault:
         advice = "Add the server's authority to the system's store, or name its file in SSL_CERT_FILE."
         return Fault("fatal", secrets.scrub_message(f"{distrust} → {advice}"))
     said = next((str(cause) for cause in causes[1:] if str(cause)), str(error) or type(error).__name__)
-    return Fault("down", secrets.scrub_message(f"{said} → Check base_url, and that the server is running."))
+    message = secrets.scrub_message(f"{said} → Check base_url, and that the server is running.")
+    return Fault("down", message, is_unanswered=not any(isinstance(cause, _NOT_CONNECTED) for cause in causes))
 
 
 def is_loopback(host: str) -> bool:

@@ -17,6 +17,8 @@ class Fault(Exception):
     message: str
     wait: float | None = None
     raw: str = ""
+    status: int = 0  # HTTP's
+    is_unanswered: bool = False  # the server may have had the request, and carried it out and billed it
 
 
 class UnknownOutcome(BohmError):

@@ -9,11 +9,11 @@ import orjson
 
 from bohm.endpoints.tool_calls import ToolCall, arguments_text, written_calls
 from bohm.identity import digest
+from bohm.records import Billed
 
 # "malformed" is a tool call, or JSON, so broken that the server could not hand it on.
 # "error" is a function's or an MCP tool's own, and never a model's.
 ReplyStatus = Literal["ok", "truncated", "refused", "too_long", "malformed", "error"]
-TokenCounts = tuple[int | None, int | None]  # prompt and completion
 
 # By the part of a finish reason before any colon, in lower case.
 _ENDINGS: dict[str, ReplyStatus] = {
@@ -39,11 +39,21 @@ class Reply:
     fingerprint: str | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    cached_tokens: int = 0  # of the prompt's, as are those written to the cache
+    cache_write_tokens: int = 0
+    service_tier: str | None = None
+    billed: Billed | None = None  # where not all its tokens are at the study's plain rates
     latency: float | None = None
     attempts: int = 1
     cost: float | None = None  # as a function reported it
     # To be sent back in the next turn. Servers refuse one that lacks their reasoning or signatures.
     message: dict[str, Any] = field(default_factory=lambda: {"role": "assistant", "content": ""})
+
+    @property
+    def bill(self) -> Billed | None:
+        if self.billed or self.prompt_tokens is None or self.completion_tokens is None:
+            return self.billed
+        return Billed(self.prompt_tokens, 0, 0, self.completion_tokens)
 
     def with_written_calls(self, offered: Collection[str]) -> "Reply":
         """For a request that offered these tools: the reply with any calls in its text moved to `tool_calls`."""
@@ -81,7 +91,7 @@ def read_completion(raw: str) -> Reply:
     message, calls = _with_ids({"role": "assistant"} | (given if isinstance(given, dict) else {"content": ""}), raw)
     text = _text(message.get("content"))
     reasoning = _text(message.get("reasoning") or message.get("reasoning_content"))
-    sent, received = _counts(body)
+    usage = _usage(body)
 
     finish = _text(choice.get("finish_reason")).partition(":")[0].strip().lower()
     # OpenRouter reports as "error" whatever it has no word for, and keeps the provider's own.
@@ -92,17 +102,17 @@ def read_completion(raw: str) -> Reply:
         raise ValueError("broken off")
     if status == "ok" and not (calls or text.strip()):
         # Silence is the model's own only if it ran, and came to its end.
-        if not (ending and isinstance(given, dict) and (received or reasoning.strip())):
+        if not (ending and isinstance(given, dict) and (usage.get("completion_tokens") or reasoning.strip())):
             raise ValueError("nothing was generated")
         # A server that waits in vain for the end of the thinking takes the whole reply for it.
         text, reasoning = reasoning or text, ""
     served, fingerprint = (_text(body.get(name)) or None for name in ("model", "system_fingerprint"))
-    return Reply(raw, status, text, reasoning, calls, served, fingerprint, sent, received, message=message)
+    return Reply(raw, status, text, reasoning, calls, served, fingerprint, **usage, message=message)
 
 
-def billed(raw: str) -> TokenCounts:
-    """The tokens that a body reports, even though it is no completion."""
-    return _counts(parse(raw))
+def without_completion(raw: str, status: ReplyStatus = "error") -> Reply:
+    """A body that is no completion, with the tokens that it reports all the same."""
+    return Reply(raw, status, **_usage(parse(raw)))
 
 
 def _text(value: object) -> str:
@@ -128,17 +138,29 @@ def _with_ids(message: dict[str, Any], raw: str) -> tuple[dict[str, Any], tuple[
     return message | {"tool_calls": listed}, tuple(calls.values())
 
 
-def _counts(body: object) -> TokenCounts:
+def _usage(body: Any) -> dict[str, Any]:
+    """The fields of a reply that say what it is billed for."""
     usage = body.get("usage") if isinstance(body, dict) else None
-    if not isinstance(usage, dict):
-        return None, None
-    sent, received, total = (
-        count if type(count := usage.get(name)) is int and 0 <= count < 2**40 else None
-        for name in ("prompt_tokens", "completion_tokens", "total_tokens")
-    )
     # No prompt is empty, so a count of zero means that the server does not count.
-    if not sent:
-        return None, None
+    if not (isinstance(usage, dict) and (sent := _count(usage, "prompt_tokens"))):
+        return {}
     # Some servers bill reasoning in the total alone.
-    rest = (total or 0) - sent
-    return sent, rest if rest > (received or 0) else received
+    received, rest = _count(usage, "completion_tokens"), (_count(usage, "total_tokens") or 0) - sent
+    if isinstance(details := usage.get("prompt_tokens_details"), dict):
+        usage = usage | details
+    cached = min(_count(usage, "cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens") or 0, sent)
+    written = min(_count(usage, "cache_write_tokens", "cache_creation_input_tokens") or 0, sent - cached)
+    return {
+        "prompt_tokens": sent,
+        "completion_tokens": rest if rest > (received or 0) else received,
+        "cached_tokens": cached,
+        "cache_write_tokens": written,
+        "service_tier": _text(body.get("service_tier")) or None,
+    }
+
+
+def _count(usage: dict[str, Any], *names: str) -> int | None:
+    for name in names:
+        if type(count := usage.get(name)) is int and 0 <= count < 2**40:
+            return count
+    return None

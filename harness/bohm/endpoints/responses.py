@@ -10,7 +10,7 @@ from typing import Any
 
 from bohm.endpoints.cases import CASES, NO_CREDIT, NO_ERROR, NO_ROOM, Case, Complaint
 from bohm.endpoints.faults import Fault
-from bohm.endpoints.replies import Reply, billed, parse, read_completion
+from bohm.endpoints.replies import Reply, parse, read_completion, without_completion
 
 LONGEST_WAIT = 60.0
 _LONGEST_MESSAGE = 600
@@ -28,14 +28,14 @@ def read_response(status: int, raw: str, headers: Mapping[str, str], max_tokens:
     case = _case_of(error, wait, max_tokens)
     match case.meaning:
         case "truncated" | "malformed":  # the model ran, so what it used is unknown unless it is given
-            sent, received = billed(raw)
-            return Reply(raw, case.meaning, prompt_tokens=sent, completion_tokens=received)
+            return without_completion(raw, case.meaning)
         case "too_long" | "refused":
-            sent, received = billed(raw)
-            return Reply(raw, case.meaning, prompt_tokens=sent or 0, completion_tokens=received or 0)
+            reply = without_completion(raw, case.meaning)
+            reply.prompt_tokens, reply.completion_tokens = reply.prompt_tokens or 0, reply.completion_tokens or 0
+            return reply
         case kind:
             advice = f" → {case.advice}" if case.advice else ""
-            return Fault(kind, f"HTTP {error.status}: {error.message or 'an empty body'}{advice}", wait, raw)
+            return Fault(kind, f"HTTP {error.status}: {error.message or 'an empty body'}{advice}", wait, raw, status)
 
 
 def read_stored(raw: str, status: str) -> Reply | None:

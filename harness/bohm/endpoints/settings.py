@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 
+from bohm.records import Billed
 from bohm.settings import Settings, Text
 
 MAX_CONCURRENCY = 4096
@@ -34,6 +35,10 @@ class EndpointSettings(Settings):
     """What the server calls `max_tokens`. OpenAI's reasoning models need "max_completion_tokens"."""
     same_as: Text | None = Field(None, repr=False)
     """The `base_url` that this server had before it moved, so that its stored replies still count."""
+    provider: Text | None = None
+    """Whose list of prices holds here, such as "openai" for a gateway. A provider's own address needs none."""
+    batch: bool = False
+    """Send a run's calls through the Batch API: half the price, and up to a day's wait for each wave of them."""
     simulated: bool = False
     """Marks every result that involves this endpoint as simulated."""
 
@@ -45,9 +50,17 @@ class Price(Settings):
     """For the prompt."""
     output: NonNegativeFloat
     """For the reply, including any reasoning."""
+    cached_input: NonNegativeFloat | None = None
+    """For the part of the prompt that the server read from its cache. Default: as `input`."""
+    cache_write: NonNegativeFloat | None = None
+    """For the part that it wrote to its cache. Default: as `input`."""
 
     def of(self, prompt_tokens: float, completion_tokens: float) -> float:
         return (prompt_tokens * self.input + completion_tokens * self.output) / 1e6
+
+    def of_bill(self, billed: Billed) -> float:
+        read, write = (self.input if rate is None else rate for rate in (self.cached_input, self.cache_write))
+        return self.of(billed.input, billed.output) + (billed.cached_input * read + billed.cache_write * write) / 1e6
 
 
 class ModelSettings(Settings):
@@ -70,7 +83,7 @@ class ModelSettings(Settings):
     extra_body: dict[str, JsonValue] = {}
     """Added to each request, such as { chat_template_kwargs = { enable_thinking = false } }."""
     price: Price | None = None
-    """Such as { input = 0.5, output = 1.5 }. Given once, it holds for that model throughout the study."""
+    """Such as { input = 0.5, output = 1.5 }. Given once, it holds throughout the study. Default: the provider's."""
 
     @field_validator("extra_body")
     @classmethod

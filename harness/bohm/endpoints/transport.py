@@ -66,6 +66,6 @@ class Transport:
                 return await waiting
         except TimeoutError:
             advice = "Raise timeout, or lower concurrency."
-            raise Fault("stalled", f"no reply within {self._timeout:g} s → {advice}") from None
+            raise Fault("stalled", f"no reply within {self._timeout:g} s → {advice}", is_unanswered=True) from None
         except Exception as error:  # the client lets through some of what a broken connection raises
             raise connection_fault(error, self._secrets) from None

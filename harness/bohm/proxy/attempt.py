@@ -3,21 +3,22 @@
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import partial
+from functools import cached_property, partial
 
 import httpx2
 import orjson
 
-from bohm.endpoints.budget import BYTES_PER_TOKEN, Budget, Spend
-from bohm.endpoints.client import TEMPLATE_TOKENS
+from bohm.endpoints.budget import BYTES_PER_TOKEN, NOTHING, Budget, Spend
 from bohm.endpoints.faults import Fault
-from bohm.endpoints.replies import Reply, TokenCounts, billed
+from bohm.endpoints.replies import Reply, without_completion
 from bohm.endpoints.secrets import Secrets
 from bohm.proxy.chat import Chat
 from bohm.proxy.ledger import BROKEN_OFF
 from bohm.proxy.models import ServedModel
 from bohm.proxy.streams import MAX_REPLY_BYTES, TOO_LARGE, EventReader
 from bohm.records import Route, Step, now
+
+ATTACHMENT_TOKENS = 50_000  # about the most that any model bills for an image
 
 
 class Attempt:
@@ -28,17 +29,21 @@ class Attempt:
         self._transport = model.upstream.transport
         capped = bool(budget and budget.limits.keys() & {"tokens", "money"})
         cap_field = model.upstream.settings.max_tokens_field
-        self._body = orjson.dumps(chat.body_for(model.tool, cap_field, capped=capped, counted=model.counts_streams))
+        body = chat.body_for(model.tool, cap_field, capped=capped, counted=model.counts_streams)
+        self._body, self._service_tier = orjson.dumps(body), body.get("service_tier")
         self.added_stream_options = chat.streams and model.counts_streams and "stream_options" not in chat.body
         self._cap = (chat.cap or model.tool.max_tokens) * chat.replies
-        # No token is shorter than a byte, so bytes bound whatever the server has not counted.
-        self._most = Spend.on_call(len(self._body) + TEMPLATE_TOKENS, self._cap, model.price)
         self.events = EventReader(partial(secrets.scrub_reply, request=self._body), chat.wants_usage)
         self.outcome: Reply | Fault | None = None
         self.status = 0  # HTTP's
         self.was_sent = False
         self._time, self.latency = now(), 0.0
         self._began, self._received = 0.0, 0
+
+    @cached_property
+    def _most(self) -> Spend:
+        size = len(self._body) + ATTACHMENT_TOKENS * self._chat.attachments
+        return self.model.tariff.most(size, self._cap, self._service_tier)
 
     @asynccontextmanager
     async def made(self) -> AsyncIterator[AsyncIterator[bytes] | None]:
@@ -60,37 +65,33 @@ class Attempt:
             yield events
 
     @property
-    def _was_given_up(self) -> bool:
+    def _may_have_run_on(self) -> bool:
         """Such a call may have run to its end, and been billed."""
-        return self.outcome is None or (isinstance(self.outcome, Fault) and self.outcome.kind == "stalled")
+        return self.outcome is None or (isinstance(self.outcome, Fault) and self.outcome.is_unanswered)
 
-    @property
-    def tokens(self) -> TokenCounts:
-        match self.outcome:
-            case Reply():
-                return self.outcome.prompt_tokens, self.outcome.completion_tokens
-            case Fault() if not (self.events.has_begun or self._was_given_up):
-                sent, received = billed(self.outcome.raw)
-                return sent or 0, received or 0
-        return None, None
+    @cached_property
+    def used(self) -> Reply:
+        """The tokens, once the attempt is over."""
+        if isinstance(self.outcome, Reply):
+            return self.model.tariff.billed(self.outcome)
+        if self.outcome is None or self._may_have_run_on or self.events.has_begun:
+            return Reply("")
+        used = without_completion(self.outcome.raw)
+        used.prompt_tokens, used.completion_tokens = used.prompt_tokens or 0, used.completion_tokens or 0
+        return self.model.tariff.billed(used)
 
     @property
     def cost(self) -> float | None:
-        sent, received = self.tokens
-        if sent is None or received is None:
-            return None
-        return self.model.price.of(sent, received) if self.model.price else None if sent else 0.0
+        return 0.0 if self.used.prompt_tokens == 0 else self.model.tariff.cost(self.used.bill)
 
-    @property
+    @cached_property
     def charged(self) -> Spend:
-        if self._was_given_up:
+        if self._may_have_run_on:
             return self._most
-        sent, received = self.tokens
-        sent = len(self._body) if sent is None else sent
-        return Spend.on_call(sent, min(self._cap, self._received) if received is None else received, self.model.price)
+        return self.model.tariff.charge(self.used, len(self._body), min(self._cap, self._received))
 
     def as_step(self, route: Route, driver: str, place: int, with_text: bool) -> Step:
-        tool, (sent, received), why = self.model.tool, self.tokens, None
+        tool, why = self.model.tool, None
         if isinstance(fault := self.outcome, Fault):
             why = BROKEN_OFF if self.events.has_begun else fault.kind
             # A server's message may quote the request.
@@ -106,8 +107,8 @@ class Attempt:
             result=why,
             endpoint=tool.endpoint,
             model=tool.model,
-            prompt_tokens=sent,
-            completion_tokens=received,
+            prompt_tokens=self.used.prompt_tokens,
+            completion_tokens=self.used.completion_tokens,
             cost=self.cost,
             latency=self.latency,
             time=self._time,
@@ -160,4 +161,4 @@ class Attempt:
         if self.outcome is None and self.events.is_finished:  # clients hang up as soon as they have it all
             self.outcome = self._stream_outcome()
         if self._budget:
-            self._budget.settle(self._most, self.charged)
+            self._budget.settle(self._most, NOTHING, in_doubt=self.charged)  # until its route is stored

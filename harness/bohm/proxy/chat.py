@@ -50,6 +50,12 @@ class Chat:
         return said if len(said) <= MAX_TEXT else said[: MAX_TEXT // 2] + said[-MAX_TEXT // 2 :]
 
     @property
+    def attachments(self) -> int:
+        """The images, files and sounds, which may be given by address and so be far larger than the request."""
+        parts = (part for m in self.messages if isinstance(m.get("content"), list) for part in m["content"])
+        return sum(isinstance(part, dict) and part.get("type") != "text" for part in parts)
+
+    @property
     def wants_usage(self) -> bool:
         return bool((self.body.get("stream_options") or {}).get("include_usage"))
 

@@ -10,9 +10,10 @@ from bohm.actors.tools.model import ModelTool
 from bohm.endpoints.address import Address
 from bohm.endpoints.faults import Fault
 from bohm.endpoints.gate import Gate
+from bohm.endpoints.prices import Tariff
 from bohm.endpoints.responses import LONGEST_WAIT
 from bohm.endpoints.secrets import Secrets
-from bohm.endpoints.settings import MAX_CONCURRENCY, EndpointSettings, Price
+from bohm.endpoints.settings import MAX_CONCURRENCY, EndpointSettings
 from bohm.endpoints.transport import Transport
 from bohm.errors import BohmError
 from bohm.identity import digest
@@ -56,7 +57,7 @@ class ServedModel:
     tool: ModelTool
     id: str
     upstream: Upstream
-    price: Price | None
+    tariff: Tariff
     counts_streams: bool = True  # until its server refuses to
     _rest: float = 0
     _rests_until: float = 0

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from aiohttp import web
 
-from bohm.endpoints.budget import Spend
+from bohm.endpoints.budget import NOTHING
 from bohm.endpoints.faults import Fault, Stopped
 from bohm.endpoints.replies import Reply
 from bohm.errors import suggest
@@ -175,10 +175,7 @@ class Relay:
         service, conversation, last = self._service, self._conversation, attempts[-1]
         # A model that the client did not wait for was picked all the same. One that was down has no outcome.
         has_tool = self._is_answered or last.outcome is None
-        charged = Spend()
-        for attempt in attempts:
-            charged = charged.plus(attempt.charged)
-        sent, received = zip(*(attempt.tokens for attempt in attempts), strict=True)
+        charged = sum((attempt.charged for attempt in attempts), NOTHING)
         route = Route(
             route_id=self._route_id,
             config_id=self._cell.config_id,
@@ -192,17 +189,20 @@ class Relay:
             status=last.outcome.status if isinstance(last.outcome, Reply) and last.outcome.status != "ok" else None,
             session=self._chat.session,
             text=service.secrets.scrub(self._text) if service.stores_text and self._is_first else None,
-            prompt_tokens=_total(sent),
-            completion_tokens=_total(received),
+            prompt_tokens=_total([attempt.used.prompt_tokens for attempt in attempts]),
+            completion_tokens=_total([attempt.used.completion_tokens for attempt in attempts]),
             cost=_total([attempt.cost for attempt in attempts]),
             latency=sum(attempt.latency for attempt in attempts),
+            model=last.model.tool.model,
             marks=self._marks,
-            charged=charged._asdict(),
+            charged={"calls": charged.calls, "tokens": charged.tokens, "money": charged.money},
             time=self._time,
         )
         is_plain = len(attempts) == 1 and not isinstance(last.outcome, Fault)
         steps = (a.as_step(route, self._cell.driver, place, service.stores_text) for place, a in enumerate(attempts))
         service.store(self._cell, route, [] if is_plain else list(steps))
+        if service.budget:
+            service.budget.confirm(charged)
 
 
 def _total(parts: Sequence[_Number | None]) -> _Number | None:

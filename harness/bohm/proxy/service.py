@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
 
+from bohm.endpoints.budget import Budget
 from bohm.endpoints.faults import Stopped
 from bohm.endpoints.secrets import Secrets
 from bohm.proxy.conversations import Conversations
@@ -14,8 +15,6 @@ from bohm.proxy.models import ServedModel
 from bohm.proxy.refusal import Refusal, invalid
 from bohm.proxy.tickets import UNANSWERED, Ticket
 from bohm.records import CellState, Feedback, Keep, Route, Step
-from bohm.store.collected import Collected
-from bohm.study.preparation import budget_of
 from bohm.study.settings import Study
 from bohm.tables.sql import Connection
 
@@ -26,14 +25,14 @@ class Service:
         study: Study,
         models: Mapping[str, ServedModel],
         learner: Learner,
+        budget: Budget | None,
         secrets: Secrets,
         stores_text: bool,
         stored: Connection,
         keep: Keep,
     ) -> None:
         self.models, self.learner, self.secrets = models, learner, secrets
-        self.stores_text, self._keep = stores_text, keep
-        self.budget = budget_of(study, Collected(stored))
+        self.stores_text, self.budget, self._keep = stores_text, budget, keep
         served = Served(stored, study.name)
         time, known = served.next_time(), served.config_ids()
         self.cells = {

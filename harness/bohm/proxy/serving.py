@@ -16,6 +16,7 @@ from typing import Self
 from bohm.actors.tools.model import ModelTool
 from bohm.background import in_background
 from bohm.endpoints.address import secrets_of
+from bohm.endpoints.prices import Tariffs
 from bohm.endpoints.secrets import Secrets
 from bohm.errors import BohmError
 from bohm.policy.live import Policy
@@ -29,8 +30,10 @@ from bohm.proxy.server import ProxyServer
 from bohm.proxy.service import Service
 from bohm.proxy.settings import StudyToServe, model_tools
 from bohm.store.access import reading
+from bohm.store.collected import Collected
 from bohm.store.journal import journalling
 from bohm.study.file import StudySource, database_for, load_study
+from bohm.study.money import budget_of, tariffs_of
 from bohm.study.settings import Study
 
 log = logging.getLogger(__name__)
@@ -110,14 +113,16 @@ def serve(
     settings = load_study(study, StudyToServe)
     database, tools = database_for(study, settings, db), model_tools(settings)
     secrets = secrets_of(settings.endpoints, tools.values())
-    models = _connected(settings, tools, secrets)
+    tariffs = tariffs_of(settings)
+    models = _connected(settings, tariffs, tools, secrets)
     learner = _learner(policy, models, explore, at_random)
     with ExitStack() as stack:
         listener = stack.enter_context(listen(host, port, bool(key)))
         journal = stack.enter_context(journalling(database))
         with reading(database) as stored:
             stored.execute("SET threads = 1")  # each thread would hold its own buffers
-            service = Service(settings, models, learner, secrets, store_text, stored, journal.add)
+            budget = budget_of(settings, tariffs, Collected(stored), journal.add)
+            service = Service(settings, models, learner, budget, secrets, store_text, stored, journal.add)
         stack.enter_context(closing(service.conversations))
         server = ProxyServer(service, Door(key, max_requests, int(max_body_mb * 2**20)), journal)
         resources = stack.pop_all()
@@ -135,13 +140,11 @@ def serve(
     return proxy
 
 
-def _connected(study: Study, tools: dict[str, ModelTool], secrets: Secrets) -> dict[str, ServedModel]:
+def _connected(study: Study, tariffs: Tariffs, tools: dict[str, ModelTool], secrets: Secrets) -> dict[str, ServedModel]:
     used = dict.fromkeys(tool.endpoint for tool in tools.values())
     upstreams = {name: Upstream(name, study.endpoints[name], secrets) for name in used}
     return {
-        name: ServedModel(
-            tool, tool_id(tool, secrets), upstreams[tool.endpoint], study.prices[tool.endpoint, tool.model]
-        )
+        name: ServedModel(tool, tool_id(tool, secrets), upstreams[tool.endpoint], tariffs[tool.endpoint, tool.model])
         for name, tool in tools.items()
     }
 

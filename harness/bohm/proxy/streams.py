@@ -23,7 +23,7 @@ class EventReader:
         self._text = ""  # its end
         self._call_id: object = None
         self._finish: object = None
-        self._usage: object = None
+        self._usage: dict[str, object] = {}
         self._is_done = False
         self.has_begun = False
         self.error: str | None = None  # the event that ended it
@@ -59,7 +59,7 @@ class EventReader:
         if not self.is_finished:
             return Fault("down", "the stream ended before the reply did")
         choice = {"finish_reason": self._finish, "message": {"content": "…"}}
-        return read_response(200, orjson.dumps({"choices": [choice], "usage": self._usage}).decode(), {})
+        return read_response(200, orjson.dumps({"choices": [choice], **self._usage}).decode(), {})
 
     def _passes(self, event: str) -> bool:
         if self.error is not None:
@@ -75,7 +75,8 @@ class EventReader:
             self.error = data
             return False
         self.has_begun = True
-        self._usage = chunk.get("usage") or self._usage
+        if chunk.get("usage"):
+            self._usage = {name: chunk.get(name) for name in ("usage", "service_tier")}
         match chunk.get("choices"):
             case [dict(choice), *_]:
                 return self._note(choice, data)

@@ -1,5 +1,6 @@
 """What a database holds already, as a run needs it in order to do only what is missing."""
 
+import pickle
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from bohm.records import Billed
 from bohm.store.access import reading_or_empty
 from bohm.tables.sql import Connection, literal
 
@@ -25,16 +27,20 @@ class Routed(NamedTuple):
 
 
 class PaidCalls(NamedTuple):
-    """Paid calls. Where a server gave no token counts, the bytes sent and received stand in as an upper bound."""
+    """Where a server gave no token counts, the bytes sent and received stand in as an upper bound."""
 
-    role: str
-    actor: str
     endpoint: str
     model: str
     attempts: int
-    prompt_tokens: int
-    completion_tokens: int
-    price: tuple[float, float] | None
+    tokens: int
+    cost: float | None  # at the stored prices
+    billed: Billed
+
+
+class UsualReply(NamedTuple):
+    role: str
+    actor: str
+    model: str
     mean_completion: float | None
 
 
@@ -43,7 +49,9 @@ class StoredReply(NamedTuple):
     status: Any
     latency: float | None
     cost: float | None
-    follows_up: bool | None
+    billed: Billed | None
+    batch: str | None = None
+    follows_up: bool | None = True
 
 
 class ReplyCache:
@@ -51,19 +59,19 @@ class ReplyCache:
 
     def __init__(self) -> None:
         self._file = sqlite3.connect("")
-        self._file.execute(f"CREATE TABLE replies (call_id TEXT PRIMARY KEY, {', '.join(StoredReply._fields)})")
+        self._file.execute("CREATE TABLE replies (call_id TEXT PRIMARY KEY, reply, follows_up)")
 
-    def add(self, rows: Iterable[tuple[Any, ...]]) -> None:
+    def put(self, call_id: str, reply: StoredReply) -> None:
         """Format 1 kept some outages as replies. What was stored since for the same request stands in their place."""
-        self._file.executemany(
-            f"""INSERT INTO replies VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO
-                UPDATE SET ({", ".join(StoredReply._fields)}) = (?2, ?3, ?4, ?5, ?6) WHERE follows_up ISNULL""",
-            rows,
+        self._file.execute(
+            """INSERT INTO replies VALUES (?1, ?2, ?3)
+               ON CONFLICT DO UPDATE SET (reply, follows_up) = (?2, ?3) WHERE follows_up ISNULL""",
+            [call_id, pickle.dumps(reply), reply.follows_up],
         )
 
     def get(self, call_id: str) -> StoredReply | None:
-        row = self._file.execute("SELECT * FROM replies WHERE call_id = ?", [call_id]).fetchone()
-        return row and StoredReply(*row[1:])
+        row = self._file.execute("SELECT reply FROM replies WHERE call_id = ?", [call_id]).fetchone()
+        return pickle.loads(row[0]) if row else None
 
     def close(self) -> None:
         self._file.close()
@@ -71,6 +79,17 @@ class ReplyCache:
 
 def _listed(values: Iterable[str]) -> str:
     return f"""(SELECT unnest(from_json({literal(orjson.dumps(list(values)).decode())}, '["VARCHAR"]')))"""
+
+
+def _batches_out(study: str) -> str:
+    return f"""SELECT batch, study, endpoint, server, model, file_id, max(batch_id) AS batch_id, min(time) AS time
+               FROM batch_log WHERE study = {literal(study)} GROUP BY ALL HAVING NOT bool_or(is_over)"""
+
+
+def _lines_out(study: str) -> str:
+    """Those of which no result is stored. A kill may have come halfway through a batch's."""
+    return f"""FROM batch_line_log SEMI JOIN ({_batches_out(study)}) USING (batch)
+               ANTI JOIN call_log USING (batch, call_id) ANTI JOIN attempt_log USING (batch, call_id)"""
 
 
 class Collected:
@@ -134,10 +153,12 @@ class Collected:
     def copy_replies(self, actors: Iterable[str], problems: Iterable[tuple[str, str]], cache: ReplyCache) -> None:
         """These actors' replies on these pairs of a benchmark and a problem id."""
         self._connection.execute(f"""
-            SELECT call_id, reply, status, latency, cost, follows_up FROM call_log WHERE actor IN {_listed(actors)}
+            SELECT call_id, reply, status, latency, cost, billed, batch, follows_up FROM call_log
+            WHERE actor IN {_listed(actors)}
             AND concat_ws(chr(10), benchmark, problem) IN {_listed(map(chr(10).join, problems))}""")
         while rows := self._connection.fetchmany(2048):
-            cache.add(rows)
+            for id, raw, status, latency, cost, billed, *rest in rows:
+                cache.put(id, StoredReply(raw, status, latency, cost, billed and Billed(**billed), *rest))
 
     def dearest_calls(self, study: str) -> dict[str, float]:
         """By function."""
@@ -148,31 +169,47 @@ class Collected:
         """What the study's functions have said that they cost."""
         return float(self._rows(f"SELECT coalesce(sum(cost), 0) FROM call_log WHERE study = {literal(study)}")[0][0])
 
-    def charged_by_proxies(self, study: str) -> tuple[float, float, float]:
-        """Calls, tokens and money."""
-        [(calls, tokens, money)] = self._rows(f"""
-            SELECT sum(charged.calls), sum(charged.tokens), sum(charged.money) FROM route_log
-            SEMI JOIN (FROM cell_log WHERE origin = 'proxy' AND study = {literal(study)}) USING (config_id)""")
-        return calls or 0, tokens or 0, money or 0
+    def charged_by_proxies(self, study: str) -> list[float]:
+        ours = f"SEMI JOIN (FROM cell_log WHERE origin = 'proxy' AND study = {literal(study)}) USING (config_id)"
+        return self._spend(f"SELECT charged.* FROM route_log {ours}")
 
-    def usage(self, study: str) -> list[PaidCalls]:
+    def in_doubt(self, study: str) -> list[float]:
+        """What calls may have cost that were on their way at a kill, or were never answered."""
+        return self._spend(f"""SELECT unnest(arg_max({{calls: calls, tokens: tokens, money: money}}, sequence))
+                               FROM hold_log WHERE study = {literal(study)} GROUP BY holder""")
+
+    def in_batches(self, study: str) -> list[float]:
+        """The most that the calls still out in batches can cost."""
+        return self._spend(f"SELECT 1 AS calls, tokens, money FROM ({_lines_out(study)})")
+
+    def _spend(self, parts: str) -> list[float]:
+        return [total or 0 for total in self._rows(f"SELECT sum(calls), sum(tokens), sum(money) FROM ({parts})")[0]]
+
+    def paid(self, study: str) -> list[PaidCalls]:
         # In two parts, so that the long columns are read only where they are needed.
         rows = self._rows(f"""
             WITH ours AS NOT MATERIALIZED (FROM call_log WHERE endpoint NOTNULL AND study = {literal(study)}),
             paid AS (
-                SELECT role, actor, endpoint, model, prompt_tokens AS sent, completion_tokens AS received,
-                       completion_tokens FROM ours WHERE prompt_tokens NOTNULL AND completion_tokens NOTNULL
+                SELECT endpoint, model, billed, prompt_tokens AS sent, completion_tokens AS received
+                FROM ours WHERE prompt_tokens NOTNULL AND completion_tokens NOTNULL
                 UNION ALL
-                SELECT role, actor, endpoint, model, coalesce(prompt_tokens, strlen(request)),
-                       coalesce(completion_tokens, strlen(reply)), NULL
+                SELECT endpoint, model, billed, coalesce(prompt_tokens, strlen(request)),
+                       coalesce(completion_tokens, strlen(reply))
                 FROM ours WHERE prompt_tokens ISNULL OR completion_tokens ISNULL
                 UNION ALL
-                SELECT role, actor, endpoint, model, coalesce(prompt_tokens, 0), coalesce(completion_tokens, 0), NULL
+                SELECT endpoint, model, billed, coalesce(prompt_tokens, 0), coalesce(completion_tokens, 0)
                 FROM attempt_log WHERE study = {literal(study)})
-            SELECT role, actor, endpoint, model, count(*), sum(sent), sum(received),
-                   CASE WHEN input NOTNULL THEN (input, output) END, avg(completion_tokens)
-            FROM paid LEFT JOIN (FROM prices WHERE study = {literal(study)}) USING (endpoint, model) GROUP BY ALL""")
-        return [PaidCalls(*row) for row in rows]
+            SELECT endpoint, model, count(*), sum(sent + received), sum(priced(sent, received, billed, p)),
+                   sum(coalesce(billed.input, sent)), sum(coalesce(billed.cached_input, 0)),
+                   sum(coalesce(billed.cache_write, 0)), sum(coalesce(billed.output, received)), sum(billed.listed)
+            FROM paid LEFT JOIN (FROM prices WHERE study = {literal(study)}) p USING (endpoint, model)
+            GROUP BY endpoint, model, billed.listed ISNULL""")
+        return [PaidCalls._make([*row[:5], Billed(*row[5:])]) for row in rows]
+
+    def usage(self, study: str) -> list[UsualReply]:
+        rows = self._rows(f"""SELECT role, actor, model, avg(completion_tokens) FROM call_log
+                              WHERE study = {literal(study)} GROUP BY ALL""")
+        return [UsualReply(*row) for row in rows]
 
     def served_by(self, study: str) -> list[tuple[str, str, str, str | None]]:
         """Each actor and model that was asked for, with the model and fingerprint that answered."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from bohm.actors.backends import Body, Exchange, Member, totals
+from bohm.actors.backends import Body, Exchange, Member, bill, totals
 from bohm.actors.tool import Tool
 from bohm.endpoints.faults import Stopped, UnknownOutcome
 from bohm.endpoints.replies import Reply
@@ -91,7 +91,8 @@ class Answerer:
             trial,
             grade,
             **ids,
-            **totals([call, *follow_ups], "prompt_tokens", "completion_tokens", "cost", "latency"),
+            **bill([call, *follow_ups]),
+            **totals([call, *follow_ups], "latency"),
             status=reply.status if reply.status in _NO_ANSWER else grade.status.value,
             response=reply.text,
             reasoning=reply.reasoning or split_reasoning(reply.text)[0] or None,

@@ -3,17 +3,31 @@
 from dataclasses import dataclass
 from functools import partial
 from secrets import token_hex
-from typing import Any
+from typing import Any, NamedTuple
 
 from bohm.actors.backends import Backend, Body, Exchange, Member, PaidFailure
 from bohm.endpoints.client import Request
 from bohm.endpoints.faults import Fault, Stopped
-from bohm.endpoints.replies import Reply, billed
+from bohm.endpoints.prices import Tariff
+from bohm.endpoints.replies import Reply, without_completion
 from bohm.records import Call, FailedAttempt, Keep
-from bohm.store.collected import ReplyCache
+from bohm.store.collected import ReplyCache, StoredReply
 from bohm.study.design import Trial
 from bohm.study.members import Members
 from bohm.study.tally import Tally
+
+
+class Place(NamedTuple):
+    """What a call is for."""
+
+    call_id: str
+    role: str
+    actor: str
+    benchmark: str
+    problem: str
+    endpoint: str | None
+    model: str
+    batch: str | None = None
 
 
 class Caller:
@@ -36,7 +50,7 @@ class Caller:
         assert member.backend
         if not ((row := self._replies.get(call_id)) and (reply := member.backend.read(row.raw, row.status))):
             return None
-        reply.latency, reply.cost = row.latency, row.cost
+        reply.latency, reply.cost, reply.billed = row.latency, row.cost, row.billed
         return Exchange(call_id, body, reply, is_new=False, follows_up=bool(row.follows_up))
 
     async def make(self, trial: Trial, member: Member[Any], role: str, call_id: str, body: Body) -> Reply:
@@ -44,59 +58,64 @@ class Caller:
         assert backend
         if trial.repeat and isinstance(seed := body.get("seed"), int):  # or each repeat would be the same
             body = body | {"seed": seed + trial.repeat}
-        place: dict[str, Any] = {"call_id": call_id, "study": self._study, "role": role, "actor": member.name}
-        place |= {"endpoint": backend.endpoint, "model": backend.model}
-        request = self.request(trial, backend, body, partial(self._failed_attempt, backend, place))
+        place = Place(call_id, role, member.name, trial.benchmark, trial.problem.id, backend.endpoint, backend.model)
+        request = Request(
+            backend.model,
+            backend.encode(body),
+            body.get("max_tokens", 0),
+            backend.tariff,
+            trial.priority,
+            partial(self.store_fault, place, backend.tariff),
+            (trial.benchmark, trial.problem.id) in self._failed_before,
+            body.get("service_tier"),
+        )
         try:
-            reply = await self.send(backend, request)
+            reply = await self.send(backend, place, request)
         except PaidFailure as failure:
             # Under an id of its own, so that it counts as spent and is never taken for the reply.
-            self._store(trial, backend, place | {"call_id": token_hex(8)}, request, failure.bill)
+            self.store(place._replace(call_id=token_hex(8)), request, failure.bill)
             raise failure.error from None
-        self._store(trial, backend, place, request, reply)
+        self.store(place, request, reply)
         if role == "answer":  # a driver may yet read it back
-            self._replies.add([(call_id, reply.raw, reply.status, reply.latency, reply.cost, True)])
+            self._replies.put(call_id, StoredReply(reply.raw, reply.status, reply.latency, reply.cost, reply.billed))
         return reply
 
-    def _store(self, trial: Trial, backend: Backend, place: dict[str, Any], request: Request, reply: Reply) -> None:
-        self._tally.add(place["actor"], backend, len(request.body), reply)
-        self._keep(
-            Call(
-                **place,
-                benchmark=trial.benchmark,
-                problem=trial.problem.id,
-                request=self.secrets.scrub(request.body.decode()),
-                reply=reply.raw,
-                status=reply.status,
-                served_model=reply.served_model,
-                fingerprint=reply.fingerprint,
-                prompt_tokens=reply.prompt_tokens,
-                completion_tokens=reply.completion_tokens,
-                cost=reply.cost,
-                latency=reply.latency,
-                attempts=reply.attempts,
-                follows_up=True,
-            )
-        )
-
-    def request(self, trial: Trial, backend: Backend, body: Body, on_fault: Any) -> Request:
-        failed_before = (trial.benchmark, trial.problem.id) in self._failed_before
-        encoded, cap = backend.encode(body), body.get("max_tokens", 0)
-        return Request(backend.model, encoded, cap, backend.price, trial.priority, on_fault, failed_before)
-
-    async def send(self, backend: Backend, request: Request) -> Reply:
+    async def send(self, backend: Backend, place: Place, request: Request) -> Reply:
         return await backend.send(request)
 
-    def _failed_attempt(self, backend: Backend, place: dict[str, Any], fault: Fault) -> None:
-        """Stored at once, since it counts against a budget, and the server may have billed it."""
-        sent, received = billed(fault.raw)
-        if sent:
-            self._tally.bill(backend, sent, received := received or 0)
-        self._keep(FailedAttempt(**place, reason=fault.message, prompt_tokens=sent, completion_tokens=received))
+    def store(self, place: Place, request: Request, reply: Reply) -> None:
+        call = Call(
+            **place._asdict(),
+            study=self._study,
+            request=self.secrets.scrub(request.body.decode()),
+            reply=reply.raw,
+            status=reply.status,
+            served_model=reply.served_model,
+            fingerprint=reply.fingerprint,
+            prompt_tokens=reply.prompt_tokens,
+            completion_tokens=reply.completion_tokens,
+            billed=reply.billed,
+            cost=reply.cost,
+            latency=reply.latency,
+            attempts=reply.attempts,
+            follows_up=True,
+        )
+        self._keep(call)
+        self._tally.add(call, request.tariff, reply)
+
+    def store_fault(self, place: Place, tariff: Tariff, fault: Fault) -> None:
+        """At once, since it counts against a budget, and the server may have billed it."""
+        used = without_completion(fault.raw)
+        if used.prompt_tokens:
+            used.completion_tokens = used.completion_tokens or 0
+            self._tally.bill(tariff, tariff.billed(used, bool(place.batch)))
+        fields = {name: value for name, value in place._asdict().items() if name not in ("benchmark", "problem")}
+        fields |= {name: getattr(used, name) for name in ("prompt_tokens", "completion_tokens", "billed")}
+        self._keep(FailedAttempt(**fields, study=self._study, reason=fault.message))
 
 
 class OfflineCaller(Caller):
-    async def send(self, backend: Backend, request: Request) -> Reply:
+    async def send(self, backend: Backend, place: Place, request: Request) -> Reply:
         raise Stopped("no stored reply")
 
 

@@ -18,10 +18,11 @@ from bohm.errors import BohmError
 from bohm.present import Result, Table, listed, progress_bar
 from bohm.records import Answer, Record
 from bohm.study.answers import Answerer
-from bohm.study.caller import Caller
+from bohm.study.caller import Caller, Place
 from bohm.study.design import StudyCell, Trial
 from bohm.study.file import StudySource, database_for, load_study
 from bohm.study.members import missing_keys, withheld_note
+from bohm.study.money import tariffs_of
 from bohm.study.preparation import Prepared, discard, prepared
 from bohm.study.route import RouteRunner
 from bohm.study.tally import Tally
@@ -60,6 +61,8 @@ def check(study: StudySource, *, progress: bool = True) -> CheckResult:
     if missing := missing_keys(settings):
         raise BohmError("\n".join(missing))
 
+    tariffs_of(settings)  # which refuses a budget that lacks a price
+
     async def try_all() -> CheckResult:
         unbudgeted = settings.model_copy(update={"budget": type(settings.budget)()})
         async with prepared(unbudgeted, database_for(study, settings, None), discard, progress) as ready:
@@ -96,7 +99,7 @@ class _Prober(Caller):
     def stored(self, member: Member[Any], call_id: str, body: Body) -> Exchange | None:
         return None
 
-    async def send(self, backend: Backend, request: Request) -> Reply:
+    async def send(self, backend: Backend, place: Place, request: Request) -> Reply:
         if not (name := backend.endpoint):
             return await backend.send(request)
         hasty = self._settings[name].model_copy(update={"retries": min(self._settings[name].retries, 2)})
@@ -151,7 +154,9 @@ class _Probes:
             other = "max_completion_tokens" if field == "max_tokens" else "max_tokens"
             raise BohmError(f'a cap of {PROBE_CAP} tokens was ignored. Set max_tokens_field = "{other}".')
         capped = "keeps to its token cap" if reply.status == "truncated" else "ended before the cap, which is untested"
-        return f"answers, and {capped}" + ("" if reply.prompt_tokens else "; it reports no token counts")
+        assert model.backend
+        price = model.backend.tariff.source if reply.prompt_tokens else "it reports no token counts"
+        return f"answers, and {capped}; {price}"
 
     async def _tool(self, tool: Member[Tool]) -> str:
         await self._answers.score(self._trial, tool.name)

@@ -69,8 +69,9 @@ def record_manifest(design: Design, stored: Collected, keep: Keep) -> str:
     time = max(now(), last + timedelta(microseconds=1)) if last else now()
     run: dict[str, Any] = {"run_id": (run_id := token_hex(8)), "study": study.name, "time": time}
     keep(RunStart(**run, version=metadata.version("bohm-harness"), settings=stored_settings(design)))
-    for (endpoint, model), price in study.prices.items():
-        keep(PriceQuote(**run, endpoint=endpoint, model=model, **(price.model_dump() if price else {})))
+    for (endpoint, model), tariff in design.members.wiring.tariffs.items():
+        rates, provider = dict(tariff.price or {}), tariff.listing.provider.id if tariff.listing else None
+        keep(PriceQuote(**run, endpoint=endpoint, model=model, provider=provider, **rates))
     known = stored.problem_keys()
     for trial in (trial for trial in design.trials if not trial.repeat and trial.key not in known):
         problem = trial.problem

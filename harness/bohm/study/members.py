@@ -16,6 +16,7 @@ from bohm.attribution.hierarchy import Hierarchy
 from bohm.endpoints.address import Address, secrets_of
 from bohm.endpoints.budget import Budget
 from bohm.endpoints.client import Endpoint
+from bohm.endpoints.prices import Tariffs
 from bohm.endpoints.secrets import Secrets
 from bohm.endpoints.settings import ModelSettings
 from bohm.errors import BohmError
@@ -88,7 +89,11 @@ def missing_keys(study: Study) -> list[str]:
 
 @asynccontextmanager
 async def connected(
-    study: Study, budget: Budget | None, announce: Callable[[str], None], dearest: dict[str, float] | None = None
+    study: Study,
+    tariffs: Tariffs,
+    budget: Budget | None,
+    announce: Callable[[str], None],
+    dearest: dict[str, float] | None = None,
 ) -> AsyncIterator[Members]:
     secrets = secrets_of(study.endpoints, study.models.values())
     for tool in study.tools.values():
@@ -100,7 +105,7 @@ async def connected(
         }
         for endpoint in endpoints.values():
             stack.push_async_callback(endpoint.close)
-        wiring = Wiring(endpoints, secrets, study.prices, budget, dearest or {})
+        wiring = Wiring(endpoints, secrets, tariffs, budget, dearest or {})
 
         def member(section: str, actor: Actor) -> Member[Any]:
             with _named(f"{section}.{actor.name}", secrets):

@@ -20,7 +20,8 @@ from bohm.study.caller import Caller
 from bohm.study.design import Design, Trial
 from bohm.study.file import StudySource, database_for, load_study
 from bohm.study.members import connected
-from bohm.study.preparation import budget_of, discard
+from bohm.study.money import budget_of, tariffs_of
+from bohm.study.preparation import discard
 from bohm.study.settings import Study
 from bohm.study.tally import Tally
 
@@ -60,7 +61,8 @@ async def _judged(
         journal = stack.enter_context(journalling(db))
         grader, replies = await stack.enter_async_context(Grader()), stack.enter_context(closing(ReplyCache()))
         with collected(db) as stored:
-            members = await stack.enter_async_context(connected(study, budget_of(study, stored), log.warning))
+            budget = budget_of(study, tariffs := tariffs_of(study), stored, journal.add)
+            members = await stack.enter_async_context(connected(study, tariffs, budget, log.warning))
             places = {(benchmark, answer.problem.id) for answer in answers}
             stored.copy_replies([members.judges[benchmark].name], places, replies)
         interrupts.halt = members.stop

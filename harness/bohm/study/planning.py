@@ -11,6 +11,7 @@ from bohm.background import Interrupts
 from bohm.present import Result, Table
 from bohm.study.file import StudySource, database_for, load_study
 from bohm.study.members import missing_keys, withheld_note
+from bohm.study.money import price_sources
 from bohm.study.preparation import Prepared, discard, prepared
 from bohm.study.rehearsal import PlanLine, Rehearsal
 
@@ -145,6 +146,6 @@ def plan(study: StudySource, db: str | Path | None = None, *, progress: bool = T
 def _notes(ready: Prepared) -> Iterator[str]:
     if withheld := ready.design.members.withheld:
         yield withheld_note(withheld)
-    for unit, limit in ready.design.study.budget:
-        if ready.budget and limit is not None:
-            yield f"Budget: {getattr(ready.budget.spent, unit):,.10g} of {limit:,} in {unit} is spent."
+    yield from price_sources(ready.design.members.wiring.tariffs)
+    if budget := ready.budget:
+        yield from (f"Budget of {limit:,} in {unit}: {budget.status(unit)}." for unit, limit in budget.limits.items())

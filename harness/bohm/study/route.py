@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from bohm.actors.backends import totals
+from bohm.actors.backends import bill, totals
 from bohm.actors.driver import Conduct, Offer
 from bohm.actors.episode import Episode, ToolUse, each
 from bohm.attribution.agent_sampling import choose_menus
@@ -68,7 +68,7 @@ class RouteRunner:
         for number, use in enumerate(_flattened(conduct.uses)):
             if (route_id, number) not in self._workload.steps:
                 self._keep(self._step(cell, route_id, number, use))
-        spent = totals(calls, "prompt_tokens", "completion_tokens", "latency", "cost")
+        spent = bill(calls) | totals(calls, "latency")
         if spent["latency"] is not None:
             spent["latency"] += conduct.waited
         self._keep(
@@ -136,7 +136,7 @@ class RouteRunner:
             endpoint=backend.endpoint if backend else None,
             model=backend.model if backend else None,
             latency=use.work.latency,
-            **totals(calls, "prompt_tokens", "completion_tokens", "cost"),
+            **bill(calls),
         )
 
     def _needed(self, uses: Sequence[ToolUse]) -> set[str]:

@@ -124,8 +124,8 @@ async def _run(
         complete=not missing and not journal.fault,
         simulated=any(endpoint.settings.simulated for endpoint in members.wiring.endpoints.values()),
         calls=tally.calls,
-        tokens=None if tally.uncounted else tally.tokens,
-        cost=None if tally.unpriced else tally.cost,
+        tokens=tally.tokens if tally.is_counted else None,
+        cost=tally.cost if tally.is_priced else None,
         problems=troubles.summary(needs_calls=bool(missing and offline)),
     )
 

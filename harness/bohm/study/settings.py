@@ -107,8 +107,6 @@ class Study(Settings):
             price = self.prices[model.endpoint, model.model]
             if model.price and model.price != price:
                 raise ValueError(f"{field}.price: {model.model} has another price elsewhere in the study. Keep one.")
-            if self.budget.money is not None and price is None:
-                raise ValueError(f"{field}.price: budget.money needs every price. Add {{ input = …, output = … }}.")
         self.hierarchy  # noqa: B018  (a group that clashes with a tool's name is refused now)
         return self
 

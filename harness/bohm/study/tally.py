@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from bohm.actors.backends import Backend
+from bohm.endpoints.prices import Tariff
 from bohm.endpoints.replies import Reply
+from bohm.records import Call
 
 # No tokenizer packs this many bytes into a token, over a whole prompt.
 MOST_BYTES_PER_TOKEN = 8
@@ -23,33 +24,32 @@ class Tally:
     calls: int = 0
     tokens: int = 0
     cost: float = 0.0
-    uncounted: int = 0
-    unpriced: int = 0
+    is_counted: bool = True
+    is_priced: bool = True
     reused: set[str] = field(default_factory=set)  # those whose stored replies were used
     _doubts: Counter[tuple[str, str]] = field(default_factory=Counter)
     _served: dict[tuple[str, str], set[tuple[str, str | None]]] = field(default_factory=lambda: defaultdict(set))
 
-    def bill(self, backend: Backend, prompt_tokens: int, completion_tokens: int) -> None:
-        self.tokens += prompt_tokens + completion_tokens
-        self.cost += backend.price.of(prompt_tokens, completion_tokens) if backend.price else 0
-        self.unpriced += backend.price is None
+    def bill(self, tariff: Tariff, reply: Reply) -> None:
+        cost = tariff.cost(reply.bill)
+        self.tokens += (reply.prompt_tokens or 0) + (reply.completion_tokens or 0)
+        self.cost += cost or 0
+        self.is_counted &= reply.bill is not None
+        self.is_priced &= cost is not None
 
-    def add(self, name: str, backend: Backend, sent: int, reply: Reply) -> None:
-        if not backend.endpoint:
+    def add(self, call: Call, tariff: Tariff, reply: Reply) -> None:
+        if not call.endpoint:
             self.cost += reply.cost or 0
             return
         self.calls += 1
-        if reply.prompt_tokens is None or reply.completion_tokens is None:
-            self.uncounted += 1
-            self.unpriced += 1
-        else:
-            self.bill(backend, reply.prompt_tokens, reply.completion_tokens)
-            if reply.prompt_tokens > 1000 and sent > MOST_BYTES_PER_TOKEN * reply.prompt_tokens:
-                self._doubts[name, "cut"] += 1
+        self.bill(tariff, reply)
+        name = call.actor
+        if 1000 < (reply.prompt_tokens or 0) < len(call.request) / MOST_BYTES_PER_TOKEN:
+            self._doubts[name, "cut"] += 1
         if reply.status != "ok":
             self._doubts[name, reply.status] += 1
         if reply.served_model:
-            self.note_server(name, backend.model, reply.served_model, reply.fingerprint)
+            self.note_server(name, call.model, reply.served_model, reply.fingerprint)
 
     def note_server(self, name: str, model: str, served_model: str, fingerprint: str | None) -> None:
         self._served[name, model].add((served_model, fingerprint))

@@ -13,17 +13,22 @@ SELECT * EXCLUDE (active) FROM (
 ) WHERE active;
 
 CREATE VIEW prices AS
-SELECT study, endpoint, model, input, output FROM price_log
+SELECT study, endpoint, model, input, output, coalesce(cached_input, input) AS cached_input,
+       coalesce(cache_write, input) AS cache_write, provider FROM price_log
 QUALIFY row_number() OVER (PARTITION BY study, endpoint, model ORDER BY time DESC) = 1;
 
-CREATE MACRO priced(prompt_tokens, completion_tokens, input, output) AS
-(prompt_tokens * input + completion_tokens * output) / 1e6;
+-- A price that the study gives holds for all its calls, earlier ones too. One from a provider's list is of its time.
+CREATE MACRO priced(prompt_tokens, completion_tokens, billed, price) AS CASE
+    WHEN billed.listed NOTNULL AND (price.input ISNULL OR price.provider NOTNULL) THEN billed.listed
+    WHEN billed ISNULL THEN (prompt_tokens * price.input + completion_tokens * price.output) / 1e6
+    ELSE (billed.input * price.input + billed.cached_input * price.cached_input
+          + billed.cache_write * price.cache_write + billed.output * price.output) / 1e6 END;
 
 -- An imported route that names no problem is a problem of its own, which no other driver shares.
 CREATE MACRO numbered(driver, place) AS driver || '#' || (place + 1);
 
 CREATE VIEW calls AS
-SELECT c.* EXCLUDE (cost, follows_up), coalesce(c.cost, priced(prompt_tokens, completion_tokens, p.input, p.output)) AS cost
+SELECT c.* EXCLUDE (cost, follows_up), coalesce(c.cost, priced(prompt_tokens, completion_tokens, billed, p)) AS cost
 FROM call_log c LEFT JOIN prices p USING (study, endpoint, model);
 
 CREATE VIEW problems AS
@@ -35,7 +40,7 @@ CREATE VIEW answers AS
 WITH p AS MATERIALIZED (FROM problems)
 SELECT p.study, p.benchmark, p.problem, p.context, t.tool.name AS tool, a.passed, a.status, a.reason, a.extracted,
        a.response, a.reasoning, a.prompt_tokens, a.completion_tokens,
-       coalesce(a.cost, priced(a.prompt_tokens, a.completion_tokens, m.input, m.output)) AS cost, a.latency, a.time,
+       coalesce(a.cost, priced(a.prompt_tokens, a.completion_tokens, a.billed, m)) AS cost, a.latency, a.time,
        a.answer_id, a.call_id, coalesce(a.repeat, 0) AS repeat, coalesce(a.score, a.passed::DOUBLE) AS score, a.key_passed
 FROM (SELECT study, benchmark, tool, max(repeats) AS repeats
       FROM (SELECT study, benchmark, unnest(tools) AS tool, repeats FROM cell_settings) GROUP BY ALL) t
@@ -49,7 +54,7 @@ SELECT study, benchmark, problem, context, tool, passed,
 FROM outcome_log QUALIFY row_number() OVER (PARTITION BY outcome_id ORDER BY passed NULLS LAST) = 1;
 
 CREATE VIEW step_history AS
-SELECT s.* REPLACE (coalesce(s.cost, priced(s.prompt_tokens, s.completion_tokens, m.input, m.output)) AS cost)
+SELECT s.* REPLACE (coalesce(s.cost, priced(s.prompt_tokens, s.completion_tokens, s.billed, m)) AS cost)
 FROM step_log s
 LEFT JOIN (FROM (SELECT DISTINCT config_id, study FROM cell_log) JOIN prices USING (study)) m USING (config_id, endpoint, model);
 
@@ -72,7 +77,7 @@ SELECT c.study, c.driver, c.benchmark, r.problem, r.kind, r.menu, r.tool,
        CASE WHEN t.is_uncounted IS NOT true THEN r.completion_tokens + coalesce(t.completion_tokens, 0) END
            AS completion_tokens,
        CASE WHEN t.is_unpriced IS NOT true THEN coalesce(t.cost, 0) + coalesce(
-           r.cost, CASE WHEN len(r.call_ids) = 0 THEN 0 END, priced(r.prompt_tokens, r.completion_tokens, m.input, m.output)
+           r.cost, CASE WHEN len(r.call_ids) = 0 THEN 0 END, priced(r.prompt_tokens, r.completion_tokens, r.billed, m)
        ) END AS cost,
        r.latency, c.simulated, r.sequence, r.config_id, r.problem_key, r.answer_id, r.call_ids,
        coalesce(r.repeat, 0) AS repeat, coalesce(f.score, r.score, r.passed::DOUBLE, a.score, a.passed::DOUBLE) AS score,

@@ -122,8 +122,9 @@ FROM outcomes JOIN sizes USING (study, benchmark, basis)
 GROUP BY study, benchmark, tool, basis, planned
 ORDER BY study, benchmark, basis, CASE WHEN basis = 'answers' THEN pass_rate END DESC, tool;
 
--- Every reply that was paid for, also under settings that have since changed.
+-- Every reply that was paid for, by a run or a proxy, also under settings that have since changed.
 CREATE VIEW costs AS
+WITH proxies AS (SELECT DISTINCT config_id, study FROM cell_log WHERE origin = 'proxy')
 SELECT study, role, actor, model, count(*) AS calls,
        CASE WHEN count(prompt_tokens) = count(*) THEN sum(prompt_tokens) END::BIGINT AS prompt_tokens,
        CASE WHEN count(completion_tokens) = count(*) THEN sum(completion_tokens) END::BIGINT AS completion_tokens,
@@ -134,8 +135,14 @@ FROM (
     SELECT study, role, actor, model, prompt_tokens, completion_tokens, cost, latency FROM calls
     UNION ALL
     SELECT study, role, actor, model, prompt_tokens, completion_tokens,
-           priced(prompt_tokens, completion_tokens, input, output), NULL
-    FROM attempt_log LEFT JOIN prices USING (study, endpoint, model) WHERE prompt_tokens NOTNULL
+           priced(prompt_tokens, completion_tokens, billed, p), NULL
+    FROM attempt_log LEFT JOIN prices p USING (study, endpoint, model) WHERE prompt_tokens NOTNULL
+    UNION ALL  -- a proxy's route has steps only if a model failed
+    SELECT study, 'serve', tool, model, prompt_tokens, completion_tokens, cost, latency
+    FROM route_log JOIN proxies USING (config_id) ANTI JOIN step_log USING (config_id, route_id)
+    UNION ALL
+    SELECT study, 'serve', tool, model, prompt_tokens, completion_tokens, cost, latency
+    FROM step_log JOIN proxies USING (config_id) WHERE NOT error OR prompt_tokens IS DISTINCT FROM 0
 ) GROUP BY study, role, actor, model ORDER BY ALL;
 
 -- All that went wrong other than a wrong answer. A failure from before a cell's settings last changed is past.
