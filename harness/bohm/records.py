@@ -1,4 +1,4 @@
-"""What a study or a proxy stores. Each record is a row of the table that it names; docs/traces.md has the columns."""
+"""What a study or a proxy stores. Each record is a row of the table that it names; see store/columns.toml."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -1,12 +1,10 @@
 import csv
 import json
 import shutil
-from dataclasses import fields
-from pathlib import Path
 
 import pytest
 
-from bohm.analysis import Cell, replay
+from bohm.analysis import replay
 from bohm.errors import BohmError
 from bohm.ingest.importing import import_files
 from scripted import rows
@@ -19,11 +17,6 @@ def test_the_command_prints_the_librarys_result_the_same_each_time(cli, four, fo
     promised = "study driver benchmark problems bohm shapley shapley_interval tau top_pick top_share top_is_best nodes"
     assert set(promised.split()) <= json.loads(first)["cells"][0].keys()
     assert json.loads(first)["summary"]["delta"] == four.summary.delta
-
-
-def test_the_manual_names_every_field_of_a_cell():
-    manual = (Path(__file__).parents[2] / "docs" / "method.md").read_text("utf-8")
-    assert [field.name for field in fields(Cell) if f"`{field.name}`" not in manual] == []
 
 
 def test_flags_reach_the_replay_and_are_saved_with_it(cli, four_drivers, tmp_path):

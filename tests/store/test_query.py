@@ -101,18 +101,6 @@ def test_a_foreign_logs_deployed_route_stands_in_for_the_full_menu(db):
     assert {row["tool"]: row["shapley"] for row in query(db, QUERIES["shapley"]).to_json()} == {"a": 1, "b": 0}
 
 
-def test_the_docs_describe_every_view_and_table_with_exactly_its_columns(trace):
-    page = (ROOT / "docs" / "traces.md").read_text("utf-8")
-    sections = dict(re.findall(r"^### `(\w+)`\n(.*?)(?=^##|\Z)", page, re.MULTILINE | re.DOTALL))
-    schema = {name: columns for name, _, columns in query(trace).rows}
-    assert sections.keys() == schema.keys()
-    for name, text in sections.items():
-        listed = re.findall(
-            r"`(\w+)`", "".join(re.findall(r"^(?:\| `[^|]*|Columns: .*?\.$)", text, re.MULTILINE | re.DOTALL))
-        )
-        assert sorted(listed) == sorted(schema[name]), name
-
-
 def test_json_is_a_list_of_row_objects_with_no_nan(cli, trace):
     sql = (
         "SELECT 1 a, 2 a, 'nan'::DOUBLE n, 1.5 d, ['x'] l, TIMESTAMPTZ '2026-01-02 03:00:00+01' t, {'k': 1 / 0} s; -- !"

@@ -7,10 +7,12 @@ from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from bohm.cli.options import ForceOption
 from bohm.cli.output import Format, FormatOption, emit
 from bohm.errors import BohmError
 from bohm.present import Result, Table
@@ -84,10 +86,20 @@ def demo(
         bool, typer.Option("--full", help="The paper's size: 5 drivers × 7 benchmarks × 100 problems.")
     ] = False,
     agent: Annotated[bool, typer.Option("--agent", help="An agent with five tools: which earn their place?")] = False,
+    serve: Annotated[
+        bool,
+        typer.Option("--serve", help="Only keep the models up, and write their study file, to try other commands."),
+    ] = False,
+    force: ForceOption = False,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Run a whole study on simulated models, with no key or network."""
-    from bohm.simulated import demo
+    from bohm.simulated import demo, demo_models
+
+    if serve:
+        with demo_models(study := db.with_suffix(".toml"), full=full, agent=agent, force=force) as url:
+            print(f"The simulated models of {study} are at {url}, until Ctrl-C. Try: bohm check {study}", flush=True)
+            Event().wait()
 
     next_steps = {
         f"bohm replay {db}": "every cell in detail",

@@ -56,7 +56,8 @@ def problems(count: int) -> list[dict[str, object]]:
 def message(request: dict[str, Any]) -> dict[str, Any]:
     """The invented agent's next turn."""
     problem = _PROBLEM.search(request["messages"][0]["content"])
-    assert problem
+    if not problem:
+        return {"content": "I am simulated, and can only work out the demo's orders."}
     order, number = int(problem[1]), int(problem[2])
     offered = [tool["function"]["name"] for tool in request.get("tools", ())]
     results = {turn["tool_call_id"]: int(turn["content"]) for turn in request["messages"] if turn["role"] == "tool"}

@@ -1,6 +1,7 @@
 """The demo's studies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,6 +10,7 @@ import orjson
 from aiohttp import web
 
 from bohm.errors import BohmError
+from bohm.files import check_replaceable, creating, replacing
 from bohm.simulated import agent_world, world
 from bohm.simulated.server import completion, json_response, serving
 from bohm.study.running import Run, run
@@ -22,18 +24,43 @@ def demo(db: str | Path = "demo.duckdb", *, full: bool = False, agent: bool = Fa
 
     With `agent`, it is one agent with five tools, of which one is harmful, one useless and two redundant.
     """
+    with TemporaryDirectory(prefix="bohm-") as folder, serving(_respond) as url:
+        return run(_study(url, Path(folder), full, agent), db, progress=progress)
+
+
+@contextmanager
+def demo_models(path: Path, *, full: bool = False, agent: bool = False, force: bool = False) -> Iterator[str]:
+    """Keep the demo's models up at the address given, and write their study file, so that any command can be tried."""
+    check_replaceable(path, force=force)
+    with serving(_respond) as url:
+        study = _study(url, path.absolute().with_name(f"{path.stem}-problems"), full, agent)
+        with replacing(path, force=force) as draft:
+            draft.write_text(_as_toml(study), "utf-8")
+        yield url
+
+
+def _as_toml(table: dict[str, Any], heading: str = "") -> str:
+    values = [
+        f"{key} = {orjson.dumps(value).decode()}\n" for key, value in table.items() if not isinstance(value, dict)
+    ]
+    inner = [_as_toml(value, f"{heading}{key}.") for key, value in table.items() if isinstance(value, dict)]
+    return "".join([f"\n[{heading[:-1]}]\n" if heading and values else "", *values, *inner])
+
+
+def _study(url: str, folder: Path, full: bool, agent: bool) -> dict[str, Any]:
+    """The settings, with the problems written into `folder`."""
     if agent and full:
         raise BohmError("--full is the paper's study, which has no agent. Give either --full or --agent.")
-    with TemporaryDirectory(prefix="bohm-") as folder, serving(_respond) as url:
 
-        def benchmark(name: str, problems: list[dict[str, object]]) -> dict[str, object]:
-            (path := Path(folder, f"{name}.jsonl")).write_bytes(b"\n".join(map(orjson.dumps, problems)))
-            return {"kind": "custom", "path": path, "grader": "number"}
+    def benchmark(name: str, problems: list[dict[str, object]]) -> dict[str, object]:
+        # The same problems are written every time, so a file that is there is left as it is.
+        with suppress(FileExistsError), creating(folder / f"{name}.jsonl") as draft:
+            draft.write_bytes(b"\n".join(map(orjson.dumps, problems)))
+        return {"kind": "custom", "path": str(folder / f"{name}.jsonl"), "grader": "number"}
 
-        # The port changes from run to run, but the server does not.
-        server = {"base_url": url, "same_as": "http://127.0.0.1/simulated", "simulated": True, "concurrency": 64}
-        study = _of_an_agent(benchmark) if agent else _of_picks(benchmark, full)
-        return run(study | {"endpoints": {"simulated": server}}, db, progress=progress)
+    # The port changes from run to run, but the server does not.
+    server = {"base_url": url, "same_as": "http://127.0.0.1/simulated", "simulated": True, "concurrency": 64}
+    return {"endpoints": {"simulated": server}} | (_of_an_agent(benchmark) if agent else _of_picks(benchmark, full))
 
 
 def _model(name: str, price: float) -> dict[str, object]:
@@ -45,6 +72,7 @@ def _of_picks(benchmark: _Benchmark, full: bool) -> dict[str, Any]:
     return {
         "name": "demo",
         "problems": problems,
+        "coalitions": "all" if full else "decisive",
         "read_back": True,
         "drivers": {name: _model(name, 0.2) for name in list(world.DRIVERS)[:drivers]},
         "tools": {
@@ -61,7 +89,12 @@ def _of_an_agent(benchmark: _Benchmark) -> dict[str, Any]:
         "problems": 80,
         "drivers": {"clerk": _model("clerk", 1.0) | {"steps": 4}},
         "tools": {
-            tool.__name__: {"function": tool, "version": "1", "group": group, "concurrency": 8}
+            tool.__name__: {
+                "function": f"{tool.__module__}:{tool.__name__}",
+                "version": "1",
+                "group": group,
+                "concurrency": 8,
+            }
             for tool, group in agent_world.TOOLS.items()
         },
         "benchmarks": {"orders": benchmark("orders", agent_world.problems(PROBLEMS))},
@@ -70,6 +103,8 @@ def _of_an_agent(benchmark: _Benchmark) -> dict[str, Any]:
 
 async def _respond(request: web.BaseRequest) -> web.Response:
     body = orjson.loads(sent := await request.read())
+    if body.get("stream"):
+        return json_response({"error": {"message": "The simulated models answer only in one piece."}}, 400)
     if body["model"] == "simulated-clerk":
         return json_response(completion(body["model"], prompt_tokens=len(sent) // 4, **agent_world.message(body)))
     return json_response(completion(body["model"], world.reply(body), len(body["messages"][-1]["content"]) // 4))

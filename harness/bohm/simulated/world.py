@@ -81,8 +81,9 @@ def problems(topic: str, count: int) -> list[dict[str, object]]:
 def reply(request: dict[str, Any]) -> str:
     """What the invented model says to a chat request."""
     model, prompt = request["model"].removeprefix("simulated-"), request["messages"][-1]["content"]
-    problem = _PROBLEM.search(prompt)
-    assert problem
+    problem = _PROBLEM.search(str(prompt))
+    if not problem or problem[1] not in TOPICS:
+        return 'I am simulated, and can only do exercises such as "Exercise 1 on sums. Add 17 and 25."'
     topic, first, second = problem[1], int(problem[2]), int(problem[3])
     key, column = _SUMS[topic][1](first, second), TOPICS.index(topic)
     if model in TOOLS:
