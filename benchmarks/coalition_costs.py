@@ -1,180 +1,137 @@
-"""What `decisive` saves, and how close `sampled` comes, for simulated drivers choosing among real models' answers.
+"""What `decisive` saves, and how close `sampled` comes, for drivers that pick among real models' answers.
 
-python benchmarks/coalition_costs.py MATRICES
+python benchmarks/coalition_costs.py MATRICES [--tools 5 10] [--problems 100] [--studies 60] [--calls N]
 
-MATRICES is a folder of long-form pass matrices (problem, model, passed). Those with too few models are left out.
+MATRICES is a folder of long-form pass matrices (problem, model, passed). Each study takes some of a matrix's models as
+its tools, and draws its problems at random. The drivers are simulated, but for those of the SmolLM2 trace.
+
+Error is the root mean square distance from the exact values of the same problems, in standard errors over problems.
+"Covers" is how often a tool's 95% interval holds its value over all problems, and "width" is that of the intervals
+against those from every menu. "Said" is the width that the result itself reports. Calls include the deployed one.
 """
 
 import argparse
-import time
-from collections import defaultdict
-from math import comb
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from bohm.analysis.resampling import RESAMPLES, intervals
-from bohm.attribution.sampling import estimate_shapley, is_decisive
+from bohm.analysis.resampling import Resamples, intervals
+from bohm.analysis.sampled_picks import precision
+from bohm.attribution.menus import members, reconciled
+from bohm.attribution.picker_game import PickerGame
+from bohm.attribution.picker_sampling import decisive_menus, default_calls, draw_menus
+from bohm.attribution.shapley import shapley_values
 
-DRIVERS = ["fixed ranking", "noisy", "position-biased", "swayed by the menu", "uniform"]
-STUDY_SIZE = 100
-STARTING_CALLS = 30  # the simpler estimators get this many on average, with no cap on any one problem
-REFERENCE_ORDERS = 1000  # stand in for the exact values past 10 tools; their own error counts against every estimator
-
-
-def members(menus, tools):
-    return np.asarray(menus)[:, None] >> np.arange(tools) & 1
-
-
-def mask(passed):
-    return int(passed @ (1 << np.arange(len(passed))))
+TRACE = Path(__file__).parent.parent / "traces" / "smollm2_mmlu.csv"
+USUAL = ["fixed ranking", "noisy", "position-biased", "swayed by the menu", "uniform"]
+CONTRARY = ["contrary on odd menus", "follows a decoy", "wrong on short menus", "invalid without its favourite"]
+POPULATION = 4000  # simulated problems, from which the studies of one choice of tools draw theirs
+POPULATIONS = 2  # for each matrix
 
 
-def mean_gains(value, tools, count, random):
-    """What each tool adds on arrival, over `count` random orders of the tools, and the menus that this takes."""
-    orders = random.permuted(np.tile(np.arange(tools), (count, 1)), axis=1)
-    menus = (1 << orders).cumsum(axis=1).ravel()
-    gains = np.diff(value(menus).reshape(orders.shape), axis=1, prepend=0)
-    return np.bincount(orders.ravel(), gains.ravel()) / count, menus
+def simulated_picks(kind, scores, places, random):
+    """(problems, menus). The driver knows the tools' reputations, and has an inkling of who passed."""
+    problems, tools = scores.shape
+    held = members(np.arange(1 << tools, dtype=np.uint64), tools).astype(np.float32)
+    rates, sizes = scores.mean(0), held.sum(1, keepdims=True)
+    liking = 0.7 * (rates - rates.mean()) / rates.std() + 0.5 * scores + random.normal(size=scores.shape)
+    liking = liking[:, None].astype(np.float32)
+    if kind in ("noisy", "uniform"):
+        noise = -np.log(random.standard_exponential((problems, *held.shape), np.float32) + 1e-30)
+        liking = noise + liking if kind == "noisy" else noise
+    elif kind == "position-biased":
+        shown = np.where(held, places[:, None].astype(np.int8), tools)
+        liking = np.where(shown == shown.min(2, keepdims=True), liking + 1.5, liking)
+    elif kind == "swayed by the menu":
+        liking = liking + held @ random.normal(scale=0.5, size=(problems, tools, tools)).astype(np.float32)
+    elif kind == "contrary on odd menus":
+        liking = np.where(sizes % 2, -liking, liking)
+    elif kind == "follows a decoy":  # each tool lends its neighbour appeal
+        liking = liking + 3 * np.roll(held, 1, axis=1) * (np.arange(tools) % 2).astype(np.float32)
+    elif kind == "wrong on short menus":
+        liking = np.where(sizes <= 3, liking - 5 * scores[:, None].astype(np.float32), liking)
+    picks = np.where(held, liking, -np.inf).argmax(2)
+    if kind == "invalid without its favourite":
+        picks[(random.random(picks.shape) < 0.5) & (held[:, rates.argmax()] == 0) & (sizes[:, 0] > 1)] = -1
+    picks[:, 0] = -1
+    return picks
 
 
-class Game:
-    """One problem and a simulated driver, which knows the tools' reputations and has an inkling of who passed."""
-
-    def __init__(self, kind, passed, reputation, noise, random):
-        self.kind, self.passed, self.noise, self.tools = kind, passed, noise, len(passed)
-        self.liking = 0.7 * reputation + 0.5 * passed + random.normal(size=self.tools)
-        self.sway = random.normal(scale=0.5, size=(self.tools, self.tools))
-        self.salt = random.integers(1 << 62) | 1
-
-    def pick(self, menus):
-        held = members(menus, self.tools)
-        noise = self.noise[(np.asarray(menus) * self.salt >> 40) % len(self.noise)]  # the same for the same menu
-        scores = np.where(held, self.liking, -np.inf)
-        if self.kind == "noisy":
-            scores += noise
-        elif self.kind == "position-biased":  # each menu is shuffled, and its first tool gains
-            scores[np.arange(len(held)), np.where(held, noise, -np.inf).argmax(axis=1)] += 1.5
-        elif self.kind == "swayed by the menu":
-            scores += held @ self.sway
-        elif self.kind == "uniform":
-            scores += noise - self.liking
-        return scores.argmax(axis=1)
-
-    def value(self, menus):
-        return self.passed[self.pick(menus)]
-
-    def exact(self, random):
-        if self.tools > 10:
-            return mean_gains(self.value, self.tools, REFERENCE_ORDERS, random)[0]
-        menus = np.arange(1, 1 << self.tools)
-        sizes = np.bitwise_count(menus)[:, None].astype(int)
-        share = np.array([1 / (self.tools * comb(self.tools - 1, size)) for size in range(self.tools)] + [0])
-        return self.value(menus) @ np.where(members(menus, self.tools), share[sizes - 1], -share[sizes])
+def outcomes(scores, picks):
+    return np.where(picks >= 0, np.take_along_axis(scores, picks, 1), 0)
 
 
-def sampled(game, calls, random):
-    estimate = estimate_shapley(game.passed.tolist(), calls, int(random.integers(1 << 62)))
-    asked, picks = set(), None
-    try:
-        while True:
-            batch = estimate.send(picks)
-            asked.update(batch)
-            picks = game.pick(batch).tolist()
-    except StopIteration as done:
-        return done.value, asked
+def study(scores, places, picks, calls, random):
+    """The game that a study of these problems would find."""
+    draws = [draw_menus(row, calls, int(random.integers(1 << 62))) for row in scores.tolist()]
+    case = np.repeat(np.arange(len(draws)), [*map(len, draws)])
+    menu, chance = map(np.array, zip(*(draw for row in draws for draw in row), strict=True))
+    problems = np.arange(len(scores))
+    return PickerGame(problems, scores, places, picks[:, -1], case, menu.astype(np.uint64), chance, picks[case, menu])
 
 
-def permutations(game, orders, random):
-    values, menus = mean_gains(game.value, game.tools, orders, random)
-    return values, decisive(game, menus)
-
-
-def ranking(game, orders, random):
-    """The values that the driver's ranking implies, corrected by `orders` random orders."""
-    menu, order, asked = (1 << game.tools) - 1, [], []
-    while menu:
-        asked.append(menu)
-        order.append(int(game.pick([menu])[0]))
-        menu ^= 1 << order[-1]
-    values = np.zeros(game.tools)
-    for place in np.flatnonzero(game.passed[order]):
-        values[order[place]] += 1 / (place + 1)
-        values[order[:place]] -= 1 / (max(place, 1) * (place + 1))
-    if not orders:
-        return values, decisive(game, asked)
-
-    def departure(menus):
-        return game.value(menus) - game.passed[order][members(menus, game.tools)[:, order].argmax(axis=1)]
-
-    correction, menus = mean_gains(departure, game.tools, orders, random)
-    return values + correction, decisive(game, [*asked, *menus])
-
-
-def decisive(game, menus):
-    passing = game.passed.tolist()
-    return {menu for menu in map(int, menus) if is_decisive(menu, passing)}
-
-
-def affordable_orders(estimator, games, random):
-    """The number of orders at which the estimator's mean calls come nearest to STARTING_CALLS."""
-    costs = [np.mean([len(estimator(game, orders, random)[1]) for game in games[:50]]) for orders in range(1, 13)]
-    return 1 + int(np.abs(np.array(costs) - STARTING_CALLS).argmin())
-
-
-def score(estimates, exact, random, studies=200):
-    """Error in standard errors over problems, and how often a 95% bootstrap interval holds the exact value."""
-    resamples = random.multinomial(STUDY_SIZE, np.full(STUDY_SIZE, 1 / STUDY_SIZE), RESAMPLES) / STUDY_SIZE
-    errors, population, same = [], [], []
-    for _ in range(studies):
-        errors.append((estimates - exact)[random.choice(len(exact), STUDY_SIZE, replace=False)].mean(axis=0))
-        study = random.choice(len(exact), STUDY_SIZE)
-        low, high = np.array(intervals(estimates[study].mean(axis=0), resamples @ estimates[study], STUDY_SIZE)).T
-        population.append((low <= exact.mean(axis=0)) & (exact.mean(axis=0) <= high))
-        same.append((low <= exact[study].mean(axis=0)) & (exact[study].mean(axis=0) <= high))
-    squared, variance = np.mean(np.square(errors), axis=0), exact.var(axis=0) / STUDY_SIZE
+def measured(game, exact, truth, resamples):
+    modelled, unbiased = game.shapley()
+    values, by_problem = reconciled(modelled, unbiased)
+    low, high = np.transpose(intervals(values, resamples.means(by_problem), resamples.units))
     return {
-        "error": np.sqrt(squared.sum() / variance.sum()),
-        "worst tool": np.sqrt(squared / variance).max(),
-        "covers population": np.mean(population),
-        "covers same problems": np.mean(same),
+        "calls": 1 + len(game.case) / len(exact),
+        "squared": np.square(values - exact.mean(0)).sum(),
+        "variance": exact.var(0, ddof=1).sum() / len(exact),
+        "covers": ((low <= truth) & (truth <= high)).mean(),
+        "width": np.sqrt(by_problem.var(0).sum() / exact.var(0).sum()),
+        "said": found.widening if (found := precision(game, modelled, unbiased)) else 1,
     }
 
 
-def compare(matrices, tools, budgets, problems, random):
-    rows = []
-    noise = random.gumbel(size=(1 << 16, tools))
-    for matrix in (matrix for matrix in matrices.values() if matrix.shape[1] >= tools):
-        outcomes = random.permutation(matrix[:, random.choice(matrix.shape[1], tools, replace=False)])[:problems]
-        rates = outcomes.mean(axis=0)
-        for kind in DRIVERS:
-            games = [Game(kind, passed, (rates - rates.mean()) / rates.std(), noise, random) for passed in outcomes]
-            exact = np.array([game.exact(random) for game in games])
-            estimators = {f"sampled, {calls} calls": (sampled, calls) for calls in budgets} | {
-                "permutations": (permutations, affordable_orders(permutations, games, random)),
-                "ranking alone": (ranking, 0),
-                "ranking + permutations": (ranking, affordable_orders(ranking, games, random)),
-            }
-            for name, (estimator, effort) in estimators.items():
-                began = time.process_time()
-                estimates, asked = zip(*(estimator(game, effort, random) for game in games), strict=True)
-                cost = {"CPU ms": 1000 * (time.process_time() - began) / len(games)}
-                cost |= {"mean calls": np.mean([*map(len, asked)]), "most calls": max(map(len, asked))}
-                rows.append({"driver": kind, "estimator": name} | score(np.array(estimates), exact, random) | cost)
-    combine = defaultdict(lambda: "mean", {"worst tool": "max", "most calls": "max"})
-    table = pd.DataFrame(rows).set_index(["driver", "estimator"])
-    return table.groupby(level=[0, 1], sort=False).agg({column: combine[column] for column in table})
+def table(rows):
+    means = pd.DataFrame(rows).groupby(["problems", "driver"], sort=False).mean().sort_index(level=0, kind="stable")
+    means.insert(1, "error", np.sqrt(means.pop("squared") / means.pop("variance")))
+    return means.round(3).to_string()
+
+
+def on_matrices(matrices, tools, options, random):
+    resamples = {size: Resamples.of(np.arange(size)) for size in options.problems}
+    for matrix in [*matrices.values()] * POPULATIONS:
+        scores = random.choice(matrix, POPULATION)[:, random.choice(matrix.shape[1], tools, replace=False)]
+        places = np.argsort(random.random(scores.shape)).astype(float)
+        for kind in options.drivers:
+            picks = simulated_picks(kind, scores, places, random)
+            exact = shapley_values(outcomes(scores, picks))
+            for size, _ in product(options.problems, range(options.studies // len(matrices) // POPULATIONS)):
+                rows = random.choice(POPULATION, size)
+                game = study(scores[rows], places[rows], picks[rows], options.calls or default_calls(tools), random)
+                yield {"problems": size, "driver": kind} | measured(game, exact[rows], exact.mean(0), resamples[size])
+
+
+def on_the_trace(calls, random, studies=200):
+    """Every menu of its 20 problems is known, so only the draws differ from study to study."""
+    for driver, routes in pd.read_csv(TRACE).query("kind == 'subset'").groupby("driver"):
+        names, problems = sorted(set(routes["tool"])), sorted(set(routes["problem"]))
+        scores, places = np.zeros((2, len(problems), len(names)))
+        picks = np.full((len(problems), 1 << len(names)), -1)
+        for route in routes.itertuples():
+            problem, shown = problems.index(route.problem), [names.index(name) for name in route.menu.split("|")]
+            picks[problem, sum(1 << tool for tool in shown)] = pick = names.index(route.tool)
+            scores[problem, pick] = route.passed
+            if len(shown) == len(names):
+                places[problem, shown] = range(len(names))
+        exact, resamples = shapley_values(outcomes(scores, picks)), Resamples.of(np.arange(len(problems)))
+        for _ in range(studies):
+            for name, order in (driver, places), (f"{driver}, order hidden", random.permuted(places, axis=1)):
+                game = study(scores, order, picks, calls or default_calls(len(names)), random)
+                yield {"problems": len(problems), "driver": name} | measured(game, exact, exact.mean(0), resamples)
 
 
 def savings(matrices, random, tools=5, menus=1000):
     """Driver calls a problem under `decisive`, the deployed route included, against the paper's 2**tools."""
-    every_pattern = [[passing >> tool & 1 for tool in range(tools)] for passing in range(1 << tools)]
-    cost = np.array([1 + sum(is_decisive(menu, scores) for menu in range(1 << tools)) for scores in every_pattern])
+    cost = np.array([1 + decisive_menus(row) for row in members(np.arange(1 << tools), tools).tolist()])
     rows = {}
     for name, matrix in matrices.items():
         chosen = (matrix[:, random.choice(matrix.shape[1], tools, replace=False)] for _ in range(menus))
-        calls = np.array([cost[outcomes @ (1 << np.arange(tools))].mean() for outcomes in chosen])
+        calls = np.array([cost[scores.astype(int) @ (1 << np.arange(tools))].mean() for scores in chosen])
         least, most = np.quantile(2**tools / calls, [0.05, 0.95])
         rows[name] = {"calls": calls.mean(), "saving": 2**tools / calls.mean(), "5% of menus": least, "95%": most}
     return pd.DataFrame(rows).T
@@ -183,22 +140,25 @@ def savings(matrices, random, tools=5, menus=1000):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("matrices", type=Path)
-    parser.add_argument("--problems", type=int, default=900, help="the most to take from each matrix")
+    parser.add_argument("--tools", type=int, nargs="*", default=[5, 10])
+    parser.add_argument("--problems", type=int, nargs="+", default=[100])
+    parser.add_argument("--drivers", nargs="+", default=USUAL + CONTRARY)
+    parser.add_argument("--studies", type=int, default=60, help="for each driver, size and number of tools")
+    parser.add_argument("--calls", type=int, help="sampled_calls, if not the default")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     random = np.random.default_rng(options.seed)
     tables = {path.name: pd.read_csv(path, dtype={"problem": str}) for path in sorted(options.matrices.glob("*.csv*"))}
     matrices = {
-        name: table.pivot(index="problem", columns="model", values="passed").to_numpy()
-        for name, table in tables.items()
-        if table["model"].nunique() >= 10
+        name: rows.pivot(index="problem", columns="model", values="passed").to_numpy(float)
+        for name, rows in tables.items()
+        if rows["model"].nunique() >= 10
     }
     print("decisive, over 1,000 random five-tool menus", savings(matrices, random).round(2), sep="\n")
-    for tools, budgets in [(10, [31]), (20, [31, 124])]:
-        print(
-            f"\n{tools} tools, simulated drivers, studies of {STUDY_SIZE} problems; the deployed route is not counted"
-        )
-        print(compare(matrices, tools, budgets, options.problems, random).round(3).to_string(), flush=True)
+    print("\nsampled, on the SmolLM2 trace", table(on_the_trace(options.calls, random)), sep="\n")
+    for tools in options.tools:
+        print(f"\nsampled, {tools} tools, simulated drivers")
+        print(table(on_matrices(matrices, tools, options, random)), flush=True)
 
 
 if __name__ == "__main__":

@@ -247,12 +247,13 @@ class ReadBack(Record):
 
 @row_of("estimate_log")
 class SampledMenus(Record):
-    """The end of one problem's sampling: an estimate for each tool, or for an agent the menus drawn at random."""
+    """The end of one problem's sampling: the menus drawn at random and, for a picker, each tool's score."""
 
     config_id: str
     problem_key: str
     repeat: int = 0
-    shapley: list[dict[str, Any]] = field(default_factory=list)
+    shapley: list[dict[str, Any]] = field(default_factory=list)  # format 1 stored an estimate in place of the rest
+    offered: list[dict[str, Any]] | None = None  # in the order shown
     draws: list[dict[str, Any]] | None = None
 
 

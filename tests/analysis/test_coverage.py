@@ -67,16 +67,6 @@ def test_a_study_that_stopped_before_any_route_still_shows(study, server, db):
     assert sum(cell.planned for cell in replay(db, by_context=True).cells) == 4
 
 
-def test_sampled_menus_give_a_labelled_estimate(study, db):
-    run(study(tools="abcde", problems=6, coalitions="sampled"), db)
-    result = replay(db)
-    means = rows(
-        db, "SELECT tool, avg(value) FROM (SELECT unnest(shapley, recursive := true) FROM estimate_log) GROUP BY 1"
-    )
-    assert result.cell().shapley == pytest.approx(dict(means))
-    assert result.cell().shapley_kind == "estimate" and "estimates" in repr(result)
-
-
 def test_a_missing_answer_only_narrows_the_comparison_of_tools(study, db):
     run(study(problems=10, coalitions="none"), db)
     with writing(db) as connection:

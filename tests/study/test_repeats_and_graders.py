@@ -89,7 +89,7 @@ def scored_by_tool(settings):
 @pytest.mark.parametrize("coalitions", ["decisive", "sampled"])
 def test_scores_give_the_same_shapley_values_however_the_menus_are_spared(study, server, db, coalitions):
     server.script = lambda body, _: None if menu_of(body) else body["model"]
-    bohm.run(scored_by_tool(study(problems=6, coalitions=coalitions)), db)
+    bohm.run(scored_by_tool(study(problems=6, coalitions=coalitions, sampled_calls=3)), db)
     spared = bohm.replay(db, seeds=2).cell().shapley
     assert rows(db, "SELECT DISTINCT score, passed, status FROM routes WHERE tool = 'a'") == [(0.75, False, "partial")]
     bohm.run(scored_by_tool(study(problems=6)), db)

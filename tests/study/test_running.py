@@ -10,7 +10,7 @@ import pytest
 from bohm.analysis import replay
 from bohm.errors import BohmError
 from bohm.study.running import run
-from scripted import error, menu_of, number_of, passes, picks, results, rows, says
+from scripted import menu_of, number_of, passes, picks, results, rows, says
 
 
 def shapley_of(db):
@@ -142,16 +142,6 @@ def test_decisive_gives_the_same_values_and_all_then_asks_only_for_the_rest(stud
     assert 0 < len(server.bodies) == 8 * 32 - cheap
     assert shapley_of(db) == values
     assert rows(db, "SELECT count(*), count(tool) FROM routes") == [(8 * 32, 8 * 32)]
-
-
-def test_sampled_twenty_tools_keeps_to_its_calls_and_resumes(study, server, db, quick_retries):
-    settings = study(tools="abcdefghijklmnopqrst", coalitions="sampled", sampled_calls=40, endpoint={"retries": 0})
-    server.script = lambda body, _: error(500) if len(server.bodies) == 120 else None
-    assert not run(settings, db).complete
-    assert run(settings, db).complete
-    assert max(Counter(number_of(body) for body in server.bodies if menu_of(body)).values()) <= 40 + 1 + 1
-    assert rows(db, "SELECT count(*) - count(DISTINCT route_id) FROM route_log") == [(0,)]
-    assert len(shapley_of(db)) == 20 and run(settings, db).calls == 0
 
 
 def test_menu_order_is_seeded_stored_and_fair_to_a_driver_that_takes_the_first(study, server, db):

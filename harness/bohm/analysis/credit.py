@@ -162,6 +162,7 @@ def _shapley(tree: Tree, shapley: ShapleyCredit, units: int) -> CellFields:
     group_spans = {path: found[0] for path, values in shapley.groups.items() if (found := spans(values))}
     return {
         "shapley_kind": shapley.kind,
+        "sampling": shapley.precision,
         "shapley": named(tree, shapley.tools.observed.tolist()),
         "shapley_interval": named(tree, spans(shapley.tools)),
         "group_shapley": {path: values.observed.item() for path, values in shapley.groups.items()} or None,

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from bohm.analysis.traces import Answers, Draws, Routes, Rows, Steps, Trace
+from bohm.analysis.traces import Answers, Draws, Estimates, Routes, Rows, Steps, Trace
 from bohm.attribution.arrays import Floats, Ints
 
 # A lattice of more tools takes over a million routes for one problem.
@@ -97,12 +97,8 @@ class Evidence:
         return lattice
 
     @cached_property
-    def estimates(self) -> Floats | None:
-        """(problems, tools): Shapley values from a picker's sampled menus."""
-        rows, tools = self._within(self.trace.estimates), len(self.tools)
-        if not (self.has_shapley and len(rows)):
-            return None
-        return means(rows.problem * tools + rows.tool, rows.value, len(self.problems) * tools).reshape(-1, tools)
+    def estimates(self) -> Estimates:
+        return self._within(self.trace.estimates)
 
     @cached_property
     def graded(self) -> tuple[Ints, Ints, Floats]:

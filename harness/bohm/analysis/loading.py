@@ -47,7 +47,7 @@ CREATE OR REPLACE TEMP TABLE replay_contexts AS
 SELECT context, row_number() OVER (ORDER BY context) - 1 AS code FROM (SELECT DISTINCT context FROM replay_routes);
 
 CREATE OR REPLACE TEMP TABLE replay_sampling AS
-SELECT cell, number, {_COPY}, coalesce(repeat, 0) AS repeat, shapley, draws
+SELECT cell, number, {_COPY}, coalesce(repeat, 0) AS repeat, shapley, offered, draws
 FROM estimate_log JOIN replay_cells USING (config_id)
 JOIN distinct_problems USING (study, problem_key) JOIN replay_problems USING (cell, same_as)
 WHERE coalitions = 'sampled' AND coalesce(repeat, 0) < repeats;
@@ -123,8 +123,10 @@ WHERE score NOTNULL ORDER BY ALL
 """
 
 _ESTIMATES = """
-SELECT cell, number AS problem, place AS tool, value
-FROM (SELECT cell, number, unnest(shapley, recursive := true) FROM replay_sampling) JOIN replay_tools USING (cell, tool)
+SELECT cell, number AS problem, copy, repeat::BIGINT AS repeat, place AS tool, position, shown.score, stored.value
+FROM (SELECT cell, number, copy, repeat, unnest(shapley) AS stored, unnest(offered) AS shown,
+             generate_subscripts(offered, 1) - 1 AS position FROM replay_sampling)
+JOIN replay_tools t USING (cell) WHERE t.tool = coalesce(shown.tool, stored.tool)
 ORDER BY ALL
 """
 

@@ -13,6 +13,7 @@ from bohm.analysis.gaps import Gap
 from bohm.analysis.logs.facts import Change
 from bohm.analysis.logs.findings import LogFindings
 from bohm.analysis.resampling import Interval
+from bohm.analysis.sampled_picks import SamplingPrecision
 from bohm.analysis.traces import ModelDoubt
 from bohm.attribution.settings import ETA
 from bohm.present import INCOMPLETE, INVALID_PICKS, MODEL_CHANGED, SIMULATED, Finding, Mark, Subject
@@ -202,6 +203,7 @@ class CellMeasures:
     shapley: Mapping[str, float] | None = None  # what each tool adds to the pass rate
     shapley_interval: Mapping[str, Interval] | None = None
     shapley_kind: Literal["exact", "approximate", "estimate"] | None = None
+    sampling: SamplingPrecision | None = None  # with a picker's sampled menus: what more calls would buy
     group_shapley: Mapping[str, float] | None = None  # from the game among the nodes of the group's level
     group_shapley_interval: Mapping[str, Interval] | None = None
 

@@ -10,6 +10,8 @@ from bohm.analysis.agents.assessing import Assessment
 from bohm.analysis.agents.games import group_values
 from bohm.analysis.evidence import Evidence
 from bohm.analysis.resampling import Resamples, Values
+from bohm.analysis.sampled_cases import whole_cases
+from bohm.analysis.sampled_picks import SamplingPrecision, estimated_shapley
 from bohm.attribution.agent_games import WholeGame
 from bohm.attribution.shapley import shapley_values
 
@@ -19,6 +21,7 @@ class ShapleyCredit:
     kind: Literal["exact", "approximate", "estimate"]
     tools: Values
     groups: Mapping[str, Values]  # by path, with one column each
+    precision: SamplingPrecision | None = None
 
 
 def shapley_credit(evidence: Evidence, resamples: Resamples, agent: Assessment | None) -> ShapleyCredit | None:
@@ -33,4 +36,8 @@ def shapley_credit(evidence: Evidence, resamples: Resamples, agent: Assessment |
         game = WholeGame(lattice[..., None], np.broadcast_to(np.uint64(0), lattice.shape))
         groups = {path: resamples.values(own) for path, own in group_values(game, evidence.trace.tree)}
         return ShapleyCredit("approximate" if assumed else "exact", tools, groups)
-    return None if evidence.estimates is None else ShapleyCredit("estimate", resamples.values(evidence.estimates), {})
+    if (cases := whole_cases(evidence)) is None:
+        return None
+    estimates, by_problem, precision = estimated_shapley(cases)
+    tools = Values(estimates, resamples.only(cases.evidence.problems).means(by_problem))
+    return ShapleyCredit("estimate", tools, {}, precision)

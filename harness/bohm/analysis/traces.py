@@ -95,10 +95,14 @@ class Answers(Rows):
 
 @dataclass(frozen=True)
 class Estimates(Rows):
-    """Shapley values from a picker's sampled menus."""
+    """Each tool in each repeat of a picker whose sampling is finished."""
 
+    copy: Ints
+    repeat: Ints
     tool: Ints
-    value: Floats
+    position: Ints  # in the order shown
+    score: Floats
+    value: Floats  # its Shapley value, which format 1 stored in place of the last two
 
 
 @dataclass(frozen=True)

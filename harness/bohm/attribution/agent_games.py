@@ -10,8 +10,9 @@ import numpy as np
 
 from bohm.attribution.agent_menu_fit import correction
 from bohm.attribution.agent_pooling import Pieces, cut_by_sway, pooled_shapley
-from bohm.attribution.agent_survey import Regions, Survey, members, sum_by
+from bohm.attribution.agent_survey import Survey
 from bohm.attribution.arrays import Floats, Ints, Masks
+from bohm.attribution.menus import Regions, members, sum_by
 from bohm.attribution.shapley import shapley_values
 
 _MOST_CONTEXTS = 32  # menus of the other groups at which the prediction of a group's value is corrected

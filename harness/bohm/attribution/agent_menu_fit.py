@@ -11,8 +11,9 @@ from math import sqrt
 
 import numpy as np
 
-from bohm.attribution.agent_survey import Survey, members, sum_by
+from bohm.attribution.agent_survey import Survey
 from bohm.attribution.arrays import Flags, Floats, Ints
+from bohm.attribution.menus import members, sum_by
 
 _DOUBT_PER_TOOL, _MOST_DOUBT = 0.1, 0.5  # the further a menu is from the full one, the less the search knows of it
 _LEAST_DRAWS, _LEAST_PER_SLOPE, _AMPLE_PER_SLOPE = 5, 3, 40

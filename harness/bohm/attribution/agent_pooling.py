@@ -14,8 +14,9 @@ from typing import Self
 
 import numpy as np
 
-from bohm.attribution.agent_survey import Regions, Survey, members, sum_by
+from bohm.attribution.agent_survey import Survey
 from bohm.attribution.arrays import Floats, Ints
+from bohm.attribution.menus import Regions, members, sum_by
 
 _MOST_SWAYING = 3  # each doubles the regions
 _SWAYS = 8.0  # the squared z that a tool must pass. A needless cut adds noise, but no bias

@@ -13,18 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bohm.attribution.menus import MAX_PLAYERS, Draw, leverage
 from bohm.errors import BohmError
 
-MAX_PLAYERS = 64
 _LEAST_ROUTES = 4  # the full menu, the empty one and two at random
 _REGIONS_PER_ROUTE = 4  # one route may predict many regions; this bounds the work
-
-
-class Draw(NamedTuple):
-    """A menu that was run because it was drawn at random, and the chance that it had of being among those drawn."""
-
-    menu: int
-    chance: float
 
 
 class Region(NamedTuple):
@@ -111,8 +104,8 @@ def _draws(players: int, count: int, run: Mapping[int, int], seed: int) -> list[
     sizes = np.arange(1, players)
     taken = np.bincount([menu.bit_count() for menu in run], minlength=players + 1)
     left = np.array([comb(players, size) - int(taken[size]) for size in sizes.tolist()], np.float64)
-    # How far an outcome at each size moves the values. No size gives more menus than it has, and others make that up.
-    influence = np.sqrt(1 / sizes + 1 / (players - sizes))
+    # No size gives more menus than it has, and the others make that up.
+    influence = np.array([leverage(players, size) for size in range(1, players)])
     order = np.argsort(left / influence)
     rate = ((count - (left[order].cumsum() - left[order])) / influence[order][::-1].cumsum()[::-1]).max()
     expected = np.minimum(left, rate * influence)

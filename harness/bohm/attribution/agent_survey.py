@@ -4,55 +4,16 @@ Estimates come as a figure for each case. Their mean is the estimate, and their 
 between problems and the luck of the draws, so that resampling problems gives an interval that includes sampling error.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from math import factorial
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
 
-from bohm.attribution.agent_sampling import MAX_PLAYERS, regions
+from bohm.attribution.agent_sampling import regions
 from bohm.attribution.arrays import Flags, Floats, Ints, Masks
-
-
-@dataclass(frozen=True)
-class Regions:
-    """Sets of menus, each those of one case that hold all of `present` and none of `absent`."""
-
-    case: Ints
-    present: Masks
-    absent: Masks
-
-    def where(self, rows: Ints) -> Self:
-        return type(self)(self.case[rows], self.present[rows], self.absent[rows])
-
-    def holding(self, menu: int) -> Flags:
-        return np.asarray((self.present & ~np.uint64(menu) | self.absent & np.uint64(menu)) == 0)
-
-    def mass(self) -> Floats:
-        """The chance that a menu is in each, when every size is equally likely."""
-        return _chances()[np.bitwise_count(self.present), np.bitwise_count(self.absent)]
-
-    def shapley(self, players: int) -> Floats:
-        """(regions, players): the Shapley values of the game that is worth 1 in the region and 0 elsewhere."""
-        present, absent = (np.bitwise_count(masks).astype(np.int64) for masks in (self.present, self.absent))
-        gains, losses = _chances()[present - 1, absent], _chances()[present, absent - 1]
-        return members(self.present, players) * gains[:, None] - members(self.absent, players) * losses[:, None]
-
-    def interactions(self, players: int, player: int) -> Floats:
-        """In that same game, each other player's Shapley value in what this one adds."""
-        tool = np.uint64(1 << player)
-        sign = np.select([self.present & tool > 0, self.absent & tool > 0], [1, -1])
-        released = Regions(self.case, self.present & ~tool, self.absent & ~tool)
-        return np.asarray(sign[:, None] * released.shapley(players))
-
-    def group_value(self, group: int, others: Sequence[int]) -> Floats:
-        """In that same game played by groups, whose members come and go together: one group's Shapley value."""
-        groups = np.array([group, *others], np.uint64)
-        present, absent = ((masks[:, None] & groups) > 0 for masks in (self.present, self.absent))
-        sign = np.select([(present & absent).any(1), present[:, 0], absent[:, 0]], [0, 1, -1])
-        return np.asarray(sign * _chances()[present[:, 1:].sum(1), absent[:, 1:].sum(1)])
+from bohm.attribution.menus import Regions, sum_by
 
 
 @dataclass(frozen=True)
@@ -84,7 +45,7 @@ class Survey:
         ]
         owner = np.repeat(np.arange(len(cuts)), [len(cut) for cut in cuts])
         present, absent, source, is_open = np.concatenate(cuts).T
-        found, routes = Regions(owner, present, absent), Regions(case, menu, menu ^ np.uint64((1 << players) - 1))
+        found, routes = Regions(owner, present, absent), Regions.single(players, case, menu)
         places = _places(routes, found)
         source = source.astype(np.int64) + starts[owner]
         return cls(players, len(cuts), routes, needed, chance, outcomes[order], found, places, source, is_open > 0)
@@ -114,23 +75,6 @@ class Survey:
             return sum_by(counted.case, worth(counted) * values[rows, None], self.cases)
 
         return summed(self.regions, predicted) + summed(self.routes, errors)
-
-
-def members(menus: Masks, players: int) -> Floats:
-    """One row a menu, with 1 for each player on it."""
-    as_bytes = np.ascontiguousarray(menus, "<u8").view(np.uint8).reshape(-1, 8)
-    return np.unpackbits(as_bytes, axis=1, count=players, bitorder="little").astype(np.float64)
-
-
-def sum_by(groups: Ints, rows: Floats, count: int) -> Floats:
-    return np.column_stack([np.bincount(groups, column, count) for column in rows.T])
-
-
-@cache
-def _chances() -> Floats:
-    """Entry (a, b): the chance that in a random order a given players come before another, and b given ones after."""
-    counts = range(MAX_PLAYERS + 1)
-    return np.array([[factorial(a) * factorial(b) / factorial(a + b + 1) for b in counts] for a in counts])
 
 
 @lru_cache(maxsize=4096)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from bohm.identity import digest
 from bohm.records import Billed
 from bohm.store.access import reading_or_empty
 from bohm.tables.sql import Connection, literal
@@ -42,6 +43,16 @@ class UsualReply(NamedTuple):
     actor: str
     model: str
     mean_completion: float | None
+
+
+class StoredEstimate(NamedTuple):
+    shapley: list[dict[str, Any]]
+    menus: list[list[str]]  # that it was made from
+
+
+def estimate_key(config_id: str, problem: str, statement: str, scores: Iterable[tuple[str, float]]) -> str:
+    """An estimate outlives a new grader, as long as every tool scores as it did."""
+    return digest(config_id, problem, statement, sorted({(tool, float(score)) for tool, score in scores}))
 
 
 class StoredReply(NamedTuple):
@@ -138,6 +149,23 @@ class Collected:
                   UNION ALL SELECT config_id, problem_key, repeat, 'sampled', NULL, '' FROM estimate_log)
             WHERE config_id IN {_listed(configs)} GROUP BY 1, 2, 3""")
         return {(config, key, repeat): Routed(*rest) for config, key, repeat, *rest in rows}
+
+    def estimates(self, configs: Iterable[str]) -> dict[str, StoredEstimate]:
+        """Those of format 1, by `estimate_key`."""
+        rows = self._rows(f"""
+            WITH estimated AS (FROM estimate_log WHERE len(shapley) > 0 AND config_id IN {_listed(configs)}),
+            scored AS (
+                SELECT config_id, problem_key, list((name, coalesce(score, passed::DOUBLE))) AS scores
+                FROM (SELECT config_id, unnest(tools, recursive := true) FROM cell_log) JOIN estimated USING (config_id)
+                JOIN answer_log a USING (problem_key, tool_id) WHERE coalesce(a.repeat, 0) = 0 GROUP BY ALL
+            ), shown AS (
+                SELECT config_id, problem_key, list(menu) AS menus
+                FROM route_log SEMI JOIN estimated USING (config_id, problem_key) WHERE kind = 'subset' GROUP BY ALL
+            )
+            SELECT config_id, problem, statement, scores, shapley, coalesce(menus, [])
+            FROM estimated JOIN scored USING (config_id, problem_key) JOIN problem_log USING (problem_key)
+            LEFT JOIN shown USING (config_id, problem_key)""")
+        return {estimate_key(*row[:4]): StoredEstimate(*row[4:]) for row in rows}
 
     def steps_without_a_route(self) -> set[tuple[str, int]]:
         """A kill may have come between the two."""

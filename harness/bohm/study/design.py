@@ -4,7 +4,7 @@ Paid replies are found by these ids, so a change to any recipe here makes users 
 """
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,6 +46,7 @@ class Trial:
 @dataclass(frozen=True, eq=False)
 class StudyCell:
     config_id: str
+    format_1_id: str  # differs with "sampled", whose default budget was larger
     driver: Member[Driver]
     benchmark: str
     coalitions: Coalitions
@@ -121,16 +122,20 @@ class Design:
         renamed = {name: shown.name for name, shown in self.shown.items() if shown.name != name}
         if renamed or study.order != "shuffled":
             tools += [renamed, study.order != "shuffled" and self._fixed_order]
-        config_id = digest(
-            [study.name, study.seed, driver.identity, sample.benchmark, grading],
-            tools,
-            [coalitions, coalitions == "sampled" and sampled_menus],
-            # What a driver that learns picks depends on its tree and on every earlier problem.
-            actor.in_order and [self.members.hierarchy.to_nested(), list(sample.problems)],
-        )
+
+        def id_with(budget: int) -> str:
+            return digest(
+                [study.name, study.seed, driver.identity, sample.benchmark, grading],
+                tools,
+                [coalitions, coalitions == "sampled" and budget],
+                # What a driver that learns picks depends on its tree and on every earlier problem.
+                actor.in_order and [self.members.hierarchy.to_nested(), list(sample.problems)],
+            )
+
+        ids = id_with(sampled_menus), id_with(study.sampled_calls or max(31, 31 * len(self.players) ** 2 // 100))
         reads_back = study.read_back and actor.reads_back
         seen = sum(actor.has_seen(problem.statement) for problem in sample.problems.values())
-        return StudyCell(config_id, driver, sample.benchmark, coalitions, sampled_menus, reads_back, seen)
+        return StudyCell(*ids, driver, sample.benchmark, coalitions, sampled_menus, reads_back, seen)
 
     def fixed_menus(self, cell: StudyCell) -> Iterator[tuple[RouteKind, int]]:
         """The routes that every trial of the cell has. Sampled menus come on top, and bring an agent's deployed one."""
@@ -138,6 +143,9 @@ class Design:
             yield "deployed", self.full_menu
         if cell.coalitions in ("all", "decisive"):
             yield from (("subset", menu) for menu in range(self.full_menu, -1 if cell.is_agent else 0, -1))
+
+    def menu_of(self, names: Iterable[str]) -> int:
+        return sum(1 << self.players.index(name) for name in names)
 
     def names(self, trial: Trial, menu: int) -> list[str]:
         """The menu's players, in the order shown."""

@@ -10,7 +10,7 @@ import orjson
 
 from bohm.actors.backends import Body, Exchange, Member
 from bohm.actors.driver import Conduct
-from bohm.attribution.sampling import is_decisive
+from bohm.attribution.picker_sampling import is_decisive, menus_to_draw
 from bohm.endpoints.budget import BYTES_PER_TOKEN
 from bohm.endpoints.faults import Stopped
 from bohm.endpoints.replies import Reply
@@ -99,6 +99,7 @@ class Rehearsal(RouteRunner):
         self.decisive_saves = [0, 0]  # at least, and at most
         self._routes = 0
         # An even split of passes and fails makes the most menus decisive.
+        self._best_scores = [float(player + 1) for player in range(len(ready.design.players))]
         self._worst_scores = [float(player % 2) for player in range(len(ready.design.players))]
 
     async def do(self, job: Job) -> None:
@@ -176,10 +177,8 @@ class Rehearsal(RouteRunner):
         if cell.is_agent:
             self.ledger.add(cell.driver, "turn", body, left, sure=True)
             self._foresee_turns(cell, trial, full, None, left)
-        else:
-            scores = self._known_scores(trial) or self._worst_scores
-            decisive = full - sum(2 ** scores.count(score) - 1 for score in set(scores))
-            self.ledger.add(cell.driver, "pick", body, min(left, decisive - self._routes), sure=False)
+        elif not self._known_scores(trial):
+            self.ledger.add(cell.driver, "pick", body, menus_to_draw(self._best_scores, left), sure=False)
 
     def _foresee_turns(self, cell: StudyCell, trial: Trial, menu: int, body: Body | None, routes: int = 1) -> None:
         """An agent may answer in the turn that it is at, or use every turn, and call each of its tools in each."""

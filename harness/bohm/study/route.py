@@ -1,25 +1,25 @@
 """One route from top to bottom, and the jobs that are made of routes."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from bohm.actors.backends import bill, totals
 from bohm.actors.driver import Conduct, Offer
 from bohm.actors.episode import Episode, ToolUse, each
 from bohm.attribution.agent_sampling import choose_menus
-from bohm.attribution.sampling import estimate_shapley, is_decisive
+from bohm.attribution.menus import Draw
+from bohm.attribution.picker_sampling import draw_menus, is_decisive
 from bohm.identity import digest
 from bohm.records import Keep, ReadBack, Route, RouteKind, SampledMenus, Step, repeated
+from bohm.store.collected import estimate_key
 from bohm.study.answers import Answerer
 from bohm.study.caller import Caller, TrialCalls
 from bohm.study.design import Design, StudyCell, Trial
 from bohm.study.workload import AnswerJob, Job, RouteJob, SamplingJob, Workload
 
 ROUTES_WITH_FRESH_TOOLS = 16  # at a time
-_Heard = TypeVar("_Heard")
-_Outcome = TypeVar("_Outcome")
 
 
 class RouteRunner:
@@ -161,27 +161,36 @@ class RouteRunner:
         self._keep(ReadBack(route_id=route_id, verdict=verdict, call_ids=[call.id for call in calls]))
 
     async def _sample_picks(self, cell: StudyCell, trial: Trial) -> None:
-        players = self._design.players
-
-        async def pick(menu: int) -> int | None:
-            tool = (await self.route(cell, trial, "subset", menu)).tool
-            return players.index(tool) if tool else None
-
-        estimator = estimate_shapley(await self._answers.scores(trial), cell.sampled_menus, self._seed(trial))
-        values = await _fed(estimator, pick)
-        shapley = [{"tool": name, "value": value} for name, value in zip(players, values, strict=True)]
-        self._keep(SampledMenus(config_id=cell.config_id, problem_key=trial.key, repeat=trial.repeat, shapley=shapley))
+        players, scores = self._design.players, await self._answers.scores(trial)
+        by_tool = {players[player]: scores[player] for player in trial.order}
+        key = estimate_key(cell.format_1_id, trial.first_id, trial.problem.statement, by_tool.items())
+        if not trial.repeat and (paid := self._workload.estimates.get(key)):
+            await each(self.route(cell, trial, "subset", self._design.menu_of(names)) for names in paid.menus)
+            self._end_sampling(cell, trial, [], shapley=paid.shapley)
+            return
+        draws = draw_menus(scores, cell.sampled_menus, self._seed(trial))
+        await each(self.route(cell, trial, "subset", draw.menu) for draw in draws)
+        self._end_sampling(cell, trial, draws, offered=[{"tool": tool, "score": by_tool[tool]} for tool in by_tool])
 
     async def _sample_an_agent(self, cell: StudyCell, trial: Trial) -> None:
         design = self._design
 
         async def needed(menu: int) -> int:
             conduct = await self.route(cell, trial, "deployed" if menu == design.full_menu else "subset", menu)
-            return sum(1 << design.players.index(player) for player in self._needed(conduct.uses))
+            return design.menu_of(self._needed(conduct.uses))
 
-        drawn = await _fed(choose_menus(len(design.players), cell.sampled_menus, self._seed(trial)), needed)
-        draws = [{"menu": design.names(trial, draw.menu), "chance": draw.chance} for draw in drawn]
-        self._keep(SampledMenus(config_id=cell.config_id, problem_key=trial.key, repeat=trial.repeat, draws=draws))
+        search = choose_menus(len(design.players), cell.sampled_menus, self._seed(trial))
+        try:
+            menus = next(search)
+            while True:
+                menus = search.send(await each(map(needed, menus)))
+        except StopIteration as finished:
+            self._end_sampling(cell, trial, finished.value)
+
+    def _end_sampling(self, cell: StudyCell, trial: Trial, draws: Sequence[Draw], **rest: Any) -> None:
+        drawn = [{"menu": self._design.names(trial, menu), "chance": chance} for menu, chance in draws]
+        place: dict[str, Any] = {"config_id": cell.config_id, "problem_key": trial.key, "repeat": trial.repeat}
+        self._keep(SampledMenus(**place, **rest, draws=drawn))
 
     def _seed(self, trial: Trial) -> int:
         return int(digest(self._design.study.seed, trial.benchmark, repeated(trial.first_id, trial.repeat)), 16)
@@ -191,15 +200,3 @@ def _flattened(uses: Sequence[ToolUse]) -> Iterator[ToolUse]:
     for use in uses:
         yield use
         yield from _flattened(use.work.uses)
-
-
-async def _fed(
-    chooser: Generator[list[int], list[_Heard], _Outcome], run: Callable[[int], Awaitable[_Heard]]
-) -> _Outcome:
-    """Run each batch of menus that the chooser asks for, and tell it what came of them."""
-    try:
-        menus = next(chooser)
-        while True:
-            menus = chooser.send(await each(map(run, menus)))
-    except StopIteration as finished:
-        return finished.value  # type: ignore[no-any-return]

@@ -20,7 +20,8 @@ from bohm.actors.python import FunctionSettings
 from bohm.actors.tool import Tool
 from bohm.attribution.agent_sampling import default_routes, least_routes
 from bohm.attribution.hierarchy import Hierarchy
-from bohm.attribution.sampling import least_calls
+from bohm.attribution.menus import MAX_PLAYERS
+from bohm.attribution.picker_sampling import default_calls
 from bohm.endpoints.budget import BudgetSettings
 from bohm.endpoints.secrets import Secrets
 from bohm.endpoints.settings import EndpointSettings, ModelSettings, Price
@@ -29,7 +30,6 @@ from bohm.problems import BenchmarkSettings
 from bohm.settings import AnyCase, Settings, Text, refuse_unknown
 
 MAX_EXACT_TOOLS = 12
-MAX_TOOLS = 64
 DRIVER_KINDS, TOOL_KINDS = kinds_in("bohm.actors.drivers", Driver), kinds_in("bohm.actors.tools", Tool)
 SECTIONS = ("endpoints", "drivers", "tools", "benchmarks")
 
@@ -61,7 +61,7 @@ class Study(Settings):
     coalitions: Annotated[Coalitions, AnyCase] = "all"
     """Which smaller menus are tried, for Shapley values: all, those where the pick matters, a sample, or none."""
     sampled_calls: PositiveInt | None = None
-    """The most menus a problem, with "sampled". By default it follows the number of tools."""
+    """The most menus a problem, with "sampled". For K tools: K ÷ 2, or K + 2 for an agent; at least 2 and 8."""
     repeats: int = Field(1, ge=1, le=1000)
     """How often each problem is tried, with fresh calls of drivers and tools."""
     order: Annotated[Literal["shuffled", "fixed"], AnyCase] | tuple[Text, ...] = "shuffled"
@@ -161,23 +161,22 @@ class Study(Settings):
         """Why the study cannot be run with so many players. An agent's are known once its servers have listed them."""
         has_agent = any(driver.is_agent for driver in self.drivers.values())
         or_groups = ' Or set players = "groups".' if has_agent else ""
-        if players > MAX_TOOLS:
-            return f"tools: a menu holds at most {MAX_TOOLS} tools, and this one has {players}.{or_groups}"
+        if players > MAX_PLAYERS:
+            return f"tools: a menu holds at most {MAX_PLAYERS} tools, and this one has {players}.{or_groups}"
         if players > MAX_EXACT_TOOLS and self.coalitions in ("all", "decisive"):
             return (
                 f"coalitions: {players} tools make {2**players - 1:,} menus a problem, and exact values stop at "
                 f'{MAX_EXACT_TOOLS} tools. Set coalitions = "sampled".{or_groups}'
             )
-        least = least_routes(players) if has_agent else least_calls(players)
-        if self.coalitions == "sampled" and (self.sampled_calls or least) < least:
-            return f"sampled_calls: {players} tools need at least {least}."
+        if has_agent and self.coalitions == "sampled" and self.sampled_menus(players, True) < least_routes(players):
+            return f"sampled_calls: an agent with {players} tools needs at least {least_routes(players)}."
         return None
 
     def sampled_menus(self, players: int, is_agent: bool) -> int:
         """The most menus a problem, with "sampled". For an agent that includes the deployed one."""
         if is_agent:
             return min(self.sampled_calls or default_routes(players), 1 << players)
-        return self.sampled_calls or max(31, 31 * players**2 // 100)
+        return self.sampled_calls or default_calls(players)
 
     @cached_property
     def hierarchy(self) -> Hierarchy:

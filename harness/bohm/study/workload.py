@@ -86,6 +86,8 @@ class Workload:
         unfinished = [(cell_due, due.trial) for due in self.due for cell_due in due.cells]
         self.route_ids = stored.route_ids({(due.cell.config_id, trial.key) for due, trial in unfinished if due.begun})
         self.steps = stored.steps_without_a_route() if unfinished else set()
+        sampled = {due.cell.format_1_id for due, _ in unfinished if due.sampling}
+        self.estimates = stored.estimates(sampled) if sampled else {}
         # Replies outlive configurations: a new tool or grader needs new routes, but few new calls.
         self.replies = ReplyCache()
         if self.due:

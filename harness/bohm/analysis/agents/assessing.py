@@ -9,11 +9,12 @@ import numpy as np
 
 from bohm.analysis.agents.facts import AS_WELL, AgentFacts, Removal, Saving, ShortMenu, StandIns, Worth
 from bohm.analysis.agents.findings import AgentFindings
-from bohm.analysis.agents.games import game_of, group_values, masks_of, menus_of_nodes, searched
+from bohm.analysis.agents.games import game_of, group_values, menus_of_nodes
 from bohm.analysis.agents.trimming import Trimmer, more_to_show_no_loss
 from bohm.analysis.evidence import Evidence
 from bohm.analysis.gaps import Gap, contrast, each_gap
 from bohm.analysis.resampling import Resamples, Values, interval
+from bohm.analysis.sampled_cases import masks_of
 from bohm.analysis.trees import Tree
 from bohm.attribution.agent_games import MenuGame, WholeGame
 from bohm.attribution.arrays import Floats
@@ -33,7 +34,7 @@ def assess(evidence: Evidence, resamples: Resamples) -> Assessment | None:
     trace = evidence.trace
     if not (trace.is_agent and trace.origin == "study" and len(evidence.problems) and evidence.tools):
         return None
-    evidence = searched(evidence)
+    evidence, game = game_of(evidence)
     found = AgentFacts(
         subject=Subject(trace.study, trace.driver, trace.benchmark, trace.context),
         coalitions=trace.coalitions,
@@ -42,7 +43,6 @@ def assess(evidence: Evidence, resamples: Resamples) -> Assessment | None:
         full=float(evidence.scores.mean()),
         nodes=tuple(_usage(evidence)),
     )
-    game = game_of(evidence)
     if game is None:
         return Assessment(AgentFindings.of(found), None, {})
     return _Assessor(game, trace.tree, resamples.only(evidence.problems)).add_to(found)

@@ -166,7 +166,9 @@ def cell_notes(cell: CellMeasures, settings: ReplaySettings, has_subset_routes: 
         yield f"{counted(len(cell.left_out), 'problem')} could not be graded, and never entered the sample."
     if cell.habits.invalid:
         yield f"{cell.habits.invalid:,} of {counted(cell.habits.asked, 'pick')} invalid: a fail, with no BOHM update."
-    if cell.shapley_kind == "estimate":
+    if cell.sampling:
+        yield cell.sampling.sentence
+    elif cell.shapley_kind == "estimate":
         yield "Shapley values are estimates from sampled menus. Their intervals include the sampling error."
     if cell.shapley_kind == "approximate":
         yield "Shapley values are approximate: skipped menus assume a valid pick, and some picks were invalid."

@@ -9,12 +9,15 @@ from bohm.analysis.evidence import Evidence, means
 from bohm.analysis.gaps import contrast
 from bohm.analysis.logs.rates import each_known
 from bohm.analysis.paired import rate_interval
+from bohm.analysis.sampled_cases import masks_of, whole_cases
+from bohm.analysis.sampled_picks import picker_game
 from bohm.analysis.spending import route_totals
 from bohm.analysis.traces import Routes
 from bohm.analysis.whatif.forecasts import Forecast
 from bohm.analysis.whatif.proposal import Allotment, CannotSay
 from bohm.attribution.agent_games import WholeGame
 from bohm.attribution.arrays import Flags, Floats
+from bohm.attribution.picker_game import PickerGame
 
 _ALL_MENUS = 'Run the study with `coalitions = "all"`; calls that are stored are not paid for again.'
 
@@ -28,7 +31,7 @@ def from_study(cell: Forecast, evidence: Evidence, split: Allotment) -> Forecast
 def _of_agent(cell: Forecast, evidence: Evidence, split: Allotment) -> Forecast:
     if split.shares.any():
         raise CannotSay("An agent has no pick to share out. Ask what it would do `--without` a tool.")
-    if (game := game_of(evidence)) is None:
+    if (game := game_of(evidence)[1]) is None:
         raise CannotSay('Only the full menu was tried. Run the study with `coalitions = "sampled"`.')
     full, menu = (1 << game.players) - 1, sum(1 << tool for tool in np.flatnonzero(split.routed).tolist())
     before, after = (np.delete(game.at(tools), 1, axis=1).T for tools in (full, menu))  # all but the tokens
@@ -36,14 +39,17 @@ def _of_agent(cell: Forecast, evidence: Evidence, split: Allotment) -> Forecast:
 
 
 def _of_picker(cell: Forecast, evidence: Evidence, split: Allotment) -> Forecast:
+    cases = whole_cases(evidence)
+    evidence, game = (cases.evidence, picker_game(cases)) if cases else (evidence, None)
     shares, last = split.shares, split.routed.sum() == 1
     shares = shares + split.rest * split.routed if last else shares  # a menu of one leaves no choice
     after = _alone(evidence)[..., shares > 0] @ shares[shares > 0]
     if split.rest and not last:
-        # Sampled menus were asked for on some problems because of how those went, so they are no fair sample.
-        if np.isnan((routed := _with_menu(evidence, split.routed))[0]).any():
+        routed = _estimated(evidence, game, split.routed) if game else _with_menu(evidence, split.routed)
+        if not game and np.isnan(routed[0]).any():
             raise CannotSay(f"That menu was not tried on all its problems. {_ALL_MENUS}")
         after += split.rest * routed
+        cell = replace(cell, method="estimated" if game else "measured")
     before, full = _per_problem(evidence, evidence.deployed), _with_menu(evidence, np.ones_like(split.routed))
     if not np.isnan(full[0]).any() and (not split.shares.any() or np.isnan(before[0]).any()):
         before = full  # as `replay` compares menus
@@ -69,13 +75,25 @@ def compared(cell: Forecast, before: Floats, after: Floats) -> Forecast:
         baseline_cost=cost_was,
         baseline_latency=latency_was,
         effective_sample=before.shape[1],
-        method="measured",
+        method=cell.method or "measured",
     )
 
 
 def _with_menu(evidence: Evidence, menu: Flags) -> Floats:
     routes, codes = evidence.routes, np.flatnonzero((evidence.trace.menus == menu).all(1))
     return _per_problem(evidence, routes.where(~routes.deployed & np.isin(routes.menu, codes)))
+
+
+def _estimated(evidence: Evidence, game: PickerGame, menu: Flags) -> Floats:
+    """As `_with_menu`, from sampled menus. The driver's own call is taken to cost what it does on the full menu."""
+    deployed, problem, mask = evidence.deployed, game.problem, int(masks_of(menu[None])[0])
+    if menu.all():
+        return _per_problem(evidence, deployed)
+    spent = [
+        evidence.per_problem(deployed, own)[problem] + game.expected(mask, by_tool[problem])
+        for own, by_tool in zip((deployed.cost, deployed.latency), _alone(evidence)[1:], strict=True)
+    ]
+    return np.array([means(problem, by_case, len(evidence.problems)) for by_case in (game.at(mask), *spent)])
 
 
 def _per_problem(evidence: Evidence, routes: Routes) -> Floats:

@@ -1,0 +1,80 @@
+"""Studies of pickers with sampled menus, from the run to the results."""
+
+import gzip
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import bohm
+from scripted import error, menu_of, number_of, rows
+
+RELEASED = Path(__file__).parents[1] / "store" / "format_1" / "sampled"
+
+
+def cell_of(db):
+    return bohm.replay(db, seeds=2).cell()
+
+
+def picks_asked(server):
+    return [(number_of(body), *menu_of(body)) for body in server.take() if menu_of(body)]
+
+
+@pytest.fixture
+def sampled(study):
+    return lambda **settings: study(**{"tools": "abcde", "problems": 12, "coalitions": "sampled"} | settings)
+
+
+@pytest.mark.parametrize(("tools", "most"), [("abcde", 3), ("abcdefghij", 6), ("abcdefghijklmnopqrst", 11)])
+def test_a_problem_takes_few_calls_and_the_values_sum_to_the_pass_rate(sampled, server, db, tools, most):
+    assert bohm.run(sampled(tools=tools, problems=4), db).complete
+    assert max(Counter(problem for problem, *_ in picks_asked(server)).values()) == most
+    cell = cell_of(db)
+    assert cell.shapley_kind == "estimate" and sum(cell.shapley.values()) == pytest.approx(cell.pass_rate)
+
+
+def test_a_larger_budget_costs_what_the_result_said_and_all_menus_give_the_exact_values(sampled, server, db):
+    server.script = lambda body, _: "no idea" if sorted(menu_of(body)) in (["a", "b"], ["a", "c", "d"]) else None
+    bohm.run(sampled(), db)
+    result, first = bohm.replay(db, seeds=2), set(picks_asked(server))
+    advice = result.cell().sampling
+    assert 1 < advice.widening_then < advice.widening and advice.sentence in " ".join(repr(result).split())
+    bohm.run(sampled(sampled_calls=advice.sampled_calls), db)
+    added = set(picks_asked(server))
+    assert len(added) == advice.more_calls and not added & first
+    bohm.run(sampled(sampled_calls=75), db)
+    whole, without = cell_of(db), bohm.whatif(db, without="a").cells[0]
+    bohm.run(sampled(coalitions="all"), db)
+    assert whole.sampling is None and whole.shapley == pytest.approx(cell_of(db).shapley)
+    assert without.pass_rate == pytest.approx(bohm.whatif(db, without="a").cells[0].pass_rate)
+
+
+def test_outages_resuming_and_merging_end_in_the_figures_of_one_clean_run(sampled, server, db, tmp_path):
+    settings = sampled(repeats=2, problems=8, endpoint={"retries": 0})
+    bohm.run(settings, clean := tmp_path / "clean.duckdb")
+    calls = len(server.take())
+    server.script = lambda body, _: error(500) if len(server.bodies) in (9, calls - 12, calls - 2) else None
+    assert not bohm.run(settings, db).complete
+    cut = cell_of(db)
+    assert sum(cut.shapley.values()) == pytest.approx(cut.pass_rate)
+    server.script = None
+    assert bohm.run(settings, db).complete and len(server.take()) == calls + 3
+    bohm.import_files(db, merged := tmp_path / "merged.duckdb")
+    expected = cell_of(clean)
+    for cell in cell_of(db), cell_of(merged):
+        assert (cell.shapley, cell.shapley_interval) == (expected.shapley, expected.shapley_interval)
+
+
+def test_what_the_release_estimated_stays_and_new_problems_join_it(sampled, server, db):
+    db.write_bytes(gzip.decompress((RELEASED / "trace.duckdb.gz").read_bytes()))
+    expected, cell = json.loads((RELEASED / "expected.json").read_text()), cell_of(db)
+    assert cell.shapley == pytest.approx(expected["shapley"]) and cell.shapley_kind == "estimate"
+    assert cell.shapley_interval == {tool: pytest.approx(span) for tool, span in expected["shapley_interval"].items()}
+    settings = sampled(tools="abcdefgh", problems=5, endpoint={"same_as": "http://127.0.0.1/released"})
+    assert bohm.plan(settings, db).calls == 0 and bohm.run(settings, db).complete and not server.bodies
+    assert cell_of(db).shapley == cell.shapley and rows(db, "SELECT count(*) FROM routes") == [(5 * 32,)]
+    bohm.run(settings | {"problems": 7}, db)
+    grown = cell_of(db)
+    assert len(picks_asked(server)) == 2 * 5
+    assert grown.problems == 7 and sum(grown.shapley.values()) == pytest.approx(grown.pass_rate)
