@@ -15,8 +15,8 @@ import numpy as np
 from made_up_cells import MEMBERS, TOOLS, TREE, Driver, trace
 
 from bohm.analysis import Cell, Replay
-from bohm.analysis.assembling import replay_traces
 from bohm.analysis.measures import ReplaySettings
+from bohm.analysis.replaying import replay_traces
 from bohm.analysis.summary import permutation_p
 from bohm.attribution.ranking import kendall_tau
 from bohm.attribution.replay import Updates, replay_shuffled
@@ -36,7 +36,7 @@ def simulate(drivers: dict, benchmarks: dict, problems: int, seeds: int | None, 
     for benchmark, chances in benchmarks.items():
         outcomes = MEMBERS[random.choice(32, problems, p=chances)]
         traces += [trace(name, benchmark, outcomes, d.picks(outcomes, random), random) for name, d in drivers.items()]
-    return replay_traces(traces, ReplaySettings(seeds=seeds))
+    return replay_traces(sorted(traces, key=lambda trace: trace.benchmark), ReplaySettings(seeds=seeds))
 
 
 def truth(driver: Driver, chances: np.ndarray, problems: int) -> dict:

@@ -20,9 +20,9 @@ from made_up_cells import TOOLS, Driver, trace
 from scipy.optimize import brentq
 
 from bohm.analysis import Replay
-from bohm.analysis.assembling import replay_traces
 from bohm.analysis.gaps import contrast
 from bohm.analysis.measures import ReplaySettings
+from bohm.analysis.replaying import replay_traces
 from bohm.analysis.sizes import detectable
 from bohm.analysis.traces import Trace
 from bohm.attribution.shapley import shapley_values
@@ -71,7 +71,7 @@ class Sample:
 
 
 def replayed(traces: list[Trace]) -> Replay:
-    return replay_traces(traces, ReplaySettings(seeds=1))
+    return replay_traces(sorted(traces, key=lambda trace: trace.benchmark), ReplaySettings(seeds=1))
 
 
 def design_name(problems: int, repeats: int, scored: bool) -> str:

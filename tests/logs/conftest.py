@@ -10,6 +10,7 @@ import pytest
 from bohm.analysis.evidence import gather
 from bohm.analysis.loading import load
 from bohm.analysis.logs.reading import LogReader, read_log
+from bohm.analysis.selection import Selection
 from bohm.analysis.traces import Routes
 from bohm.analysis.trees import Tree
 from bohm.ingest.importing import import_files
@@ -34,8 +35,8 @@ def read(imported):
     """What a log of one cell shows, without the paper's replay."""
 
     def findings(rows, **options):
-        with reading(db := imported(rows, **options)) as connection:
-            [trace] = load(connection, db, None, None)
+        with reading(imported(rows, **options)) as connection:
+            [trace] = load(connection, Selection())
         return read_log(gather(trace))
 
     return findings

@@ -152,3 +152,25 @@ def test_any_name_is_folded_to_fit_and_holds_no_control_character(name, room):
     assert width_of(label) <= room
     assert label.count("\n") <= 2
     assert not any(char < " " for char in label.replace("\n", ""))
+
+
+class Screen(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@given(st.integers(40, 200))
+def test_a_terminal_of_any_width_loses_no_letter_and_is_never_overrun(width):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COLUMNS", str(width))
+        patch.setenv("TERM", "dumb")
+        TOOLS.print(screen := Screen())
+    TOOLS.print(piped := io.StringIO())
+    assert max(map(len, screen.getvalue().splitlines())) <= width
+    folded, whole = (sorted("".join(stream.getvalue().split()).replace("─", "")) for stream in (screen, piped))
+    assert folded == whole
+
+
+def test_wide_letters_keep_the_columns_in_line():
+    Table("", ["tool", "picks"], [["検索", 1], ["find", 20]]).print(text := io.StringIO())
+    assert text.getvalue().splitlines() == ["tool  picks", "─" * 11, "検索      1", "find     20"]

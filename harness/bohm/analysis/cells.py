@@ -39,13 +39,13 @@ class Analysed:
     top_is_best: Floats | None  # likewise: 1, 0 or NaN
 
 
-def analyse(traces: Sequence[Trace], wanted: Sequence[bool], replayer: Replayer) -> Iterator[Analysed]:
-    """The wanted cells, out of all that share a benchmark and so its resamples."""
+def analyse(traces: Sequence[Trace], replayer: Replayer) -> Iterator[Analysed]:
+    """The cells of the selected drivers, out of all that share a benchmark and so its resamples."""
     cells, first = [gather(trace) for trace in traces], traces[0]
     problems = distinct(np.sort(np.concatenate([cell.problems for cell in cells])))
     resamples, pooled_rates = Resamples.of(problems, first.benchmark, first.context), pooled_pass_rates(cells)
-    for evidence, is_wanted in zip(cells, wanted, strict=True):
-        if is_wanted:
+    for evidence in cells:
+        if replayer.settings.takes("driver", evidence.trace.driver):
             yield _analysed(evidence, resamples.only(evidence.problems), replayer, pooled_rates)
 
 

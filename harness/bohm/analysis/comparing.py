@@ -1,20 +1,20 @@
 """`bohm compare`: two drivers, or one driver in two studies, paired by problem."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from bohm.analysis.evidence import Evidence, distinct
-from bohm.analysis.loading import load, stored_cells
-from bohm.analysis.measures import Disagreement, Names, marks_for
+from bohm.analysis.loading import load
+from bohm.analysis.measures import Disagreement, marks_for
 from bohm.analysis.pairing import Pair, ProblemResults, pairs_of
 from bohm.analysis.results import Comparison
-from bohm.analysis.selection import chosen
+from bohm.analysis.selection import Moment, Names, Selection, StoredCell
 from bohm.analysis.showing.sentences import doubt_sentence
 from bohm.analysis.traces import Trace
-from bohm.analysis.window import Moment, within
 from bohm.errors import BohmError, suggest
 from bohm.present import counted, listed
 from bohm.store.access import reading
@@ -51,13 +51,12 @@ def compare(
     Each of `a` and `b` is a driver, `STUDY/DRIVER`, or a study. Two studies' problems are matched by their text, and
     a log's by their ids. A problem's repeats are averaged first. On plain passes, `p` is McNemar's exact test.
     """
+    selection = Selection(study, benchmark=benchmark, since=since, until=until)
     with reading(db) as connection:
-        sides = _sides(stored_cells(connection, db, study), a, b, db)
-        traces = [load(connection, db, s.study, None, driver=s.driver, since=since, until=until) for s in sides]
-        wanted = set(chosen([*traces[0], *traces[1]], benchmark=benchmark))
-        traces = [[trace for trace in own if trace in wanted] for own in traces]
-        by_text = sides[0].study != sides[1].study and all(trace.origin == "study" for trace in wanted)
-        shown = [{t.benchmark: _shown(connection, t, by_text, within(since, until)) for t in own} for own in traces]
+        sides = _sides(selection.cells(connection, db), a, b, db)
+        traces = [list(load(connection, replace(selection, study=s.study, driver=s.driver))) for s in sides]
+        by_text = sides[0].study != sides[1].study and all(t.origin == "study" for own in traces for t in own)
+        shown = [{t.benchmark: _shown(connection, t, by_text, selection.window) for t in own} for own in traces]
     names = [side.driver if sides[0].study == sides[1].study else str(side) for side in sides]
     first, second = ({name: found for name, (found, _) in own.items()} for own in shown)
     if not (pairs := pairs_of(first, second)):
@@ -69,9 +68,9 @@ def compare(
     return Comparison.of(names[0], names[1], pairs, differing, notes)
 
 
-def _sides(cells: Sequence[tuple[str, str]], a: str, b: str, db: str | Path) -> tuple[_Side, _Side]:
+def _sides(cells: Sequence[StoredCell], a: str, b: str, db: str | Path) -> tuple[_Side, _Side]:
     """Where a name fits several cells, the two sides share their study or, for two studies, their driver."""
-    known = [_Side(*cell) for cell in cells]
+    known = sorted({_Side(cell.study, cell.driver) for cell in cells})
     found = [(x, y) for x in _named(known, a, db) for y in _named(known, b, db) if x != y]
     alike = [(x, y) for x, y in found if x.study == y.study or x.driver == y.driver]
     if not found:

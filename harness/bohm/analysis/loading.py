@@ -3,19 +3,18 @@
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from bohm.analysis.selection import Selection
 from bohm.analysis.traces import Answers, Draws, Estimates, ModelDoubt, Routes, Rows, Steps, Trace
 from bohm.analysis.trees import Tree
-from bohm.analysis.window import Moment, within
 from bohm.attribution.arrays import Flags
 from bohm.attribution.hierarchy import Hierarchy
-from bohm.errors import BohmError, suggest
+from bohm.errors import BohmError
 from bohm.tables.sql import Connection, literal
 
 BATCH_ROUTES = 200_000
@@ -29,7 +28,7 @@ _R = TypeVar("_R", bound=Rows)
 
 _STAGE = f"""
 CREATE OR REPLACE TEMP TABLE replay_cells AS
-SELECT *, row_number() OVER (ORDER BY study, driver, benchmark) - 1 AS cell
+SELECT *, row_number() OVER (ORDER BY stratum, driver) - 1 AS cell
 FROM replay_strata WHERE stratum >= {{first}} AND stratum < {{stop}};
 
 CREATE OR REPLACE TEMP TABLE replay_routes AS
@@ -141,16 +140,15 @@ ORDER BY ALL
 
 def load(
     connection: Connection,
-    db: str | Path,
-    study: str | None,
-    hierarchy: Hierarchy | None,
-    *,
-    driver: str | None = None,
-    since: Moment = None,
-    until: Moment = None,
-    by_context: bool = False,
-) -> list[Trace]:
-    """The current cells of one study or of all, or their contexts. `hierarchy` replaces the stored ones."""
+    selection: Selection,
+    hierarchy: Hierarchy | None = None,
+    when_read: Callable[[], None] = lambda: None,
+) -> Iterator[Trace]:
+    """The selected cells, or their contexts, one benchmark after another. `hierarchy` replaces the stored ones.
+
+    A few benchmarks are read at a time, so that memory does not grow with the study. `when_read` is called as soon
+    as the connection is not needed any more.
+    """
 
     @cache
     def tree_of(all_known: bool, tools: tuple[str, ...], stored: str | None) -> Tree:
@@ -158,16 +156,22 @@ def load(
             return Tree.fitted(tools, given, strict=hierarchy is not None, keep_unused=not all_known)
         return Tree.flat(tools)
 
-    window, batches = within(since, until), _batches(connection, db, study, driver)
+    window, by_context, batches = selection.window, selection.by_context, _batches(connection, selection)
     found = connection.execute("SELECT study, actor, model, doubt, names FROM model_doubts ORDER BY ALL").fetchall()
     doubts = [(*doubt, tuple(names)) for *doubt, names in found]
-    traces: list[Trace] = []
+    contexts: set[str] = set()
     for strata in batches:
         connection.execute(_STAGE.format(first=strata.start, stop=strata.stop, window=window, by_context=by_context))
-        traces += _staged(connection, tree_of, doubts, by_context)
-    if (since or until) and not (traces := [trace for trace in traces if len(trace.routes)]):
-        raise BohmError(f"No route in {db} has a time in that window. {_times(connection)}")
-    return [part for trace in traces for part in trace.by_context()] if by_context else traces
+        traces = [t for t in _staged(connection, tree_of, doubts, by_context) if len(t.routes) or window == "true"]
+        if by_context:
+            traces = [part for trace in traces for part in trace.by_context()]
+        contexts.update(trace.context or "" for trace in traces)
+        if strata is batches[-1]:
+            if not contexts and window != "true":
+                raise BohmError(f"No route has a time in that window. {_times(connection)}")
+            selection.check("context", contexts)
+            when_read()
+        yield from (trace for trace in traces if selection.takes("context", trace.context))
 
 
 def _staged(connection: Connection, tree_of: _TreeMaker, doubts: list[Any], by_context: bool) -> Iterator[Trace]:
@@ -202,29 +206,13 @@ def _staged(connection: Connection, tree_of: _TreeMaker, doubts: list[Any], by_c
         )
 
 
-def stored_cells(connection: Connection, db: str | Path, study: str | None) -> list[tuple[str, str]]:
-    """Each study and driver, of this study or of all. Having none is an error."""
-    pairs = connection.execute("SELECT DISTINCT study, driver FROM cell_settings ORDER BY ALL").fetchall()
-    studies = {name for name, _ in pairs}
-    if not studies and connection.execute("FROM outcome_log LIMIT 1").fetchall():
-        raise BohmError(f"{db} holds no routes, only tools' outcomes. For those, use `bohm attribute {db}`.")
-    if not studies:
-        raise BohmError(f"{db} holds no routes yet. Collect some with `bohm run`, or `bohm import` a route log.")
-    if study is not None and study not in studies:
-        raise BohmError(f"{db} has no routes of a study {study!r}. {suggest(study, sorted(studies))}")
-    return [(name, driver) for name, driver in pairs if study in (None, name)]
-
-
-def _batches(connection: Connection, db: str | Path, study: str | None, driver: str | None) -> list[range]:
-    """A stratum is one benchmark of a study. A few are read at a time, since SQL needs far more memory than arrays."""
-    stored_cells(connection, db, study)
-    names = {"study": study, "driver": driver}
-    conditions = [f"{column} = {literal(name)}" for column, name in names.items() if name is not None]
+def _batches(connection: Connection, selection: Selection) -> list[range]:
+    """Ranges of strata, each of which is one benchmark of a study."""
     connection.execute(f"""
         CREATE OR REPLACE TEMP TABLE replay_strata AS
         SELECT *, dense_rank() OVER (ORDER BY study, benchmark) - 1 AS stratum
-        FROM cell_settings WHERE {" AND ".join(conditions) or "true"}""")
-    [(strata, routes)] = connection.execute("""SELECT max(stratum) + 1,
+        FROM cell_settings WHERE {selection.of_cells}""")
+    [(strata, routes)] = connection.execute("""SELECT count(DISTINCT stratum),
         (SELECT count(*) FROM route_log SEMI JOIN replay_strata USING (config_id)) FROM replay_strata""").fetchall()
     step = max(1, strata * BATCH_ROUTES // max(routes, 1))
     return [range(start, start + step) for start in range(0, strata, step)]

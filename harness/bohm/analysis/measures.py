@@ -14,11 +14,10 @@ from bohm.analysis.logs.facts import Change
 from bohm.analysis.logs.findings import LogFindings
 from bohm.analysis.resampling import Interval
 from bohm.analysis.sampled_picks import SamplingPrecision
+from bohm.analysis.selection import Selection
 from bohm.analysis.traces import ModelDoubt
 from bohm.attribution.settings import ETA
 from bohm.present import INCOMPLETE, INVALID_PICKS, MODEL_CHANGED, SIMULATED, Finding, Mark, Subject
-
-Names = str | Sequence[str] | None
 
 SMALL_LOSS, LARGE_LOSS = 5, 15  # points
 TRAINED = Mark("seen in training", "a policy learnt from some of these problems, so its pass rate flatters it")
@@ -366,18 +365,11 @@ class Summary(Split):
 
 
 @dataclass(frozen=True)
-class ReplaySettings:
+class ReplaySettings(Selection):
     """What the replay was asked for."""
 
-    study: str | None = None
-    driver: Names = None
-    benchmark: Names = None
-    context: Names = None
-    by_context: bool = False
     hierarchy: object = None
     eta: float = ETA
     seeds: int | None = None
     in_order: bool = False
     signal: Literal["grader", "verdict"] = "grader"
-    since: str | None = None
-    until: str | None = None

@@ -1,16 +1,25 @@
 """From a trace database to findings."""
 
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
+from bohm.analysis.cells import Analysed, analyse
+from bohm.analysis.credit import Replayer
+from bohm.analysis.deciding import decide
+from bohm.analysis.grouping import grouped
 from bohm.analysis.loading import load
-from bohm.analysis.measures import Names, ReplaySettings
+from bohm.analysis.measures import ReplaySettings
 from bohm.analysis.results import Replay
-from bohm.analysis.selection import plain
-from bohm.analysis.window import Moment
+from bohm.analysis.selection import Moment, Names, plain
+from bohm.analysis.summary import driver_record, summarise
+from bohm.analysis.traces import Trace
 from bohm.attribution.settings import ETA, check_rates, first_primes
 from bohm.errors import BohmError, suggest
+from bohm.present import tracked
 from bohm.store.access import reading
 from bohm.tables import read_hierarchy
 from bohm.tables.sql import Connection
@@ -43,20 +52,50 @@ def replay(
     none of their numbers. `since` and `until` keep only the routes of those dates or times, in UTC.
     `connection` is `db` already open, for a caller that goes on to query the same moment of a running study.
     """
-    from bohm.analysis.assembling import replay_traces  # here, as nothing else in this package needs Numba
-
     _check(eta, seeds, in_order, signal)
     tree = None if hierarchy is None else read_hierarchy(hierarchy)
     driver, benchmark, context = map(plain, (driver, benchmark, context))
-    by_context = by_context or context is not None
-    nested = tree and tree.to_nested()
-    window = (None if moment is None else str(moment) for moment in (since, until))
-    settings = ReplaySettings(
-        study, driver, benchmark, context, by_context, nested, eta, seeds, in_order, signal, *window
+    since, until = (None if moment is None else str(moment) for moment in (since, until))
+    selected = study, driver, benchmark, context, by_context or context is not None, since, until
+    settings = ReplaySettings(*selected, tree and tree.to_nested(), eta, seeds, in_order, signal)
+    with ExitStack() as stack:
+        connection = connection or stack.enter_context(reading(db))
+        cells = len(settings.cells(connection, db))
+        # The drivers of a benchmark share its resamples, so all are read, whichever are shown.
+        traces = load(connection, replace(settings, driver=None), tree, when_read=stack.close)
+        return replay_traces(traces, settings, cells, progress)
+
+
+def replay_traces(traces: Iterable[Trace], settings: ReplaySettings, cells: int = 1, progress: bool = False) -> Replay:
+    """The traces of a benchmark come together. About so many `cells` are wanted of them."""
+    each = _analysed(traces, Replayer(settings, cells))
+    parts = sorted(
+        tracked(each, "Replaying", None if settings.by_context else cells, show=progress),
+        key=lambda part: (part.cell.study, part.cell.driver, part.cell.benchmark, part.cell.context),
     )
-    with nullcontext(connection) if connection else reading(db) as opened:
-        traces = load(opened, db, study, tree, since=since, until=until, by_context=by_context)
-    return replay_traces(traces, settings, progress)
+    if not parts:
+        raise BohmError("That driver has no route in that context or time. Ask for less at once.")
+    if settings.signal == "verdict" and not any(part.cell.habits.read_back for part in parts):
+        raise BohmError("No route has the driver's verdict. Set `read_back = true` in the study, and run it again.")
+    drivers = grouped(parts, lambda part: (part.cell.study, part.cell.driver))
+    studies, contexts = grouped(parts, lambda part: part.cell.study), grouped(parts, lambda part: part.cell.context)
+    summary, records = summarise(parts), tuple(map(driver_record, drivers.values()))
+    return Replay(
+        decisions={name: decide(own, [r for r in records if r.study == name]) for name, own in studies.items()},
+        cells=tuple(part.cell for part in parts),
+        drivers=records,
+        summary=summary,
+        studies={name: summarise(own) if len(studies) > 1 else summary for name, own in studies.items()},
+        contexts={name: summarise(own) for name, own in contexts.items() if name is not None},
+        settings=settings,
+        _performances=tuple(part.performance for part in parts),
+    )
+
+
+def _analysed(traces: Iterable[Trace], replayer: Replayer) -> Iterator[Analysed]:
+    for _, of_benchmark in groupby(traces, lambda trace: (trace.study, trace.benchmark)):
+        for stratum in grouped(of_benchmark, lambda trace: trace.context).values():
+            yield from analyse(stratum, replayer)
 
 
 def _check(eta: float, seeds: int | None, in_order: bool, signal: str) -> None:

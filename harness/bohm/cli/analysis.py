@@ -6,23 +6,7 @@ from typing import Annotated
 import typer
 
 from bohm.attribution.settings import ETA
-from bohm.cli.options import (
-    BenchmarksOption,
-    ByContextOption,
-    ContextOption,
-    Database,
-    DetailsOption,
-    DriversOption,
-    EtaOption,
-    HierarchyOption,
-    InOrderOption,
-    SeedsOption,
-    Signal,
-    SignalOption,
-    SinceOption,
-    StudyOption,
-    UntilOption,
-)
+from bohm.cli import options
 from bohm.cli.output import Format, FormatOption, emit
 
 commands = typer.Typer()
@@ -30,20 +14,20 @@ commands = typer.Typer()
 
 @commands.command()
 def replay(
-    db: Database,
-    study: StudyOption = None,
-    driver: DriversOption = None,
-    benchmark: BenchmarksOption = None,
-    context: ContextOption = None,
-    by_context: ByContextOption = False,
-    since: SinceOption = None,
-    until: UntilOption = None,
-    details: DetailsOption = False,
-    hierarchy: HierarchyOption = None,
-    eta: EtaOption = ETA,
-    seeds: SeedsOption = None,
-    in_order: InOrderOption = False,
-    signal: SignalOption = Signal.GRADER,
+    db: options.Database,
+    study: options.StudyOption = None,
+    driver: options.DriversOption = None,
+    benchmark: options.BenchmarksOption = None,
+    context: options.ContextOption = None,
+    by_context: options.ByContextOption = False,
+    since: options.SinceOption = None,
+    until: options.UntilOption = None,
+    details: options.DetailsOption = False,
+    hierarchy: options.HierarchyOption = None,
+    eta: options.EtaOption = ETA,
+    seeds: options.SeedsOption = None,
+    in_order: options.InOrderOption = False,
+    signal: options.SignalOption = Signal.GRADER,
     save: Annotated[str | None, typer.Option(metavar="NAME", help="Keep the result in the database, for SQL.")] = None,
     format: FormatOption = Format.TABLE,
 ) -> None:

@@ -7,7 +7,7 @@ form.
 from bohm.present.content import Branches, Dots, Finding, Lines, Scatter, Shades
 from bohm.present.result import Result, Table
 from bohm.present.spreadsheet import spreadsheet_text
-from bohm.present.terminal import progress_bar
+from bohm.present.terminal import progress_bar, tracked
 from bohm.present.terms import ESTIMATED, INCOMPLETE, INVALID_PICKS, MODEL_CHANGED, SIMULATED, UNTRIED, Mark, Term
 from bohm.present.text import MISSING, counted, listed, printable
 from bohm.present.values import Count, Label, Money, Points, PValue, Quantity, Rate, Seconds, Signed, Subject
@@ -45,4 +45,5 @@ __all__ = [
     "printable",
     "progress_bar",
     "spreadsheet_text",
+    "tracked",
 ]

@@ -142,8 +142,10 @@ def marks_of(entry: object) -> tuple[Mark, ...]:
 
 
 def marks_in(entries: Iterable[object]) -> list[Mark]:
-    each = ((entry,) if isinstance(entry, Mark) else marks_of(entry) for entry in entries)
-    return list(dict.fromkeys(mark for marks in each for mark in marks))
+    marks: list[Mark] = []
+    for entry in entries:
+        marks += (entry,) if isinstance(entry, Mark) else marks_of(entry)
+    return list(dict.fromkeys(marks))
 
 
 def quantity_of(entry: object) -> Quantity:
@@ -159,6 +161,8 @@ def spelt(entry: object) -> str:
     """An entry as people read it, with its marks."""
     if entry is None:
         return MISSING
-    signs = "".join(mark.sign for mark in marks_of(entry))
-    names = ", ".join(mark.name for mark in marks_of(entry) if not mark.sign)
+    if not (marks := marks_of(entry)):
+        return printable(str(entry))
+    signs = "".join(mark.sign for mark in marks)
+    names = ", ".join(mark.name for mark in marks if not mark.sign)
     return printable(f"{entry}{signs} [{names}]" if names else f"{entry}{signs}")

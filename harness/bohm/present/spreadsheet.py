@@ -46,7 +46,7 @@ def _columns(name: str, entries: Sequence[object], is_numeric: bool) -> Iterator
 
 
 def _parts(entry: object, among_numbers: bool) -> dict[str, object]:
-    parts: dict[str, object] = {"_marks": "; ".join(map(str, marks_of(entry)))} if marks_of(entry) else {}
+    parts: dict[str, object] = {"_marks": "; ".join(map(str, marks))} if (marks := marks_of(entry)) else {}
     match entry:
         case Mark():
             return {"_marks" if among_numbers else "": entry.name}

@@ -1,7 +1,6 @@
 """What a table holds. A value keeps its number, interval and marks until the moment that it is drawn."""
 
 import math
-from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
 
@@ -24,14 +23,14 @@ class Subject:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Value(ABC):
+class Value:
     marks: tuple[Mark, ...] = ()
     about: Subject | None = None
 
     @property
-    @abstractmethod
     def text(self) -> str:
         """The value by itself."""
+        raise NotImplementedError
 
     @property
     def aside(self) -> str:

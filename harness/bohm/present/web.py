@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from html import escape
 
-from bohm.present.content import Content, Finding, Shades, marks_of, quantity_of, spelt
+from bohm.present.content import Content, Finding, Shades, quantity_of, spelt
 from bohm.present.figures import as_svg
 from bohm.present.figures.rows import shade
 from bohm.present.terms import Mark, Term
@@ -89,6 +89,6 @@ def _entry(entry: object, link: Linker) -> str:
     html = _text(entry.text) if isinstance(entry, Quantity) else _name(entry.text)
     if entry.about and (address := link(entry.about)):
         html = f'<a href="{escape(address)}">{html}</a>'
-    signs = [mark for mark in marks_of(entry) if mark.sign]
-    aside = f" <small>{_text(entry.aside)}</small>" if entry.aside else ""
-    return html + marks_html(signs) + aside + marks_html(mark for mark in marks_of(entry) if not mark.sign)
+    aside = f" <small>{_text(text)}</small>" if (text := entry.aside) else ""
+    signs, names = ([mark for mark in entry.marks if bool(mark.sign) is is_sign] for is_sign in (True, False))
+    return html + marks_html(signs) + aside + marks_html(names) if entry.marks else html + aside

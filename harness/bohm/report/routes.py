@@ -8,7 +8,6 @@ from typing import Any
 import orjson
 
 from bohm.analysis import Cell, Replay
-from bohm.analysis.window import within
 from bohm.present import Money, Seconds, printable
 from bohm.report.passages import LONGEST_BYTES, Passages
 from bohm.report.pictures import shown_tools
@@ -118,7 +117,7 @@ def _stage(connection: Connection, replay: Replay, cells: Mapping[str, Cell], *,
     connection.execute(
         stage.format(
             with_text=text,
-            window=within(replay.settings.since, replay.settings.until),
+            window=replay.settings.window,
             by_context=any(cell.context is not None for cell in cells.values()),
             per_cell=min(MOST_PER_CELL, MOST_ROUTES // len(cells)),
             subsets_per_cell=MOST_SUBSET_ROUTES // len(cells),

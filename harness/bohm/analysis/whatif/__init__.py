@@ -7,15 +7,13 @@ from pathlib import Path
 from bohm.analysis.evidence import gather
 from bohm.analysis.loading import load
 from bohm.analysis.logs.reading import LogReader, is_log
-from bohm.analysis.measures import Names
-from bohm.analysis.selection import chosen
+from bohm.analysis.selection import Moment, Names, Selection
 from bohm.analysis.traces import Trace
 from bohm.analysis.whatif.forecasts import Forecast, WhatIf
 from bohm.analysis.whatif.logged import as_logged, from_log
 from bohm.analysis.whatif.measured import from_study
 from bohm.analysis.whatif.proposal import CannotSay, Proposal, members
 from bohm.analysis.whatif.shortened import from_chains
-from bohm.analysis.window import Moment
 from bohm.errors import BohmError, suggest
 from bohm.store.access import reading
 
@@ -38,9 +36,10 @@ def whatif(
     to the other tools: as the router would send them, or evenly if `uniform`.
     """
     proposal = Proposal.of(without, share, uniform)
+    selection = Selection(study, driver, benchmark, since=since, until=until)
     with reading(db) as connection:
-        traces = load(connection, db, study, None, since=since, until=until)
-    traces = chosen(traces, driver=driver, benchmark=benchmark)
+        selection.cells(connection, db)
+        traces = sorted(load(connection, selection), key=lambda trace: (trace.study, trace.driver, trace.benchmark))
     tools = {tool for trace in traces for tool in trace.tree.tools}
     for names, known in (proposal.share, tools), (proposal.without, {n for t in traces for n in members(t.tree)}):
         if unknown := [name for name in names if name not in known]:

@@ -8,7 +8,7 @@ from itertools import count
 
 from bohm.present.content import quantity_of
 from bohm.present.figures.sheet import width_of
-from bohm.present.values import Count, Rate
+from bohm.present.values import Count, Quantity, Rate
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
 _TIME_STEPS = (1, 10, _MINUTE, 10 * _MINUTE, _HOUR, 3 * _HOUR, 6 * _HOUR, 12 * _HOUR)
@@ -39,14 +39,14 @@ def number_of(entry: object) -> float | None:
 
 def axis_for(entries: Sequence[object], start: float, end: float, *, from_zero: bool = True) -> Axis:
     """Wide enough for these entries, of which some are known, and for their intervals. `end` < `start` runs upward."""
-    known = [entry for entry in entries if number_of(entry) is not None]
-    numbers = [number for entry in known for number in quantity_of(entry).ends or ()]
-    numbers += [number_of(entry) or 0 for entry in known]
-    is_time = isinstance(known[0], date)
+    known = [(entry, number) for entry in entries if (number := number_of(entry)) is not None]
+    numbers = [number for _, number in known]
+    numbers += [end for entry, _ in known if isinstance(entry, Quantity) for end in entry.ends or ()]
+    is_time = isinstance(first := known[0][0], date)
     low, high = min(numbers), max(numbers)
     if not is_time and (from_zero or math.isclose(low, high)):
         low, high = min(low, 0), max(high, 0)
-    kind = type(quantity_of(known[0]))
+    kind = type(quantity_of(first))
     if kind is Rate:
         low, high = max(low, 0), min(high, 1)
     if high - low < 1e-9:

@@ -69,13 +69,14 @@ def plot(table: Content, chart: Lines | Scatter) -> str | None:
 
 def _series(table: Content, xs: Sequence[object], ys: Sequence[Quantity]) -> Iterator[_Series]:
     places: dict[str, list[int]] = {}
+    numbers = list(map(number_of, xs))
     for place, row in enumerate(table.rows):
-        if number_of(xs[place]) is not None:
+        if numbers[place] is not None:
             places.setdefault(str(row[0]), []).append(place)
     drawn = [(name, rows) for name, rows in places.items() if any(ys[row].known is not None for row in rows)]
     for number, (name, rows) in enumerate(drawn):
         marks = marks_in(entry for row in rows for entry in table.rows[row])
-        points = sorted(((number_of(xs[row]) or 0, ys[row]) for row in rows), key=lambda point: point[0])
+        points = sorted(((numbers[row] or 0, ys[row]) for row in rows), key=lambda point: point[0])
         label = "\n".join(filter(None, (fitted(name, 90), fitted(", ".join(f"({mark})" for mark in marks), 90))))
         look = (label, PALETTE[number % len(PALETTE)]) if number < MOST_NAMED else ("", "#a9b1bc")
         yield _Series(*look, UNTRIED in marks, points)
