@@ -27,7 +27,7 @@ def replay(
     eta: options.EtaOption = ETA,
     seeds: options.SeedsOption = None,
     in_order: options.InOrderOption = False,
-    signal: options.SignalOption = Signal.GRADER,
+    signal: options.SignalOption = options.Signal.GRADER,
     save: Annotated[str | None, typer.Option(metavar="NAME", help="Keep the result in the database, for SQL.")] = None,
     format: FormatOption = Format.TABLE,
 ) -> None:

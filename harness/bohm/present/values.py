@@ -1,6 +1,7 @@
 """What a table holds. A value keeps its number, interval and marks until the moment that it is drawn."""
 
 import math
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
 
@@ -77,11 +78,11 @@ class Quantity(Value):
 
     @property
     def text(self) -> str:
-        return _spellings(type(self), self.known, self.ends)[0]
+        return _spellings(self.spell, self.known, self.ends)[0]
 
     @property
     def aside(self) -> str:
-        return _spellings(type(self), self.known, self.ends)[1]
+        return _spellings(self.spell, self.known, self.ends)[1]
 
     @classmethod
     def spell(cls, number: float, extra: int = 0) -> str:
@@ -188,14 +189,16 @@ class Count(Quantity):
 
 
 @lru_cache(1024)
-def _spellings(kind: type[Quantity], value: float | None, ends: tuple[float, float] | None) -> tuple[str, str]:
+def _spellings(
+    spell: Callable[[float, int], str], value: float | None, ends: tuple[float, float] | None
+) -> tuple[str, str]:
     """A value and its interval, with as many decimals as tell the interval's ends apart."""
     if value is None:
         return MISSING, ""
     for extra in range(_MOST_EXTRA_DECIMALS + 1):
-        if ends and (low := kind.spell(ends[0], extra)) != (high := kind.spell(ends[1], extra)):
-            return kind.spell(value, extra), f"({low} to {high})"
-    return kind.spell(value), ""
+        if ends and (low := spell(ends[0], extra)) != (high := spell(ends[1], extra)):
+            return spell(value, extra), f"({low} to {high})"
+    return spell(value, 0), ""
 
 
 def _decimals_for(number: float, digits: int) -> int:
