@@ -26,8 +26,8 @@ import bohm
 from bohm.policy.examples import Examples
 from bohm.policy.fitting import FOLDS, fit, folds_of
 from bohm.policy.learning import teach
+from bohm.policy.lesson import passes_and_costs
 from bohm.policy.live import Policy
-from bohm.policy.predictor import passes_and_costs
 
 TABLE = "routing/mmlu_pro_routing.csv.gz"
 ROUNDS = 10_000

@@ -144,6 +144,15 @@ def test_answers_can_be_a_data_frame_too():
     assert [row.score for row in grade("custom", answers, problems=pd.DataFrame(problems)).rows] == [1, 0]
 
 
+def test_answers_can_be_a_dict_by_id_and_bare_texts_are_not_taken_for_pairs():
+    problems = [{"id": id, "question": "?", "answer": 2} for id in ("1", "12")]
+    assert [(row.problem, row.passed) for row in grade("custom", {"12": "3"}, problems=problems).rows] == [
+        ("12", False)
+    ]
+    with pytest.raises(BohmError, match="not as '12'"):
+        grade("custom", ["12"], problems=problems)
+
+
 def test_columns_can_be_named_and_a_missing_one_says_how(table):
     file = table("Frage,Lösung\n2+2?,4\n")
     assert statuses(file, {0: "4"}, columns={"question": "Frage", "answer": "Lösung"}) == ["passed"]

@@ -11,7 +11,7 @@ import numpy as np
 from bohm.attribution.arrays import Flags, Floats
 from bohm.errors import BohmError, choose
 from bohm.ingest.outcomes import is_database
-from bohm.policy.seen import plain
+from bohm.policy.lesson import plain
 from bohm.present import counted, listed
 from bohm.store.access import reading
 from bohm.tables import TableSource, matrix, read_table

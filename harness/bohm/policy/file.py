@@ -1,7 +1,6 @@
 """A policy as data: JSON that holds names and numbers, and neither code nor text of any problem."""
 
 from base64 import b64decode, b64encode
-from dataclasses import dataclass
 from typing import Any
 from zlib import crc32
 
@@ -9,33 +8,13 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from bohm.attribution.arrays import Floats
 from bohm.errors import BohmError
 from bohm.policy.beliefs import Beliefs
 from bohm.policy.features import SHAPES
-from bohm.policy.predictor import Predictor
-from bohm.policy.seen import SeenProblems
+from bohm.policy.lesson import Lesson, Predictor, SeenProblems
 
 FORMAT = "bohm-policy"
 VERSION = 1
-MAX_TOOLS = 1000
-
-
-@dataclass(frozen=True, eq=False)
-class Lesson:
-    """All that a policy was taught. A tool's worth is its chance to pass, plus its head start, less price × cost."""
-
-    tools: tuple[str, ...]
-    predictor: Predictor
-    price: float
-    head_start: Floats
-    seen: SeenProblems
-
-    def __post_init__(self) -> None:
-        if not all(isinstance(tool, str) and tool for tool in self.tools) or len(set(self.tools)) < len(self.tools):
-            raise BohmError(f"A policy's tools are names, each given once, not {list(self.tools)!r}.")
-        if not 1 <= len(self.tools) <= MAX_TOOLS:
-            raise BohmError(f"A policy has from 1 to {MAX_TOOLS:,} tools, not {len(self.tools):,}.")
 
 
 def _layout(tools: int) -> dict[str, tuple[str, tuple[int, ...]]]:

@@ -1,7 +1,8 @@
 """Predicting each tool's pass and cost from a text.
 
 Ridge regressions on the words give signals: of each tool's score, of its cost, and of the context. A second stage
-weighs these and the text's shape. Both stages are linear, so they end as one `Predictor`.
+weighs these and the text's shape. Both stages are linear, so they end as one `Predictor`. The solvers are
+written out, since importing scikit-learn takes longer than most fits, and it solves for one target at a time.
 """
 
 from collections import Counter
@@ -12,19 +13,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import logit
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.preprocessing import normalize
 
 from bohm.attribution.arrays import Floats, Ints
 from bohm.policy.examples import Examples
 from bohm.policy.features import BUCKETS, features_of
-from bohm.policy.predictor import Predictor
+from bohm.policy.lesson import Predictor
 
 FOLDS = 5
 _WORDS = 2**16  # the commonest are kept
 _CONTEXTS = 16  # likewise
 _WORD_PENALTY = 3.0
+_WORD_TOLERANCE = 0.03  # of a fit to the words: a closer one takes longer, and predicts no better
 _PASS_PENALTY = 200.0  # a few hundred problems hardly move a tool from its overall rate
 _SCORES_LEAD = 2.5  # the signals of the scores themselves may weigh this much more than hints of cost, context or shape
 _COST_PENALTY = 10.0
@@ -83,7 +82,8 @@ def _featured(texts: list[str]) -> tuple[NDArray[np.int32], NDArray[np.float16],
     rarity = (1 + np.log((1 + len(texts)) / (1 + uses[buckets]))).astype(np.float16)
     words = counts[:, buckets].astype(np.float32)
     words.data *= rarity[words.indices]
-    return buckets, rarity, normalize(words), np.array(shapes)
+    words.data /= np.repeat(np.sqrt(words.power(2).sum(1)), np.diff(words.indptr))
+    return buckets, rarity, words, np.array(shapes)
 
 
 def _relative_costs(examples: Examples) -> Floats:
@@ -118,19 +118,26 @@ def folds_of(scores: Floats) -> Ints:
 
 
 def _on_words(words: Any, targets: Floats) -> tuple[Floats, Floats]:
-    """Weights and offsets for how far each target is from its mean."""
-    weights, offsets = np.zeros((words.shape[1], targets.shape[1])), np.zeros(targets.shape[1])
+    """Weights and offsets for how far each target is from its mean: ridge, by conjugate gradients, for all at once."""
     known = np.isfinite(targets)
-    alike: dict[bytes, list[int]] = {}
-    for column in range(targets.shape[1]):
-        if known[:, column].any() and np.ptp(targets[known[:, column], column]) > 1e-9:
-            alike.setdefault(known[:, column].tobytes(), []).append(column)
-    for columns in alike.values():
-        rows = known[:, columns[0]]
-        own = targets[:, columns][rows]
-        ridge = Ridge(_WORD_PENALTY, solver="sparse_cg", tol=0.03).fit(words[rows], own - own.mean(0))
-        weights[:, columns], offsets[columns] = np.atleast_2d(ridge.coef_).T, ridge.intercept_
-    return weights, offsets
+
+    def mean(values: Floats) -> Floats:
+        return _known_mean(np.where(known, values, np.nan))
+
+    def centred(values: Floats) -> Floats:
+        return np.where(known, values - mean(values), 0).astype(np.float32)
+
+    step = residual = centred(targets)
+    shares, left = np.zeros_like(residual), np.square(residual).sum(0)  # the weights are a mix of the problems' words
+    enough = _WORD_TOLERANCE**2 * left + 1e-12
+    while (is_open := left > enough).any():
+        effect = centred(words @ (words.T @ step)) + _WORD_PENALTY * step
+        length = np.divide(left, (step * effect).sum(0), np.zeros_like(left), where=is_open)
+        shares, residual = shares + length * step, residual - length * effect
+        before, left = left, np.square(residual).sum(0)
+        step = residual + np.divide(left, before, np.zeros_like(left), where=is_open) * step
+    weights = words.T @ shares
+    return weights, -mean(words @ weights)
 
 
 def _on_signals(inputs: Floats, scores: Floats, costs: Floats) -> tuple[Floats, Floats]:
@@ -149,24 +156,28 @@ def _on_signals(inputs: Floats, scores: Floats, costs: Floats) -> tuple[Floats, 
 def _log_odds(inputs: Floats, scores: Floats) -> tuple[Floats, float]:
     if len(scores) < 2 or np.ptp(scores) == 0:
         return np.zeros(inputs.shape[1]), float(smoothed_log_odds(scores.sum(), len(scores)))
-    # A score is partly a pass and partly a fail.
-    passes, fails = scores > 0, scores < 1
-    model = LogisticRegression(C=1 / _PASS_PENALTY, solver="newton-cholesky").fit(
-        np.vstack([inputs[passes], inputs[fails]]),
-        np.repeat([1, 0], [passes.sum(), fails.sum()]),
-        np.concatenate([scores[passes], 1 - scores[fails]]),
-    )
-    return model.coef_[0], float(model.intercept_[0])
+    # Logistic regression by Newton's method, in which a score is partly a pass and partly a fail.
+    inputs, penalty = np.column_stack([inputs, np.ones(len(inputs))]), np.append([_PASS_PENALTY] * inputs.shape[1], 0)
+    weights = np.append(np.zeros(inputs.shape[1] - 1), smoothed_log_odds(scores.sum(), len(scores)))
+    for _ in range(50):
+        chances = 1 / (1 + np.exp(-inputs @ weights))
+        curvature = (inputs.T * (chances * (1 - chances))) @ inputs + np.diag(penalty)
+        step = np.linalg.solve(curvature, inputs.T @ (scores - chances) - penalty * weights)
+        weights += step / max(1, np.linalg.norm(step))  # a longer one could overshoot
+        if np.abs(step).max() < 1e-4:
+            break
+    return weights[:-1], float(weights[-1])
 
 
 def _log_cost(inputs: Floats, costs: Floats) -> tuple[Floats, float]:
     if not len(costs):
         return np.zeros(inputs.shape[1]), 0.0
-    weights = Ridge(_COST_PENALTY).fit(inputs, _logarithms(costs)).coef_
+    centred, penalty = inputs - inputs.mean(0), _COST_PENALTY * np.eye(inputs.shape[1])
+    weights = np.linalg.solve(centred.T @ centred + penalty, centred.T @ _logarithms(costs))
     # It is the mean that is paid, and the mean of logarithms falls short of it.
     return weights, float(np.log(costs.mean() / np.exp(inputs @ weights).mean()))
 
 
 def smoothed_log_odds(passes: Floats | float, outcomes: Floats | float) -> Floats:
-    odds: Floats = logit((passes + 0.5) / (outcomes + 1))
+    odds: Floats = np.log((passes + 0.5) / (outcomes - passes + 0.5))
     return odds

@@ -11,13 +11,11 @@ from bohm.errors import BohmError
 from bohm.files import check_replaceable, replacing
 from bohm.policy.beliefs import Beliefs
 from bohm.policy.examples import Examples, read_examples
-from bohm.policy.file import Lesson
 from bohm.policy.fitting import Fit, fit, smoothed_log_odds
+from bohm.policy.lesson import Lesson, Predictor, SeenProblems, passes_and_costs
 from bohm.policy.live import Policy
-from bohm.policy.predictor import Predictor, passes_and_costs
 from bohm.policy.result import Learnt
 from bohm.policy.scoring import Scorer
-from bohm.policy.seen import SeenProblems
 from bohm.policy.tradeoff import PRICES, Candidate, HeldOut, cheapest, most_passes
 from bohm.present import listed
 from bohm.tables import TableSource

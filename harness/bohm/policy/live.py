@@ -15,9 +15,8 @@ import numpy as np
 from bohm.errors import BohmError, choose
 from bohm.files import replacing
 from bohm.policy.beliefs import Beliefs
-from bohm.policy.file import Lesson, decoded, encoded
-from bohm.policy.predictor import Predictor, passes_and_costs
-from bohm.policy.seen import SeenProblems
+from bohm.policy.file import decoded, encoded
+from bohm.policy.lesson import Lesson, Predictor, SeenProblems, passes_and_costs
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +126,7 @@ class Policy:
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write all that it has learnt, in place of the file that it came from or one that bohm wrote."""
-        path = Path(path)
+        path = Path(path).expanduser()
         is_own = path.is_file() and hash(path.read_bytes()) == self._loaded
         with replacing(path, force=force or is_own) as draft:
             draft.write_bytes(self.to_bytes())
@@ -136,7 +135,7 @@ class Policy:
     def load(cls, path: str | os.PathLike[str], *, seed: int | None = None) -> Self:
         """The policy that `bohm learn` or `save` wrote."""
         try:
-            content = Path(path).read_bytes()
+            content = Path(path).expanduser().read_bytes()
         except OSError as error:
             raise BohmError(f"Cannot read the policy {path}: {error.strerror}. `bohm learn` writes one.") from None
         return cls.from_bytes(content, path, seed=seed)

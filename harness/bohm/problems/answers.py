@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass, fields
 from functools import cache
 from statistics import fmean
@@ -136,14 +136,21 @@ def _read(answers: Any) -> list[tuple[str, str, bool]]:
     from bohm.tables import read_table
 
     if isinstance(answers, Iterable) and not isinstance(answers, str) and not hasattr(answers, "shape"):
-        answers = list(answers)
+        answers = list(answers.items() if isinstance(answers, Mapping) else answers)
         if not any(isinstance(answer, dict) for answer in answers):
-            return [(str(id), reply or "", False) for id, reply in answers]
+            return list(map(_from_pair, answers))
     table = read_table(answers, expect=("problem", "response"))
     ids = table.names(table.require("problem", "task_id", "question_id", "id"))
     replies = table.texts(table.require("response", "reply", "completion", "solution"))
     endings = table.texts(column) if (column := table.find("finish_reason")) else [None] * len(table)
     return [(id, reply or "", ending == "length") for id, reply, ending in zip(ids, replies, endings, strict=True)]
+
+
+def _from_pair(pair: object) -> tuple[str, str, bool]:
+    match pair:
+        case [id, str() | None as reply]:
+            return str(id), reply or "", False
+    raise BohmError(f"Give each answer as a problem's id and the reply's text, not as {shortened(repr(pair), 60)}.")
 
 
 async def grade_all(
