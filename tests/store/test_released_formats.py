@@ -120,7 +120,7 @@ def test_kill_during_migration_leaves_format_1_whole(with_journal):
     code = f"""if True:
         import os
         from bohm.store import access, schema
-        schema.add_views = lambda connection: os.kill(os.getpid(), 9)
+        schema._views = lambda: os.kill(os.getpid(), 9)
         access.writing({str(with_journal)!r}).__enter__()"""
     assert subprocess.run([sys.executable, "-c", code]).returncode == -9
     assert rows(with_journal, "SELECT version FROM trace_format") == [(1,)]

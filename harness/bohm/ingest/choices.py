@@ -1,13 +1,13 @@
 """What `--column` and `--threshold` mean for logs that are no tables."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from bohm.errors import BohmError, choose
 from bohm.ingest.sources import Source
-from bohm.ingest.values import dig, label, numbered
+from bohm.ingest.values import dig, label
 from bohm.tables import InputTable
-from bohm.tables.sql import scratch
+from bohm.tables.sql import Connection
+from bohm.tables.staging import Rows
 
 LABELS = ("driver", "benchmark", "problem", "context", "session")
 """The fields that `--column` may take from anywhere in a record."""
@@ -64,17 +64,20 @@ class FieldChoice:
         return []
 
 
-def with_scores(rows: Any, source: Source, name: str, locate: Callable[[int], str], *, raw: bool = False) -> Any:
-    """Number an Arrow table's rows, and read its column `outcome` as `score`, by the rules of any table.
+def with_scores(
+    connection: Connection, rows: Rows, source: Source, name: str, place: str, *, raw: bool = False
+) -> Rows:
+    """Read the column `outcome` as `score`, by the rules of any table.
 
-    `raw` leaves the threshold to the caller.
+    `place` is the SQL of where a row stands, for messages. `raw` leaves the threshold to the caller.
     """
-    threshold = source.options.threshold
-    with scratch() as connection:
-        connection.register("written", (rows := numbered(rows)).select(["row", "outcome"]))
-        connection.execute("CREATE VIEW data AS SELECT row, outcome AS c0 FROM written")
-        table = InputTable(source.name, [name], connection, locate)
-        scores = table.scores(name, None if raw else threshold, any_scale=raw and threshold is not None)
-        score = f"1 - ({scores.sql})" if source.options.columns.get("passed", "").startswith(_INVERTED) else scores.sql
-        read = connection.sql(f"SELECT ({score})::DOUBLE AS score FROM data").to_arrow_table()
-    return rows.drop_columns("outcome").append_column("score", read["score"])
+
+    def locate(row: int) -> str:
+        return str(connection.execute(f"SELECT {place} FROM data WHERE row = {row}").fetchall()[0][0])
+
+    threshold, written = source.options.threshold, rows.seen_as(f"SELECT * RENAME (outcome AS c0) FROM {rows.sql}")
+    table = InputTable(source.name, [name], written, locate, connection)
+    score = table.scores(name, None if raw else threshold, any_scale=raw and threshold is not None).sql
+    if source.options.columns.get("passed", "").startswith(_INVERTED):
+        score = f"1 - ({score})"
+    return rows.seen_as(f"SELECT * EXCLUDE (c0), ({score})::DOUBLE AS score FROM {written.sql}")

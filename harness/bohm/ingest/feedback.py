@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from bohm.errors import BohmError
 from bohm.ingest.routes.log import CELL
-from bohm.ingest.sources import Added, ImportOptions, Store, staged
+from bohm.ingest.sources import Added, ImportOptions, Store
 from bohm.present.text import counted
 from bohm.tables import InputTable, TableSource, matrix, read_table
 from bohm.tables.fields import find_fields
 from bohm.tables.sql import Connection, literal
+from bohm.tables.staging import Rows
 
 _IDS = (
     "route_id",
@@ -74,18 +74,16 @@ def read_feedback(given: TableSource, options: ImportOptions) -> tuple[str, Stor
             literal(flag) if flag else table.optional_names(found[field]).sql if field in found else "NULL::VARCHAR"
         )
     columns = ", ".join(f"{sql} AS {field}" for field, sql in values.items())
-    rows = table.connection.sql(f"SELECT row, {columns} FROM data").to_arrow_table()
+    rows = table.rows.seen_as(f"SELECT row, {columns} FROM {table.rows.sql}")
     theirs = {field: name for field, name in options.columns.items() if field not in ours}
     return table.name, partial(_store, table, rows), replace(options, columns=theirs, has_outcomes=True)
 
 
-def _store(table: InputTable, rows: Any, connection: Connection) -> Added:
-    with staged(connection, "feedback", rows):
-        connection.execute(_JOIN)
-        [(strays, stray)] = connection.execute(
-            "SELECT count(*), arg_min(id, row) FROM feedback ANTI JOIN joined USING (row)"
-        ).fetchall()
-    if strays == rows.num_rows:
+def _store(table: InputTable, rows: Rows, connection: Connection) -> Added:
+    connection.execute(f"CREATE OR REPLACE TEMP VIEW feedback AS FROM {rows.sql}; {_JOIN}")
+    unplaced = "SELECT count(*), arg_min(id, row) FROM feedback ANTI JOIN joined USING (row)"
+    [(strays, stray)] = connection.execute(unplaced).fetchall()
+    if strays == len(table):
         example = connection.execute("SELECT route_id FROM routes WHERE origin <> 'study' LIMIT 1").fetchall()
         known = f"A stored id is {example[0][0]!r}." if example else "The database has no imported routes."
         raise BohmError(f"No id in {table.name}, such as {stray!r}, is that of an imported route or session. {known}")

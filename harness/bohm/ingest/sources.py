@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -157,14 +157,6 @@ class LogFormat:
     """A table can be any file, so these formats are tried last."""
     in_folders: bool = True
     """Whether to look for it in a folder that is imported."""
-
-
-@contextmanager
-def staged(connection: Connection, name: str, rows: Any) -> Iterator[None]:
-    """Arrow data as a table of the connection, for the length of the block."""
-    connection.register(name, rows)
-    yield
-    connection.unregister(name)
 
 
 def refuse_cells_of_runs(connection: Connection, source: str, condition: str) -> None:

@@ -1,17 +1,14 @@
-"""Values out of other programs' JSON, and rows of them as Arrow tables."""
+"""Values out of other programs' JSON."""
 
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime
-from itertools import islice
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from bohm.errors import BohmError
 from bohm.identity import digest
-from bohm.tables.sql import scratch
 
-_BATCH = 10_000
+_EPOCH = datetime(1970, 1, 1)
 
 
 def first(record: Mapping[str, Any], *keys: str) -> Any:
@@ -81,31 +78,12 @@ def instant(value: Any) -> int | None:
     return round(count * scale) or None
 
 
+def timestamp(microseconds: int | None) -> datetime | None:
+    return None if microseconds is None else _EPOCH + timedelta(microseconds=microseconds)
+
+
 def seconds_between(start: int | None, end: int | None) -> float | None:
     return None if start is None or end is None else amount((end - start) / 1e6)
-
-
-def arrow_table(rows: Iterable[Sequence[Any]], columns: Mapping[str, str]) -> Any:
-    """Tuples as an Arrow table whose columns have these SQL types. Few of them are in memory at once."""
-    import pyarrow
-
-    with scratch() as connection:
-        typed = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in columns.items())
-        schema = connection.sql(f"SELECT {typed}").to_arrow_table().schema
-    rows, batches = iter(rows), []
-    while batch := list(islice(rows, _BATCH)):
-        try:
-            batches.append(pyarrow.record_batch(list(zip(*batch, strict=True)), schema=schema))
-        except (pyarrow.ArrowException, OverflowError) as error:
-            raise BohmError(f"A log has a value of the wrong kind or size for its field: {str(error)[:200]}") from None
-    return pyarrow.Table.from_batches(batches, schema)
-
-
-def numbered(rows: Any) -> Any:
-    """An Arrow table with the column `row`, from 0."""
-    import pyarrow
-
-    return rows.append_column("row", pyarrow.arange(0, rows.num_rows))
 
 
 def content_id(value: object) -> str:

@@ -15,7 +15,7 @@ from bohm.errors import BohmError
 from bohm.store import schema
 from bohm.store.database import BusyError, NoRoomError, create, explained, opened
 from bohm.store.segments import fold, holding_journal, journal_folder, load, pending, unfolded
-from bohm.tables.sql import Connection
+from bohm.tables.sql import Connection, scratch
 
 PATIENCE_SECONDS = 30
 _COPIED_BYTES_A_SECOND = 50e6
@@ -49,11 +49,12 @@ def reading(path: str | Path) -> Iterator[Connection]:
 @contextmanager
 def reading_or_empty(path: Path) -> Iterator[Connection]:
     """As `reading`, but a database that is not there yet holds nothing."""
-    with TemporaryDirectory(prefix="bohm-") as folder:
-        if not path.exists():
-            create(path := Path(folder, "empty"))
-        with reading(path) as connection:
-            yield connection
+    is_there = path.exists()
+    with reading(path) if is_there else scratch() as connection:
+        if not is_there:
+            schema.add_tables(connection, [])
+            schema.add_views(connection)
+        yield connection
 
 
 @contextmanager

@@ -7,15 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Lock
 
 import duckdb
 
 from bohm.errors import BohmError
-from bohm.files import creating
+from bohm.files import cache_folder, creating
+from bohm.identity import digest
 from bohm.store import schema
 from bohm.tables.sql import Connection, literal, scratch
+from bohm.tables.staging import WorkingFile
 
 _BUSY = ("Could not set lock", "file handle conflict", "used by another process")
 _NO_ROOM = ("No space left", "File too large", "quota exceeded", "not enough space")
@@ -47,12 +48,18 @@ def create(path: Path) -> None:
 
 @cache
 def _empty_database() -> bytes:
-    with TemporaryDirectory(prefix="bohm-") as folder:
-        # This storage version has zstd, and DuckDB 1.x can read it.
-        with _attach(file := Path(folder, "empty"), "STORAGE_VERSION 'v1.2.0'") as connection:
-            schema.migrate(connection, [])
-            connection.execute("CHECKPOINT")  # closing does this too, but keeps quiet about a full disk
-        return file.read_bytes()
+    """DuckDB takes longer to check the views than a small command takes for all else, so the result is kept."""
+    name = digest(schema.scripts("migrations"), schema.scripts("views"), duckdb.__version__)
+    with suppress(OSError):
+        return (cache_folder("empty") / name).read_bytes()
+    file = WorkingFile("empty")
+    # This storage version has zstd, and DuckDB 1.x can read it.
+    with _attach(file.path, "STORAGE_VERSION 'v1.2.0'") as connection:
+        schema.migrate(connection, [])
+        connection.execute("CHECKPOINT")  # closing does this too, but keeps quiet about a full disk
+    with suppress(OSError), creating(cache_folder("empty") / name) as draft:
+        draft.write_bytes(file.path.read_bytes())
+    return file.path.read_bytes()
 
 
 @contextmanager

@@ -18,19 +18,19 @@ OWN_TABLES = ("trace_format", "migrations", "folded_segments")
 
 
 @cache
-def _scripts(folder: str) -> dict[str, str]:
+def scripts(folder: str) -> dict[str, str]:
     files = sorted((resources.files(__package__) / folder).iterdir(), key=lambda file: file.name)
     return {file.name.removesuffix(".sql"): file.read_text("utf-8") for file in files if file.name.endswith(".sql")}
 
 
 def _views() -> str:
-    return re.sub("^CREATE ", "CREATE OR REPLACE ", "\n".join(_scripts("views").values()), flags=re.MULTILINE)
+    return re.sub("^CREATE ", "CREATE OR REPLACE ", "\n".join(scripts("views").values()), flags=re.MULTILINE)
 
 
 @cache
 def log_tables() -> list[str]:
     """The tables that hold what was collected."""
-    made = re.findall(r"^CREATE TABLE (\w+)", "\n".join(_scripts("migrations").values()), re.MULTILINE)
+    made = re.findall(r"^CREATE TABLE (\w+)", "\n".join(scripts("migrations").values()), re.MULTILINE)
     return [table for table in made if table not in OWN_TABLES]
 
 
@@ -46,28 +46,29 @@ def applied(connection: Connection) -> list[str]:
 
 
 def is_newer(connection: Connection) -> bool:
-    return stored_format(connection) > FORMAT_VERSION or not _scripts("migrations").keys() >= set(applied(connection))
+    return stored_format(connection) > FORMAT_VERSION or not scripts("migrations").keys() >= set(applied(connection))
 
 
 def is_current(connection: Connection) -> bool:
-    has_tables = _scripts("migrations").keys() == set(applied(connection))
+    has_tables = scripts("migrations").keys() == set(applied(connection))
     return has_tables and connection.execute("SELECT views FROM trace_format").fetchall() == [(digest(_views()),)]
 
 
 def add_tables(connection: Connection, done: list[str]) -> None:
-    connection.execute("\n".join(script for name, script in _scripts("migrations").items() if name not in done))
-    names = ", ".join(f"({literal(name)})" for name in _scripts("migrations"))
+    connection.execute("\n".join(script for name, script in scripts("migrations").items() if name not in done))
+    names = ", ".join(f"({literal(name)})" for name in scripts("migrations"))
     connection.execute(f"DELETE FROM migrations; INSERT INTO migrations VALUES {names}")
 
 
 def add_views(connection: Connection) -> None:
-    connection.execute(_views())
+    """For a database in memory. Each view is checked only when it is read, which DuckDB 1.x could not follow."""
+    connection.execute(re.sub(r"(VIEW \w+) AS", r"\1 WITH (defer_binding) AS", _views()))
 
 
 def migrate(connection: Connection, done: list[str]) -> None:
     """Bring a file up to date, in one transaction."""
     connection.begin()
     add_tables(connection, done)
-    add_views(connection)
+    connection.execute(_views())
     connection.execute(f"UPDATE trace_format SET version = {FORMAT_VERSION}, views = {literal(digest(_views()))}")
     connection.commit()

@@ -9,19 +9,22 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from statistics import mode
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
 
 from bohm.errors import BohmError
+from bohm.present.text import counted
+from bohm.tables.records import stage_cells
 from bohm.tables.spelling import folded, is_blank, name, tidy
 from bohm.tables.sql import Connection, file_literal, literal
+from bohm.tables.staging import Rows, WorkingFile
 
 MAX_ROW_BYTES = 2**25
+_USUAL_ROW_BYTES = 2**21  # DuckDB takes several times this in memory
 _SEPARATORS = ",;\t|"
 _HEAD_ROWS = 50
 GridRows = Callable[[], Iterator[tuple[int, list[str]]]]
@@ -91,37 +94,36 @@ def _delimited_rows(path: Path, separator: str) -> Iterator[tuple[int, list[str]
             raise BohmError(f"{path}, line {line}: {fault}.") from None
 
 
-def _copy_in(connection: Connection, path: Path, width: int, layout: str) -> None:
-    columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
-    connection.execute(f"""CREATE TABLE cells AS FROM read_csv({file_literal(path)}, columns = {{{columns}}},
-        auto_detect = false, {layout}, quote = '"', escape = '"',
-        compression = '{"gzip" if path.suffix.lower() == ".gz" else "none"}', hive_partitioning = false,
-        max_line_size = {MAX_ROW_BYTES}, buffer_size = {MAX_ROW_BYTES})""")
+def _copy_in(connection: Connection, grid: Grid, path: Path, layout: str, row_bytes: int) -> Rows:
+    columns = {f"c{place}": "VARCHAR" for place in range(len(grid.header))}
+    cells = f"""FROM read_csv({file_literal(path)}, columns = {columns}, auto_detect = false, {layout}, quote = '"',
+        escape = '"', compression = '{"gzip" if path.suffix.lower() == ".gz" else "none"}', hive_partitioning = false,
+        max_line_size = {row_bytes}, buffer_size = {row_bytes})"""
+    return stage_cells(connection, cells, len(columns), _is_no_header(grid.repeatable) if grid.repeatable else "true")
 
 
-def _copy_in_by_row(connection: Connection, grid: Grid, path: Path) -> None:
-    width = len(grid.header)
-    with TemporaryDirectory() as folder:
-        with (plain := Path(folder, "plain.csv")).open("w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-            for line, cells in islice(grid.rows(), grid.header_row + 1, None):
-                if len(cells) < width or not is_blank(cells[width:]):
-                    raise BohmError(
-                        f"{path}, line {line}: the row has {len(cells)} cell{'s' * (len(cells) > 1)}, but the header "
-                        f"names {width}: {', '.join(grid.header)[:200]}. Mend or remove the row."
-                    )
-                writer.writerow(cells[:width])
-        _copy_in(connection, plain, width, r"header = false, delim = ',', new_line = '\r\n'")
+def _is_no_header(header: Sequence[str]) -> str:
+    """A row that says "tool, passed" would otherwise count as a tool that passed. Its last cell usually tells."""
+    differs = (f"coalesce({name(f'c{place}')}, '') <> {literal(text)}" for place, text in enumerate(header))
+    opening = "".join(takewhile(str.isascii, header[-1]))
+    return f"if(contains(c{len(header) - 1}, {literal(opening)}), {' OR '.join(differs)}, true)"
 
 
-def drop_repeated_headers(connection: Connection, grid: Grid) -> None:
-    """A row that says "tool, passed" would otherwise count as a tool that passed."""
-    if grid.repeatable:
-        same = (f"coalesce({name(f'c{place}')}, '') = {literal(text)}" for place, text in enumerate(grid.header))
-        connection.execute(f"DELETE FROM cells WHERE {' AND '.join(same)}")
+def _copy_in_by_row(connection: Connection, grid: Grid, path: Path) -> Rows:
+    width, plain = len(grid.header), WorkingFile("plain.csv")
+    with plain.written(), plain.path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+        for line, cells in islice(grid.rows(), grid.header_row + 1, None):
+            if len(cells) < width or not is_blank(cells[width:]):
+                raise BohmError(
+                    f"{path}, line {line}: the row has {counted(len(cells), 'cell')}, but the header "
+                    f"names {width}: {', '.join(grid.header)[:200]}. Mend or remove the row."
+                )
+            writer.writerow(cells[:width])
+    return _copy_in(connection, grid, plain.path, r"header = false, delim = ',', new_line = '\r\n'", MAX_ROW_BYTES)
 
 
-def load_delimited(connection: Connection, path: Path, expect: Collection[str]) -> Grid:
+def load_delimited(connection: Connection, path: Path, expect: Collection[str]) -> tuple[Grid, Rows]:
     grids = {mark: _lay_out(partial(_delimited_rows, path, mark), expect) for mark in _SEPARATORS}
     separator, grid = max(grids.items(), key=lambda pair: pair[1].fit if pair[1].fit[1] else (0, 0, 0))
     if (first := next(grid.rows(), None)) is None:
@@ -129,10 +131,9 @@ def load_delimited(connection: Connection, path: Path, expect: Collection[str]) 
     # DuckDB is quick on a regular file, and its lenient modes drop cells silently. The rest go row by row.
     if first[0] == 1 and grid.header_row == 0:
         with suppress(duckdb.InvalidInputException):
-            _copy_in(connection, path, len(grid.header), f"header = true, delim = {literal(separator)}")
-            return grid
-    _copy_in_by_row(connection, grid, path)
-    return grid
+            layout = f"header = true, delim = {literal(separator)}"
+            return grid, _copy_in(connection, grid, path, layout, _USUAL_ROW_BYTES)
+    return grid, _copy_in_by_row(connection, grid, path)
 
 
 def _sheet_rows(values: Sequence[Sequence[Any]]) -> Iterator[tuple[int, list[str]]]:
@@ -143,7 +144,7 @@ def _sheet_rows(values: Sequence[Sequence[Any]]) -> Iterator[tuple[int, list[str
             yield line, cells + [""] * (width - len(cells))
 
 
-def load_workbook(connection: Connection, path: Path, expect: Collection[str]) -> Grid:
+def load_workbook(connection: Connection, path: Path, expect: Collection[str]) -> tuple[Grid, Rows]:
     import openpyxl
 
     grids = {}
@@ -163,5 +164,4 @@ def load_workbook(connection: Connection, path: Path, expect: Collection[str]) -
         raise BohmError(f"{path} has the same columns in sheets {', '.join(alike)}. Save each as a file of its own.")
     if len(grids) > 1:
         log.info("%s has %d sheets; reading %r.", path, len(grids), title)
-    _copy_in_by_row(connection, grids[title], path)
-    return grids[title]
+    return grids[title], _copy_in_by_row(connection, grids[title], path)

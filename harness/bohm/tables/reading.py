@@ -9,7 +9,6 @@ from contextlib import suppress
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
 import duckdb
@@ -17,6 +16,7 @@ import duckdb
 from bohm.errors import BohmError
 from bohm.tables import grids, records, spelling
 from bohm.tables.sql import Connection, file_literal, scratch
+from bohm.tables.staging import Rows, WorkingFile
 from bohm.tables.table import InputTable
 
 
@@ -27,7 +27,7 @@ class DataFrame(Protocol):
 
 
 TableSource = str | PathLike[str] | DataFrame | list[dict[str, Any]]
-Loaded = tuple[list[str], Callable[[int], str]]
+_Loaded = tuple[list[str], Rows, Callable[[int], str]]
 
 
 def file_type(path: Path) -> str:
@@ -55,39 +55,36 @@ def read_table(source: TableSource, expect: Collection[str] = (), *, typed: bool
     name = str(source) if isinstance(source, str | PathLike) else "the data frame"
     try:
         if isinstance(source, str | PathLike):
-            columns, locate = _load_file(connection, Path(source).expanduser(), expect, typed)
+            columns, rows, locate = _load_file(connection, Path(source).expanduser(), expect, typed)
         elif isinstance(source, list) and all(isinstance(row, dict) for row in source):
-            columns, locate = _load_dicts(connection, source, typed), _by_number
+            columns, rows, locate = _load_dicts(connection, source, typed)
         elif hasattr(source, "__arrow_c_stream__") or hasattr(source, "with_format"):
-            columns, locate = _load_frame(connection, source, typed), _by_number
+            columns, rows, locate = _load_frame(connection, source, typed)
         else:
             raise BohmError(f"A table is a file's path or a data frame, and not a {type(source).__name__}.")
     except UnicodeDecodeError:
         raise BohmError(f"{name} is not UTF-8 text. Save it as CSV UTF-8, or as xlsx.") from None
     except (duckdb.Error, gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise BohmError(f"{name} cannot be read as a table: {str(error).splitlines()[0]}") from None
-    columns = list(map(spelling.tidy, columns))
-    columns += _add_nested(connection, columns, expect)
-    _number_rows(connection, len(columns))
-    table = InputTable(name, columns, connection, locate)
+    table = InputTable(name, list(map(spelling.tidy, columns)), rows, locate, connection)
     if not len(table):
-        raise BohmError(f"{name} has no rows below its header ({', '.join(columns)[:200]}).")
-    return table
+        raise BohmError(f"{name} has no rows below its header ({', '.join(table.columns)[:200]}).")
+    return _with_nested(table, expect)
 
 
 def _by_number(row: int) -> str:
     return f"row {row + 1}"
 
 
-def _load_dicts(connection: Connection, rows: list[dict[str, Any]], typed: bool) -> list[str]:
+def _load_dicts(connection: Connection, rows: list[dict[str, Any]], typed: bool) -> _Loaded:
     if not rows:
         raise BohmError("The list has no rows.")
-    with TemporaryDirectory() as folder:
-        (path := Path(folder, "rows.json")).write_text(json.dumps(rows, default=str))
-        return records.load_json(connection, path, typed)
+    with (file := WorkingFile("rows.json")).written() as path:
+        path.write_text(json.dumps(rows, default=str))
+    return *records.load_json(connection, file.path, typed), _by_number
 
 
-def _load_frame(connection: Connection, frame: Any, typed: bool) -> list[str]:
+def _load_frame(connection: Connection, frame: Any, typed: bool) -> _Loaded:
     if hasattr(frame, "with_format"):  # a Dataset of Hugging Face
         frame = frame.with_format("arrow")[:]
     if hasattr(frame, "reset_index"):
@@ -95,47 +92,35 @@ def _load_frame(connection: Connection, frame: Any, typed: bool) -> list[str]:
         only_count = frame.index.names == [None] and frame.index.dtype.kind == "i"
         frame = frame.reset_index(allow_duplicates=True, drop=only_count)
     connection.register("frame", frame)
-    return records.load_query(connection, "frame", typed)
+    return *records.load_query(connection, "frame", typed), _by_number
 
 
-def _load_file(connection: Connection, path: Path, expect: Collection[str], typed: bool) -> Loaded:
+def _load_file(connection: Connection, path: Path, expect: Collection[str], typed: bool) -> _Loaded:
     if not path.is_file():
         raise BohmError(f"{path} is a folder; name a file in it." if path.is_dir() else f"There is no file {path}.")
     match "json" if is_json(path) else file_type(path):
         case "parquet" | "pq":
             source = f"read_parquet({file_literal(path)}, hive_partitioning = false)"
-            return records.load_query(connection, source, typed), _by_number
+            return *records.load_query(connection, source, typed), _by_number
         case "json":
-            return records.load_json(connection, path, typed), partial(records.locate_json, path)
+            return *records.load_json(connection, path, typed), partial(records.locate_json, path)
         case "xls" | "ods" | "numbers" | "zip" | "duckdb":
             raise BohmError(f"{path} is not a table that bohm reads. Save it as CSV, xlsx, Parquet or JSON lines.")
         case "xlsx" | "xlsm":
-            grid, unit = grids.load_workbook(connection, path, expect), "row"
+            (grid, rows), unit = grids.load_workbook(connection, path, expect), "row"
         case _:
-            grid, unit = grids.load_delimited(connection, path, expect), "line"
-    grids.drop_repeated_headers(connection, grid)
-    return grid.header, lambda row: f"{unit} {grid.locate(row)}"
+            (grid, rows), unit = grids.load_delimited(connection, path, expect), "line"
+    return grid.header, rows, lambda row: f"{unit} {grid.locate(row)}"
 
 
-def _add_nested(connection: Connection, columns: list[str], expect: Collection[str]) -> list[str]:
+def _with_nested(table: InputTable, expect: Collection[str]) -> InputTable:
     """An expected name such as "result.ok" becomes a column, if `result` holds objects with that key."""
-    added: list[str] = []
-    for name in dict.fromkeys(expect):
+    values = {}
+    for name in expect:
         outer, _, inner = name.partition(".")
-        if inner and outer in columns and name not in columns:
-            value = f"try(json_extract_string(c{columns.index(outer)}, {records.pointer(*inner.split('.'))}))"
-            if connection.execute(f"FROM cells WHERE {value} IS NOT NULL LIMIT 1").fetchall():
-                cell = f"c{len(columns) + len(added)}"
-                connection.execute(f"CREATE OR REPLACE TABLE cells AS SELECT *, {value} AS {cell} FROM cells")
-                added.append(name)
-    return added
-
-
-def _number_rows(connection: Connection, width: int) -> None:
-    """Drop blank rows, and count the rest from 0."""
-    cells = [f"c{index}" for index in range(width)]
-    blank = f"coalesce({', '.join(map(spelling.name, cells))}) IS NULL"
-    connection.execute(f"DELETE FROM cells WHERE {blank}")
-    if connection.execute("SELECT count(*) <= max(rowid) FROM cells").fetchall() == [(True,)]:
-        connection.execute("CREATE OR REPLACE TABLE cells AS FROM cells")
-    connection.execute("CREATE VIEW data AS SELECT rowid AS row, * FROM cells")
+        if inner and outer in table.columns and name not in table.columns:
+            value = f"try(json_extract_string(c{table.columns.index(outer)}, {records.pointer(*inner.split('.'))}))"
+            if table.has_row(f"{value} NOTNULL"):
+                values[name] = value
+    cells = (f"{value} AS c{place}" for place, value in enumerate(values.values(), len(table.columns)))
+    return table.rewritten(f"*, {', '.join(cells)}", list(values)) if values else table

@@ -10,12 +10,20 @@ import duckdb
 import orjson
 
 from bohm.errors import BohmError
+from bohm.tables.spelling import is_filled
 from bohm.tables.sql import Connection, file_literal, literal
+from bohm.tables.staging import Rows, stage
 
 MAX_KEYS = 10_000
 
 
-def load_query(connection: Connection, source: str, typed: bool) -> list[str]:
+def stage_cells(connection: Connection, cells: str, width: int, condition: str = "true") -> Rows:
+    """The rows of a query of text cells, but for blank ones."""
+    is_kept = is_filled([f"c{place}" for place in range(width)])
+    return stage(connection, f"FROM ({cells}) WHERE {is_kept} AND {condition}")
+
+
+def load_query(connection: Connection, source: str, typed: bool) -> tuple[list[str], Rows]:
     """Typed columns as text. In a data frame NaN is a missing value, and one of those turns the id 7 into 7.0."""
     described = connection.execute(f"DESCRIBE FROM {source}").fetchall()
     cells = []
@@ -29,8 +37,8 @@ def load_query(connection: Connection, source: str, typed: bool) -> list[str]:
         cells.append(f"{cell}::VARCHAR AS c{index}")
     if typed:
         cells.append(f"json_array({', '.join(f'#{index + 1}' for index in range(len(described)))}) AS typed")
-    connection.execute(f"CREATE TABLE cells AS SELECT {', '.join(cells)} FROM {source}")
-    return [name for name, *_ in described]
+    rows = stage_cells(connection, f"SELECT {', '.join(cells)} FROM {source}", len(described))
+    return [name for name, *_ in described], rows
 
 
 def open_bytes(path: Path) -> BufferedIOBase:
@@ -66,22 +74,11 @@ def pointer(*keys: str) -> str:
     return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys))
 
 
-def load_json(connection: Connection, path: Path, typed: bool) -> list[str]:
+def load_json(connection: Connection, path: Path, typed: bool) -> tuple[list[str], Rows]:
     """Keys come from every record, and values are never guessed into dates or numbers."""
     compression = "gzip" if path.suffix.lower() == ".gz" else "uncompressed"
-    try:
-        connection.execute(f"""CREATE TABLE records AS FROM read_json_objects({file_literal(path)},
-            compression = '{compression}', hive_partitioning = false)""")
-    except duckdb.InvalidInputException:
-        _refuse_bad_json(path)
-        raise
-    shapes = connection.execute("SELECT json_keys(json), min(rowid) FROM records GROUP BY 1 ORDER BY 2").fetchall()
-    if not shapes:
-        raise BohmError(f"{path} is empty.")
-    for keys, row in shapes:
-        if not keys or len(set(keys)) < len(keys):
-            raise BohmError(f"{path}, {locate_json(path, row)}: a row must be an object that has each key once.")
-    columns = list(dict.fromkeys(key for keys, _ in shapes for key in keys))
+    records = f"read_json_objects({file_literal(path)}, compression = '{compression}', hive_partitioning = false)"
+    columns = _keys(connection, path, records)
     if len(columns) > MAX_KEYS:
         raise BohmError(f"{path} has more than {MAX_KEYS:,} different keys. Write one object for each row.")
     pointers = list(map(pointer, columns))
@@ -92,6 +89,21 @@ def load_json(connection: Connection, path: Path, typed: bool) -> list[str]:
     ]
     if typed:
         cells.append(f"to_json(json_extract(json, [{', '.join(pointers)}])) AS typed")
-    found = f"SELECT json, json_extract_string(json, [{', '.join(pointers)}]) AS found FROM records"
-    connection.execute(f"CREATE TABLE cells AS SELECT {', '.join(cells)} FROM ({found}); DROP TABLE records")
-    return columns
+    found = f"SELECT json, json_extract_string(json, [{', '.join(pointers)}]) AS found FROM {records}"
+    return columns, stage_cells(connection, f"SELECT {', '.join(cells)} FROM ({found})", len(columns))
+
+
+def _keys(connection: Connection, path: Path, records: str) -> list[str]:
+    """Those of all records, in the order in which they first appear."""
+    try:
+        shapes = connection.execute(f"""SELECT json_keys(json), min(ordinality) - 1
+            FROM {records} WITH ORDINALITY GROUP BY 1 ORDER BY 2""").fetchall()
+    except duckdb.InvalidInputException:
+        _refuse_bad_json(path)
+        raise
+    if not shapes:
+        raise BohmError(f"{path} is empty.")
+    for keys, row in shapes:
+        if not keys or len(set(keys)) < len(keys):
+            raise BohmError(f"{path}, {locate_json(path, row)}: a row must be an object that has each key once.")
+    return list(dict.fromkeys(key for keys, _ in shapes for key in keys))

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from bohm.tables.sql import literal
+from bohm.tables.sql import literal, stable_hash
 
 PASSED: tuple[str, ...] = ("1", "true", "t", "yes", "y", "pass", "passed", "correct", "right", "success")
 PASSED += ("succeeded", "ok", "solved", "✓", "✔", "✅")
@@ -40,10 +40,19 @@ def is_blank(cells: Iterable[str]) -> bool:
     return not "".join(cells).strip(_SPACE)
 
 
+def is_tidy(text: str) -> str:
+    """A quick sign that `name` would change nothing."""
+    return f"strlen({text}) = length({text}) AND unicode({text}) > 32 AND unicode(right({text}, 1)) > 32"
+
+
 def name(text: str) -> str:
     """Without the spaces around it, with accents in one form, and NULL when blank."""
-    is_tidy = f"strlen({text}) = length({text}) AND unicode({text}) > 32 AND unicode(right({text}, 1)) > 32"
-    return f"if({is_tidy}, {text}, nullif(nfc_normalize(trim({text}, {literal(_SPACE)})), ''))"
+    return f"if({is_tidy(text)}, {text}, nullif(nfc_normalize(trim({text}, {literal(_SPACE)})), ''))"
+
+
+def is_filled(cells: Sequence[str]) -> str:
+    """Whether any of these cells is not blank. The first usually tells."""
+    return f"if({cells[0]} > '!' AND {cells[0]} < '~', true, trim(concat({', '.join(cells)}), {literal(_SPACE)}) > '')"
 
 
 def is_among(text: str, words: Iterable[str]) -> str:
@@ -61,19 +70,19 @@ def number(text: str, *, decimal_comma: bool) -> str:
     style, marks = (COMMA_STYLE, "',.%'") if decimal_comma else (POINT_STYLE, "'.,%'")
     value = f"try_cast(translate({digits(text)}, {marks}, '.') AS DOUBLE) / if(contains({text}, '%'), 100, 1)"
     spelled = f"if(regexp_full_match({digits(text)}, {style}), {value}, NULL)"
-    return spelled if decimal_comma else f"coalesce(nullif(try_cast({text} AS DOUBLE), 'nan'::DOUBLE), {spelled})"
+    plain = f"try_cast({text} AS DOUBLE)"
+    return spelled if decimal_comma else f"if(isfinite({plain}), {plain}, {spelled})"
 
 
-def in_one_form(text: str) -> str:
-    """The same text for a number, a time or a truth value, however a kind of file writes it. NULL if unknown."""
-    tidy = name(text)
-    return rf"""CASE WHEN {is_among(text, UNKNOWN)} THEN NULL
-        WHEN regexp_full_match({tidy}, '-?\d*\.\d+([eE][+-]?\d+)?|-?\d[eE][+-]\d\d?')
-            THEN regexp_replace({tidy}::DOUBLE::VARCHAR, '\.0$', '')
-        WHEN regexp_matches({tidy}, '^\d{{4}}-\d\d-\d\d') THEN coalesce(try_cast({tidy} AS TIMESTAMP)::VARCHAR, {tidy})
-        WHEN lower({tidy}) IN ('true', 'false') THEN lower({tidy})
-        WHEN {tidy}[1] IN ('[', '{{') AND json_valid({tidy}) THEN json({tidy})::VARCHAR
-        ELSE {tidy} END"""
+def fingerprint(text: str) -> str:
+    """64 bits that are the same for a tidy text, however a kind of file writes its value. NULL if unknown."""
+    number, instant = f"try_cast({text} AS DOUBLE)", f"try_cast({text} AS TIMESTAMPTZ)"
+    return f"""CASE WHEN if({text} < ':', abs({number}) < 1e15, false) THEN ({number} + 0)::BIT::UBIGINT + 1
+        WHEN if(strlen({text}) < 8, lower({text}) IN {UNKNOWN}, false) THEN NULL
+        WHEN if(strlen({text}) < 8, lower({text}) IN ('true', 'false'), false) THEN {stable_hash(f"lower({text})")}
+        WHEN if({text} LIKE '____-__-__%', {instant} NOTNULL, false) THEN epoch_us({instant})::BIT::UBIGINT + 1
+        WHEN if({text}[1] IN ('[', '{{'), json_valid({text}), false) THEN {stable_hash(f"json({text})::VARCHAR")}
+        ELSE {stable_hash(text)} END"""
 
 
 def items(text: str) -> str:
@@ -85,13 +94,17 @@ def items(text: str) -> str:
         ELSE coalesce(try_cast({text} AS VARCHAR[]), string_split({text}, '|')) END"""
 
 
+def is_plain_time(text: str) -> str:
+    """Whether it has its year first and is in UTC, so that a cast reads it."""
+    return rf"regexp_matches({text}, '^\d{{4}}[-/]\d\d?[-/]\d\d?([ T][\d:.]+(Z|\+00(:00)?)?)?$')"
+
+
 def time(text: str) -> str:
     """UTC, from a date that starts with its year or names its month, or from seconds to nanoseconds since 1970."""
     raw, text = text, name(text)
     scale = f"pow(1000, 2 - (length(split_part({text}, '.', 1)) - 9) // 3)"
     # Only a time with an offset takes the slow way through the calendar library.
-    return rf"""CASE WHEN regexp_matches({raw}, '^\d{{4}}[-/]\d\d?[-/]\d\d?([ T][\d:.]+(Z|\+00(:00)?)?)?$')
-            THEN try_cast({raw} AS TIMESTAMP)
+    return rf"""CASE WHEN {is_plain_time(raw)} THEN try_cast({raw} AS TIMESTAMP)
         WHEN regexp_matches({text}, '^\d{{4}}[-/]')
             THEN make_timestamp(epoch_us(try_cast({text} AS TIMESTAMPTZ)))
         WHEN regexp_full_match({text}, '(\d{{9,10}}|\d{{13}}|\d{{16}}|\d{{19}})(\.\d+)?')

@@ -1,6 +1,7 @@
 """Small pieces of SQL that every reader needs."""
 
 import glob
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,9 +20,24 @@ def scratch() -> Connection:
     return connection
 
 
+def exists(connection: Connection, rows: str) -> bool:
+    """Whether there is any such row, as in `exists(connection, "routes WHERE passed")`."""
+    return bool(connection.execute(f"SELECT 1 FROM {rows} LIMIT 1").fetchall())
+
+
+def stable_hash(text: str) -> str:
+    """64 bits of MD5, for what is stored. DuckDB's own `hash` may change between its versions."""
+    return f"(md5_number({text}) >> 64)::UBIGINT"
+
+
 def literal(text: object) -> str:
     """Text as an SQL string, for the statements that take no parameters."""
     return "'" + str(text).replace("'", "''") + "'"
+
+
+def literals(texts: Iterable[object]) -> str:
+    """As an SQL list."""
+    return f"[{', '.join(map(literal, texts))}]::VARCHAR[]"
 
 
 def file_literal(path: Path) -> str:

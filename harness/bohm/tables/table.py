@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
 from bohm.errors import BohmError, suggest
 from bohm.tables import spelling
-from bohm.tables.sql import Connection, literal
+from bohm.tables.sql import Connection, exists, literal
+from bohm.tables.staging import Rows, stage
 
 T = TypeVar("T")
 _FEW = 32
@@ -18,12 +19,11 @@ _FEW = 32
 class Column(Generic[T]):
     """A column's values in the order of the file. Iterate over it, or use `sql` in a query of the table `data`."""
 
-    connection: Connection
+    table: "InputTable"
     sql: str
 
     def __iter__(self) -> Iterator[T]:
-        rows = self.connection.execute(f"SELECT {self.sql} FROM data ORDER BY row").fetchall()
-        return (value for (value,) in rows)
+        return (value for (value,) in self.table.select(f"SELECT {self.sql} FROM data ORDER BY row"))
 
 
 @dataclass(frozen=True)
@@ -32,15 +32,28 @@ class InputTable:
 
     name: str
     columns: Sequence[str]
-    connection: Connection
-    """Holds `data`: the 0-based `row`, then one text column `c0`, `c1`, ... for each of `columns`."""
+    rows: Rows
+    """The 0-based `row`, then one text column `c0`, `c1`, ... for each of `columns`."""
     locate: Callable[[int], str]
+    connection: Connection
+    """The table's own, in which its rows go by the name `data`."""
+
+    def __post_init__(self) -> None:
+        self.connection.execute(f"CREATE OR REPLACE TEMP VIEW data AS FROM {self.rows.sql}")
 
     def __len__(self) -> int:
         return int(self.select("SELECT count(*) FROM data")[0][0])
 
     def select(self, sql: str) -> list[tuple[Any, ...]]:
         return self.connection.execute(sql).fetchall()
+
+    def has_row(self, condition: str) -> bool:
+        return exists(self.connection, f"data WHERE {condition}")
+
+    def rewritten(self, cells: str, added: Sequence[str] = ()) -> "InputTable":
+        """A table that takes this one's place, whose cells are the SQL `cells` and which has the `added` columns."""
+        rows = stage(self.connection, f"SELECT {cells} FROM data")
+        return replace(self, columns=[*self.columns, *added], rows=rows)
 
     def where(self, row: int) -> str:
         """Where a row (counted from 0) stands, such as "log.csv, line 7"."""
@@ -104,26 +117,33 @@ class InputTable:
 
     def texts(self, column: str) -> Column[str | None]:
         """Cells exactly as written; None where empty. A list or an object is its JSON text."""
-        return Column(self.connection, f"nullif({self.cell(column)}, '')")
+        return Column(self, f"nullif({self.cell(column)}, '')")
 
     def names(self, column: str) -> Column[str]:
         """Ids and labels, without the spaces around them. "007", "None" and "NA" are names; a blank is refused."""
         names = self.optional_names(column).sql
         self.refuse(column, f"{names} IS NULL", "but every row needs one. Fill it in or remove the row.")
-        return Column(self.connection, names)
+        return Column(self, names)
 
     def optional_names(self, column: str) -> Column[str | None]:
-        return Column(self.connection, spelling.name(self.cell(column)))
+        return Column(self, self.tidied(self.cell(column)))
+
+    def tidied(self, cell: str) -> str:
+        """Here and below, a column that is plainly written throughout gets SQL that is quicker to run."""
+        return spelling.name(cell) if self.has_row(f"NOT ({spelling.is_tidy(cell)})") else cell
 
     def lists(self, column: str) -> Column[list[str] | None]:
         """Real lists, lists written out in brackets, or values joined by `|`. The items are text."""
-        return Column(self.connection, spelling.items(self.cell(column)))
+        return Column(self, spelling.items(self.cell(column)))
 
     def numbers(self, column: str) -> Column[float | None]:
         """Finite numbers such as 1234.5, "1,234.5", "1 234,5" or "12%". None for a blank, NA or NaN."""
+        cell = self.cell(column)
+        if not self.has_row(f"{cell} NOTNULL AND isfinite(try_cast({cell} AS DOUBLE)) IS NOT true"):
+            return Column(self, f"try_cast({cell} AS DOUBLE)")
         number = self._number(column)
         self._refuse_unread(column, f"NOT coalesce(isfinite({number}), false)", "which is not a finite number.")
-        return Column(self.connection, number)
+        return Column(self, number)
 
     def scores(self, column: str, threshold: float | None = None, *, any_scale: bool = False) -> Column[float | None]:
         """Outcomes from 0 to 1: a number, or true, PASS, yes and their opposites; None for a blank or NA.
@@ -142,26 +162,31 @@ class InputTable:
         if len(spellings) < _FEW and all(meaning is not None or is_unknown for _, meaning, is_unknown in spellings):
             known = [(text, meaning) for text, meaning, _ in spellings if meaning is not None]
             cases = " ".join(f"WHEN {literal(text)} THEN '{meaning!r}'::DOUBLE" for text, meaning in known)
-            return Column(self.connection, f"CASE {cell} {cases} END" if cases else "NULL::DOUBLE")
+            return Column(self, f"CASE {cell} {cases} END" if cases else "NULL::DOUBLE")
         unread = f"{score} IS NULL"
         advice = "Scale it, or give --threshold, the lowest score that counts as a pass."
         self.refuse(column, f"{unread} AND isfinite({number})", f"which is not a score from 0 to 1. {advice}")
         advice = "Write 1 or 0, true or false, pass or fail, a score from 0 to 1, or leave it empty if unknown."
         self._refuse_unread(column, unread, f"which is neither a pass nor a fail. {advice}")
-        return Column(self.connection, score)
+        return Column(self, score)
 
     def flags(self, column: str) -> Column[bool | None]:
         """Yes or no, spelled as outcomes are."""
         score = self.scores(column).sql
         self.refuse(column, f"{score} NOT IN (0, 1)", "which is neither yes nor no.")
-        return Column(self.connection, f"({score} = 1)")
+        return Column(self, f"({score} = 1)")
 
     def times(self, column: str) -> Column[datetime | None]:
         """Instants in UTC, which is also the zone of a time that names none."""
-        time = spelling.time(self.cell(column))
+        cell = self.cell(column)
+        if not self.has_row(
+            f"NOT {spelling.is_plain_time(cell)} OR try_cast({cell} AS TIMESTAMP) ISNULL AND {cell} > ''"
+        ):
+            return Column(self, f"try_cast({cell} AS TIMESTAMP)")
+        time = spelling.time(cell)
         complaint = "which is not a time that can be read one way only. Write it like 2026-01-31 14:05:00."
         self._refuse_unread(column, f"({time}) IS NULL", complaint)
-        return Column(self.connection, time)
+        return Column(self, time)
 
     def _refuse_unread(self, column: str, unread: str, complaint: str) -> None:
         unknown = spelling.is_among(self.cell(column), spelling.UNKNOWN)
@@ -170,7 +195,7 @@ class InputTable:
     def _number(self, column: str) -> str:
         """A column keeps to one decimal mark, so its plain cases settle what "1,234" means."""
         cell = self.cell(column)
-        if not self.select(f"SELECT 1 FROM data WHERE contains({cell}, ',') LIMIT 1"):
+        if not self.has_row(f"contains({cell}, ',')"):
             return spelling.number(cell, decimal_comma=False)
         point, comma = (
             f"regexp_full_match({spelling.digits(cell)}, {style})"

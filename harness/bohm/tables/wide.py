@@ -60,14 +60,13 @@ def stack_models(table: InputTable, found: Mapping[str, str], threshold: float |
             "A wide matrix has a row for each problem and a column for each model."
         )
     width, (places, notes) = len(table.columns), _model_places(table, found)
-    cells = table.connection.cursor()  # with a `data` of its own
-    cells.execute(f"""CREATE TEMP VIEW data AS
-        SELECT row * {width} + place AS row, c0 FROM unstacked WHERE place IN (SELECT unnest({places}))""")
+    cells = f"SELECT row * {width} + place AS row, c0 FROM unstacked WHERE place IN (SELECT unnest({places}))"
     stacked = InputTable(
         table.name,
         ["the outcome"],
-        cells,
+        table.rows.seen_as(cells),
         lambda at: f"{table.locate(at // width)}, column {table.columns[at % width]!r}",
+        table.connection.cursor(),  # with a `data` of its own
     )
     try:
         score = stacked.scores("the outcome", threshold).sql

@@ -9,7 +9,9 @@ from bohm.errors import BohmError, choose
 from bohm.ingest.answers.storing import outcome_store
 from bohm.ingest.choices import with_scores
 from bohm.ingest.sources import Source, Store, UnscoredError
-from bohm.ingest.values import arrow_table, label
+from bohm.ingest.values import label
+from bohm.tables.sql import scratch
+from bohm.tables.staging import stage_values
 
 Reducer = Callable[[list[float]], float | None]
 _COLUMNS = {
@@ -41,11 +43,14 @@ def store_samples(source: Source, model: str, samples: Sequence[ScoredSample], r
     if context:
         choose(context, dict.fromkeys(key for sample in samples for key in sample.labels), "field", source.path, "")
     name = score_name(source, samples)
-    written = arrow_table(((label(sample.scores.get(name)),) for sample in samples), {"outcome": "VARCHAR"})
-    scores = with_scores(written, source, name, lambda row: samples[row].place, raw=True)["score"].to_pylist()
+    written = ((label(sample.scores.get(name)), label(sample.place)) for sample in samples)
+    with scratch() as connection:
+        given = stage_values(connection, written, {"outcome": "VARCHAR", "place": "VARCHAR"})
+        read = with_scores(connection, given, source, name, "place", raw=True)
+        scores = connection.execute(f"SELECT score FROM {read.sql} ORDER BY row").fetchall()
     attempts: defaultdict[tuple[str, str], dict[int, float | None]] = defaultdict(dict)
     contexts = {}
-    for sample, score in zip(samples, scores, strict=True):
+    for sample, (score,) in zip(samples, scores, strict=True):
         tries = attempts[key := (options.benchmark or sample.benchmark, sample.problem)]
         if score is not None or sample.repeat not in tries:
             tries[sample.repeat] = score
@@ -55,7 +60,8 @@ def store_samples(source: Source, model: str, samples: Sequence[ScoredSample], r
         for key, tries in attempts.items()
         for repeat, score in _reduced(tries, reducer, options.threshold).items()
     )
-    return outcome_store(source, arrow_table(rows, _COLUMNS), [f"passed is its score {name!r}"])
+    with scratch() as connection:
+        return outcome_store(source, stage_values(connection, rows, _COLUMNS), [f"passed is its score {name!r}"])
 
 
 def score_name(source: Source, samples: Sequence[ScoredSample]) -> str:

@@ -2,30 +2,27 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from bohm.errors import BohmError
-from bohm.ingest.sources import DEFAULT_STUDY, Added, Source, Store, refuse_cells_of_runs, staged
-from bohm.tables.sql import Connection
+from bohm.ingest.sources import DEFAULT_STUDY, Added, Source, Store, refuse_cells_of_runs
+from bohm.tables.sql import Connection, literal
+from bohm.tables.staging import Rows
 
 
-def outcome_store(source: Source, rows: Any, notes: Sequence[str] = ()) -> Store:
-    """`rows` is an Arrow table of benchmark, problem, context, tool, repeat and score."""
+def outcome_store(source: Source, rows: Rows, notes: Sequence[str] = ()) -> Store:
+    """The rows have benchmark, problem, context, tool, repeat and score."""
     if source.options.hierarchy is not None:
         notes = [*notes, "it holds no routes, so the hierarchy is not stored. Give it to `bohm attribute`"]
     return partial(_store, source, rows, notes)
 
 
-def _store(source: Source, rows: Any, notes: Sequence[str], connection: Connection) -> Added:
-    with staged(connection, "given", rows):
-        connection.execute(
-            """CREATE OR REPLACE TEMP TABLE outcomes AS
-            SELECT left(md5(to_json([$study, benchmark, problem, tool])), 16) || if(repeat > 0, '.' || repeat, '')
-                   AS outcome_id, $study AS study, benchmark, problem, min(context::VARCHAR) AS context, tool, repeat,
-                   max(score::DOUBLE) AS score, max(score::DOUBLE) = 1 AS passed
-            FROM given GROUP BY benchmark, problem, tool, repeat""",
-            {"study": source.options.study or DEFAULT_STUDY},
-        )
+def _store(source: Source, rows: Rows, notes: Sequence[str], connection: Connection) -> Added:
+    study = literal(source.options.study or DEFAULT_STUDY)
+    connection.execute(f"""CREATE OR REPLACE TEMP TABLE outcomes AS
+        SELECT left(md5(to_json([{study}, benchmark, problem, tool])), 16) || if(repeat > 0, '.' || repeat, '')
+               AS outcome_id, {study} AS study, benchmark, problem, min(context::VARCHAR) AS context, tool, repeat,
+               max(score::DOUBLE) AS score, max(score::DOUBLE) = 1 AS passed
+        FROM {rows.sql} GROUP BY benchmark, problem, tool, repeat""")
     at_stake = "(study, benchmark) IN (SELECT DISTINCT (study, benchmark) FROM outcomes)"
     refuse_cells_of_runs(connection, source.name, at_stake)
     refuse_changed_outcomes(connection, source.name, "outcomes")

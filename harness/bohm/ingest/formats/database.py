@@ -10,10 +10,11 @@ from bohm.ingest.merging.logs import join_logs, regroup
 from bohm.ingest.merging.replicates import keep_both_versions, make_repeats
 from bohm.ingest.outcomes import is_database
 from bohm.ingest.routes.hierarchy import cells_that_follow_agents
-from bohm.ingest.sources import Added, ImportOptions, LogFormat, Source, Store, staged
+from bohm.ingest.sources import Added, ImportOptions, LogFormat, Source, Store
 from bohm.store.access import reading
 from bohm.store.schema import log_tables
-from bohm.tables.sql import Connection
+from bohm.tables.sql import Connection, exists
+from bohm.tables.staging import stage
 
 # What tells rows apart. Rows of any other table are the same only if they are equal throughout.
 _KEYS = {
@@ -43,8 +44,9 @@ def _merge(source: Source, connection: Connection) -> Added:
     with reading(source.path) as other:
         for name in log_tables():
             connection.execute(f"CREATE TEMP TABLE part_{name} AS FROM {name} LIMIT 0")
-            with staged(connection, "batches", other.sql(f"FROM {name}").to_arrow_reader(10_000)):
-                connection.execute(f"INSERT INTO part_{name} BY NAME FROM batches")
+            if exists(other, name):
+                rows = stage(other, f"FROM {name}")
+                connection.execute(f"INSERT INTO part_{name} BY NAME SELECT * EXCLUDE (row) FROM {rows.sql}")
         to_regroup = cells_that_follow_agents(connection) & cells_that_follow_agents(other)
     refuse_changed_outcomes(connection, source.name, "part_outcome_log")
     notes = [*plan_cells(connection, source.name), *make_repeats(connection), *keep_both_versions(connection)]

@@ -5,6 +5,7 @@ from bohm.ingest.answers.storing import outcome_store
 from bohm.ingest.sources import Document, LogFormat, Source, Store
 from bohm.tables import matrix
 from bohm.tables.sql import literal
+from bohm.tables.staging import stage
 
 
 def _recognises(source: Source, _: Document) -> bool:
@@ -30,11 +31,14 @@ def _read(source: Source) -> Store:
     benchmark = literal(options.benchmark) if options.benchmark else f"coalesce(benchmark, {literal(stem)})"
     tool = literal(options.tool) if options.tool else "model"
     # Repeats that have names, and not numbers, are counted in their order.
-    rows = table.connection.sql(f"""SELECT {benchmark} AS benchmark, problem, context, {tool} AS tool, score, if(
+    rows = stage(
+        table.connection,
+        f"""SELECT {benchmark} AS benchmark, problem, context, {tool} AS tool, score, if(
             bool_and(regexp_full_match(repeat, '\\d{{1,9}}')) OVER (), try_cast(repeat AS INTEGER),
-            dense_rank() OVER (ORDER BY repeat) - 1) AS repeat FROM outcomes""")
+            dense_rank() OVER (ORDER BY repeat) - 1) AS repeat FROM outcomes""",
+    )
     doubt = "each problem has one model. If these are a router's picks, import them with --column tool=NAME"
-    return outcome_store(source, rows.to_arrow_table(), [*notes, doubt] if models > 1 and most == 1 else notes)
+    return outcome_store(source, rows, [*notes, doubt] if models > 1 and most == 1 else notes)
 
 
 FORMAT = LogFormat("matrix", _recognises, _read, is_table=True, in_folders=False)

@@ -10,6 +10,8 @@ from bohm.ingest.tabular import grouping
 from bohm.ingest.tabular.columns import find_columns, other_columns, values
 from bohm.tables import InputTable, matrix, spelling
 from bohm.tables.reading import file_type
+from bohm.tables.sql import exists
+from bohm.tables.staging import Rows
 
 _ROW = COLUMNS | {"episode": "VARCHAR", "agent": "VARCHAR[]", "error": "BOOLEAN", "step": "INTEGER"}
 
@@ -31,35 +33,36 @@ def _read(source: Source) -> Store:
         advice = "If it has another name, give --column passed=NAME. If the log has no outcomes, give --column passed="
         raise BohmError(table.lacks("passed", advice))
     if file_type(source.path) in ("csv", "tsv"):
-        _undo_spreadsheet_text(table, found)
+        table = _without_spreadsheet_marks(table, found)
     read = values(table, found, options)
     if not found.keys() & {"route_id", "episode"}:
         read["others"] = other_columns(table, found, read)
-    _make_log(table, read)
+    log = _make_log(table, read)
     _check(table, found, needs_outcomes)
     if "route_id" not in found:  # A log with ids was written by a program, which means its names as they are.
         for field in found.keys() & {*CELL, "tool", "agent"}:
             table.refuse_lookalikes(found[field])
-    routes = (grouping.episodes if "episode" in found else grouping.picks)(table, read)
-    rows = table.connection.sql(routes).to_arrow_table()
-    table.connection.execute("DROP VIEW data; DROP TABLE cells; DROP VIEW log; DROP TABLE parsed")
-    return partial(store_routes, RouteLog(rows, source, table.where, _guesses(source, found), "episode" in found))
+    rows = grouping.episodes(table, read) if "episode" in found else grouping.picks(table, log, read)
+    fields, notes = {*table.connection.sql(f"FROM {rows.sql}").columns}, _guesses(source, found)
+    table.connection.close()
+    return partial(store_routes, RouteLog(rows, fields, source, table.where, notes, "episode" in found))
 
 
-def _make_log(table: InputTable, read: dict[str, str]) -> None:
+def _make_log(table: InputTable, read: dict[str, str]) -> Rows:
     """The view `log` has every field, whether or not the table has."""
-    columns = ", ".join(f"{sql} AS {field}" for field, sql in read.items())
     absent = {field: f"NULL::{kind}" for field, kind in _ROW.items()} | {"kind": "'deployed'"}
-    rest = ", ".join(f"{sql} AS {field}" for field, sql in absent.items() if field not in read)
-    table.connection.execute(f"CREATE TABLE parsed AS SELECT row, {columns} FROM data")
-    table.connection.execute(f"CREATE VIEW log AS SELECT *, {rest} FROM parsed")
+    columns = ", ".join(f"{sql} AS {field}" for field, sql in (absent | read).items())
+    log = table.rows.seen_as(f"SELECT row, {columns} FROM {table.rows.sql}")
+    table.connection.execute(f"CREATE TEMP VIEW log AS FROM {log.sql}")
+    return log
 
 
-def _undo_spreadsheet_text(table: InputTable, found: dict[str, str]) -> None:
+def _without_spreadsheet_marks(table: InputTable, found: dict[str, str]) -> InputTable:
     """Drop the apostrophe that `bohm export`, like many programs, puts before text that would run as a formula."""
-    for cell in map(table.cell, set(found.values())):
-        table.connection.execute(rf"""UPDATE cells SET {cell} = {cell}[2:]
-            WHERE starts_with({cell}, '''') AND regexp_matches({cell}, '^''+[=+\-@\t\r]')""")
+    is_marked = r"starts_with({0}, chr(39)) AND regexp_matches({0}, '^\x27+[=+\-@\t\r]')".format
+    marked = [cell for cell in map(table.cell, set(found.values())) if table.has_row(is_marked(cell))]
+    mended = ", ".join(f"if({is_marked(cell)}, {cell}[2:], {cell}) AS {cell}" for cell in marked)
+    return table.rewritten(f"* REPLACE ({mended})") if marked else table
 
 
 def _guesses(source: Source, found: dict[str, str]) -> list[str]:
@@ -98,7 +101,7 @@ def _check(table: InputTable, found: dict[str, str], needs_outcomes: bool) -> No
         if row is not None:
             raise BohmError(f"{table.where(row)}: {complaint}")
     for field, what in {"tool": "names no tool", **({"score": "has no outcome"} if needs_outcomes else {})}.items():
-        if not table.select(f"SELECT 1 FROM log WHERE {field} NOTNULL OR status NOTNULL OR steps NOTNULL LIMIT 1"):
+        if not exists(table.connection, f"log WHERE {field} NOTNULL OR status NOTNULL OR steps NOTNULL"):
             raise BohmError(f"{table.name} {what}: its column {found[field]!r} is empty, or holds only formulas.")
 
 

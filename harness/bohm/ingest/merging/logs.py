@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from bohm.errors import BohmError
 from bohm.ingest.routes.hierarchy import agents_hierarchy, seat_players
-from bohm.ingest.routes.matching import match_equal, number_the_rest
+from bohm.ingest.routes.matching import STEM_AND_LAYOUT, match_equal, number_the_rest
 from bohm.ingest.routes.storing import fill_unknowns
 from bohm.tables.sql import Connection
 
@@ -40,18 +40,18 @@ def join_logs(connection: Connection, source: str) -> list[str]:
 
 def _match_made_ids(connection: Connection) -> None:
     """An id that an import made may stand for different rows in the two parts."""
-    connection.execute(r"""CREATE OR REPLACE TEMP VIEW candidates AS
-        SELECT rowid AS row, config_id, route_id AS old, split_part(route_id, '-', 1) AS stem, others
-        FROM part_route_log WHERE regexp_full_match(route_id, '[0-9a-f]+-\d+')
-        AND config_id IN (SELECT config_id FROM cell_log INTERSECT SELECT unnest(config_ids) FROM part_import_log)""")
-    match_equal(connection)
+    connection.execute(rf"""CREATE OR REPLACE TEMP VIEW candidates AS
+        SELECT rowid AS row, config_id, route_id, route_id AS old, others, {STEM_AND_LAYOUT}
+        FROM part_route_log WHERE regexp_full_match(route_id, '[1-9a-f][0-9a-f]{{0,15}}-\d+')
+        AND config_id IN (SELECT config_id FROM cell_log INTERSECT SELECT unnest(config_ids) FROM part_import_log);
+        CREATE OR REPLACE TEMP VIEW stems AS SELECT row, stem FROM candidates""")
+    match_equal(connection, "candidates")
     number_the_rest(connection)
-    connection.execute(
-        "CREATE OR REPLACE TEMP TABLE renumbered AS SELECT i.*, old FROM row_ids i JOIN candidates USING (row)"
-    )
+    connection.execute("""CREATE OR REPLACE TEMP TABLE renumbered AS
+        SELECT config_id, route_id, old FROM identified WHERE old <> route_id""")
     for table in ("part_route_log", "part_step_log", "part_feedback_log"):
         connection.execute(f"""UPDATE {table} p SET route_id = r.route_id FROM renumbered r
-            WHERE p.config_id = r.config_id AND p.route_id = old AND old <> r.route_id""")
+            WHERE p.config_id = r.config_id AND p.route_id = old""")
 
 
 def _take_fuller_episodes(connection: Connection) -> None:

@@ -18,10 +18,11 @@ def stage_cells(connection: Connection) -> None:
                l.in_order IS true OR c.in_order IS true AS in_order,
                l.is_agent OR c.is_agent IS true AS is_agent,
                l.hierarchy, c.hierarchy::VARCHAR AS stored_hierarchy, coalesce(c.origin, 'import') AS origin,
-               (c.simulated, c.in_order, c.is_agent) AS stored_flags, false AS follows_agents
+               (c.simulated, c.in_order, c.is_agent) AS stored_flags, false AS follows_agents, routes, unknown
         FROM (SELECT study, driver, benchmark, bool_or(simulated) AS simulated, bool_or(in_order) AS in_order,
-                     bool_or(steps NOTNULL AND tool ISNULL) AS is_agent, arg_max(hierarchy, row) AS hierarchy
-              FROM log GROUP BY ALL) l
+                     bool_or(steps NOTNULL AND tool ISNULL) AS is_agent, arg_max(hierarchy, row) AS hierarchy,
+                     count(*) AS routes, count(*) - count(score) AS unknown
+              FROM given GROUP BY ALL) l
         LEFT JOIN cell_settings c USING (study, driver, benchmark)""")
     following = list(cells_that_follow_agents(connection))
     connection.execute("UPDATE log_cells SET follows_agents = stored_hierarchy ISNULL OR config_id IN ?", [following])

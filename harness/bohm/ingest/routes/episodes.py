@@ -8,11 +8,12 @@ from typing import NamedTuple
 from bohm.errors import BohmError
 from bohm.ingest.choices import LABELS, FieldChoice, with_scores
 from bohm.ingest.routes.hierarchy import MAX_AGENT_DEPTH
-from bohm.ingest.routes.log import COLUMNS, USE, RouteLog
+from bohm.ingest.routes.log import COLUMNS, STEP, USE, RouteLog
 from bohm.ingest.routes.storing import store_routes
 from bohm.ingest.sources import DEFAULT_STUDY, ImportOptions, Source, Store
-from bohm.ingest.values import amount, arrow_table, label, numbered
-from bohm.tables.sql import scratch
+from bohm.ingest.values import amount, label, timestamp
+from bohm.tables.sql import Connection, exists, scratch
+from bohm.tables.staging import Rows, stage, stage_values
 
 
 class Use(NamedTuple):
@@ -67,18 +68,21 @@ def store_episodes(source: Source, episodes: Iterable[LoggedEpisode], usual_scor
 def episode_log(source: Source, episodes: Iterable[LoggedEpisode], usual_scores: Sequence[str]) -> RouteLog:
     choice = FieldChoice(source, usual_scores)
     columns = {name: COLUMNS[name] for name in _COLUMNS} | {"outcome": "VARCHAR"}
-    rows = arrow_table((_row(source.options, choice, episode) for episode in episodes), columns)
-    notes = choice.notes()
-    rows = with_scores(rows, source, choice.name, lambda row: f"episode {rows['route_id'][row].as_py()!r}")
     with scratch() as connection:
-        connection.register("episodes", rows)
-        clash = "SELECT route_id FROM episodes GROUP BY driver, benchmark, route_id HAVING min(score) < max(score)"
-        for (id,) in connection.execute(f"{clash} LIMIT 1").fetchall():
-            raise BohmError(f"{source.name} has the episode {id!r} twice, with different outcomes. Import them apart.")
-        last = connection.sql("SELECT max(row) AS row FROM episodes GROUP BY driver, benchmark, route_id ORDER BY 1")
-        if len(kept := last.to_arrow_table()["row"]) < rows.num_rows:
-            rows = numbered(rows.drop_columns("row").take(kept))
-    return RouteLog(rows, source, lambda _: source.name, notes, has_episodes=True)
+        rows = stage_values(connection, (_row(source.options, choice, episode) for episode in episodes), columns)
+        notes = choice.notes()
+        rows = with_scores(connection, rows, source, choice.name, "printf('episode ''%s''', route_id)")
+        rows = _each_once(connection, rows, source)
+    return RouteLog(rows, {*_COLUMNS, "score"}, source, lambda _: source.name, notes, has_episodes=True)
+
+
+def _each_once(connection: Connection, rows: Rows, source: Source) -> Rows:
+    by_id = f"FROM {rows.sql} GROUP BY hash(driver, benchmark, route_id)"
+    if not exists(connection, f"(SELECT 1 {by_id} HAVING count(*) > 1)"):
+        return rows
+    for (id,) in connection.execute(f"SELECT min(route_id) {by_id} HAVING min(score) < max(score) LIMIT 1").fetchall():
+        raise BohmError(f"{source.name} has the episode {id!r} twice, with different outcomes. Import them apart.")
+    return stage(connection, f"FROM {rows.sql} WHERE row IN (SELECT max(row) {by_id}) ORDER BY row")
 
 
 def _row(options: ImportOptions, choice: FieldChoice, episode: LoggedEpisode) -> tuple[object, ...]:
@@ -94,7 +98,8 @@ def _row(options: ImportOptions, choice: FieldChoice, episode: LoggedEpisode) ->
         # An agent that calls itself, or hands back, is the same agent.
         path = [name for name in dict.fromkeys(map(label, agents)) if name][-MAX_AGENT_DEPTH:]
         name = label(tool) or "unnamed"
-        steps.append((path, name, name, error, text(arguments), text(result), *whole(use), time))
+        step = path, name, name, error, text(arguments), text(result), *whole(use), timestamp(time)
+        steps.append(dict(zip(STEP, step, strict=True)))
     labels = {name: choice.label(name, episode.record, getattr(episode, name)) for name in LABELS}
     labels |= {name: getattr(options, name) or labels[name] or unnamed for name, unnamed in _UNNAMED.items()}
     return (
@@ -102,10 +107,10 @@ def _row(options: ImportOptions, choice: FieldChoice, episode: LoggedEpisode) ->
         options.study or DEFAULT_STUDY,
         label(episode.id) or "unnamed",
         episode.repeat if isinstance(episode.repeat, int) and 0 <= episode.repeat < 2**30 else None,
-        steps[0][1] if episode.is_pick else None,
+        steps[0]["tool"] if episode.is_pick else None,
         text(episode.text),
         *whole(episode.use),
-        episode.time,
+        timestamp(episode.time),
         steps,
         episode.has_grown,
         choice.outcome(episode.scores, episode.record),

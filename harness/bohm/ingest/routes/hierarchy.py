@@ -3,8 +3,7 @@
 import orjson
 
 from bohm.errors import BohmError, suggest
-from bohm.ingest.sources import staged
-from bohm.tables.sql import Connection
+from bohm.tables.sql import Connection, literal, literals
 
 MAX_AGENT_DEPTH = 32
 _CALLS = """SELECT DISTINCT coalesce(agents, []), tool, player FROM step_log
@@ -32,8 +31,6 @@ def cells_that_follow_agents(connection: Connection) -> set[str]:
 
 def seat_players(connection: Connection, cell: str, nested: str, source: str) -> None:
     """Give each step the leaf that it counts for. A hierarchy that lacks a tool of its cell could not be replayed."""
-    import pyarrow
-
     from bohm.attribution.hierarchy import Hierarchy
 
     hierarchy = Hierarchy.from_nested(orjson.loads(nested))
@@ -52,18 +49,13 @@ def seat_players(connection: Connection, cell: str, nested: str, source: str) ->
     for agents, tool, player in connection.execute(_CALLS, [cell]).fetchall():
         leaf = by_path.get((*agents, tool)) or by_path.get((*agents, tool, tool))
         if (leaf := leaf or require(player if player in known else tool)) != player:
-            moves.append({"path": [*agents, tool], "leaf": leaf})
+            moves.append(f"({literals([*agents, tool])}, {literal(leaf)})")
     if moves:
-        with staged(connection, "moves", pyarrow.Table.from_pylist(moves)):
-            connection.execute(
-                "UPDATE step_log SET player = leaf FROM moves WHERE config_id = ? AND list_append(agents, tool) = path",
-                [cell],
-            )
-        connection.execute(
-            """UPDATE route_log r SET tool = player FROM step_log s
-            WHERE r.config_id = ? AND s.config_id = r.config_id AND s.route_id = r.route_id AND r.tool <> player""",
-            [cell],
-        )
+        connection.execute(f"""UPDATE step_log SET player = leaf FROM (VALUES {", ".join(moves)}) moves(path, leaf)
+            WHERE config_id = {literal(cell)} AND list_append(agents, tool) = path;
+
+            UPDATE route_log r SET tool = player FROM step_log s WHERE r.config_id = {literal(cell)}
+            AND s.config_id = r.config_id AND s.route_id = r.route_id AND r.tool <> player""")
     named = """SELECT DISTINCT unnest(coalesce(menu, [tool])) AS name
                FROM (SELECT DISTINCT tool, menu FROM route_log WHERE config_id = ?) ORDER BY 1"""
     for (tool,) in connection.execute(named, [cell]).fetchall():

@@ -1,40 +1,40 @@
-"""Which route each row of a log is. Both ways make the table `row_ids`: row, config_id and route_id."""
+"""Which route each row of a log is.
+
+Both ways make the view `identified`, which is `log` with each route's id, and the table `matched` of the rows that are
+stored already.
+"""
 
 from typing import NamedTuple
 
 from bohm.errors import BohmError
 from bohm.identity import digest
 from bohm.ingest.routes.log import RouteLog
-from bohm.ingest.routes.matching import find_edit, match_equal, match_pending, number_the_rest
+from bohm.ingest.routes.matching import NO_MATCHES, find_edit, match_equal, match_pending, number_the_rest
 from bohm.present.text import counted
-from bohm.tables.sql import Connection
+from bohm.tables.sql import Connection, exists, literals, stable_hash
 
 _OPENING_ROWS = 100
 _APPEND = "If all its rows are new routes, give --append. If it replaces the earlier log, give another --study or --db."
 
-# Stored ids follow from this recipe, so it uses MD5 and not DuckDB's own hash, which may change between versions.
-_DIGESTS = """
-CREATE OR REPLACE TEMP TABLE digests AS
-SELECT row, config_id, md5_number_lower(concat_ws(
+# Stored ids follow from this recipe.
+_MAIN_FIELDS = """concat_ws(
     chr(31), config_id, coalesce(problem, ''), kind, coalesce(tool, ''),
     CASE WHEN score ISNULL THEN '-1' WHEN score = 1 THEN '1' WHEN score = 0 THEN '0' ELSE score::VARCHAR END,
     coalesce(epoch_us(time), 0), array_to_string(menu, chr(30))
-)) AS digest
-FROM log JOIN log_cells USING (study, driver, benchmark) ORDER BY row
+)"""
+_CANDIDATES = """
+CREATE OR REPLACE TEMP VIEW stems AS SELECT row, xor(digest, {salt}::UBIGINT) AS stem FROM digests;
+CREATE OR REPLACE TEMP VIEW candidates AS SELECT *, {layout} AS layout FROM log JOIN stems USING (row)
 """
 
 # An episode may have grown, and a chain of tries then ends otherwise. A run's routes never change.
 _CHANGED = """
 WITH pairs AS (
-    SELECT row, i.route_id, l, r, has_grown, origin, latest, calls,
-           list_transform(l.steps, lambda step: step.tool) AS tools
-    FROM row_ids i JOIN log l USING (row)
-    JOIN route_log r ON i.config_id = r.config_id AND i.route_id = r.route_id
-    JOIN (SELECT config_id, route_id, origin, score AS latest FROM route_history) h
-    ON i.config_id = h.config_id AND i.route_id = h.route_id
+    SELECT row, route_id, l, r, has_grown, origin, latest, calls, list_transform(l.steps, lambda step: step.tool) AS tools
+    FROM identified l JOIN route_log r USING (config_id, route_id)
+    JOIN (SELECT config_id, route_id, origin, score AS latest FROM route_history) USING (config_id, route_id)
     LEFT JOIN (SELECT config_id, route_id, list(tool ORDER BY step) AS calls
-               FROM step_log SEMI JOIN log_cells USING (config_id) GROUP BY ALL) s
-    ON i.config_id = s.config_id AND i.route_id = s.route_id
+               FROM step_log SEMI JOIN log_cells USING (config_id) GROUP BY ALL) USING (config_id, route_id)
 )
 SELECT route_id, row FROM pairs
 WHERE has_grown IS NOT true AND (
@@ -66,16 +66,18 @@ def keep_ids(connection: Connection, log: RouteLog) -> list[str]:
     """An id that the log gives stands for one route of its cell."""
     suffix = ""
     if log.has_episodes and log.source.options.append:
-        content = "md5_number_lower(concat_ws(chr(31), route_id, score, time, list_transform(steps, lambda s: s.tool)))"
+        content = stable_hash("concat_ws(chr(31), route_id, score, time, list_transform(steps, lambda s: s.tool))")
         [(suffix,)] = connection.execute(f"SELECT '~' || left(md5(sum({content})::VARCHAR), 8) FROM log").fetchall()
-    connection.execute(f"""CREATE OR REPLACE TEMP TABLE row_ids AS
-        SELECT row, config_id, route_id || '{suffix}' AS route_id
-        FROM log JOIN log_cells USING (study, driver, benchmark)""")
+    connection.execute(f"""{NO_MATCHES};
+        CREATE OR REPLACE TEMP VIEW identified AS SELECT * REPLACE (route_id || '{suffix}' AS route_id) FROM log;
+        INSERT INTO matched SELECT row, config_id, route_id, false
+        FROM identified SEMI JOIN route_log USING (config_id, route_id)""")
     advice = "If that column does not tell routes apart, leave it out with --column route_id="
-    twice = "SELECT route_id, max(row) FROM row_ids GROUP BY config_id, route_id HAVING count(*) > 1 ORDER BY 2 LIMIT 1"
+    twice = """SELECT route_id, row FROM given WHERE row = (SELECT min(last) FROM (
+        SELECT max(row) AS last FROM log GROUP BY hash(config_id, route_id) HAVING count(*) > 1))"""
     for route, row in connection.execute(twice).fetchall():
         raise BohmError(f"{log.where(row)}: an earlier row has the route_id {route!r} too. {advice}")
-    if not connection.execute("FROM row_ids SEMI JOIN route_log USING (config_id, route_id) LIMIT 1").fetchall():
+    if not exists(connection, "matched"):
         return []
     advice = (
         _APPEND if log.has_episodes else f"If this log replaces the earlier one, give another --study or --db. {advice}"
@@ -87,29 +89,30 @@ def keep_ids(connection: Connection, log: RouteLog) -> list[str]:
     return []
 
 
-def make_ids(connection: Connection, log: RouteLog) -> list[str]:
+def make_ids(connection: Connection, log: RouteLog, row_count: int) -> list[str]:
     """A route's id is a stem and its count among those of that stem. Returns notes.
 
     The stem comes from the row's main fields, and a salt that keeps unrelated logs apart. Rows with a problem or a time
     need no salt, so logs of those may overlap. A row with neither could be any route: it is known again only as part of
     a log that begins with the whole of an earlier one.
     """
-    connection.execute(_DIGESTS)
+    connection.execute(
+        f"CREATE OR REPLACE TEMP TABLE digests AS SELECT row, {stable_hash(_MAIN_FIELDS)} AS digest FROM log"
+    )
     source, append, is_bare = log.source.path, log.source.options.append, not log.fields & {"problem", "time"}
     earlier = [_EarlierLog(*row) for row in connection.execute(_EARLIER).fetchall()]
     grown_from = next((past for past in earlier if _fingerprint(connection, past.row_count) == past.fingerprint), None)
-    fingerprint = _fingerprint(connection, log.rows.num_rows)
+    fingerprint = _fingerprint(connection, row_count)
     this = _EarlierLog(
         source=digest(str(source.resolve())) if source.exists() else fingerprint,
-        row_count=log.rows.num_rows,
+        row_count=row_count,
         fingerprint=fingerprint,
         opening=_fingerprint(connection, _OPENING_ROWS),
         salt=grown_from.salt if grown_from else int(fingerprint) % 2**64 if append or is_bare else 0,
     )
-    connection.execute(f"""CREATE OR REPLACE TEMP VIEW candidates AS
-        SELECT d.*, l.* EXCLUDE (row), lower(hex(xor(digest, {this.salt}::UBIGINT))) AS stem
-        FROM digests d POSITIONAL JOIN log l""")
-    assumed = match_equal(connection)
+    [(layout,)] = connection.execute("SELECT map_keys(others) FROM given LIMIT 1").fetchall()
+    connection.execute(_CANDIDATES.format(salt=this.salt, layout=literals(layout)))
+    assumed = match_equal(connection, "log_cells")
     if earlier and not this.salt:
         match_pending(connection, log.fields)
     if earlier and not append:
@@ -119,7 +122,6 @@ def make_ids(connection: Connection, log: RouteLog) -> list[str]:
         else:
             _refuse_doubtful_overlap(connection, log, grown_from)
     number_the_rest(connection)
-    connection.execute("DROP TABLE digests")
     if all(fingerprint != past.fingerprint for past in earlier):
         connection.execute("INSERT INTO import_log SELECT now(), list(config_id), ?, ?, ?, ?, ? FROM log_cells", this)
     if not assumed or any(this.source == past.source for past in earlier):
@@ -138,11 +140,9 @@ def _fingerprint(connection: Connection, rows: int) -> str:
 
 def _refuse_doubtful_overlap(connection: Connection, log: RouteLog, grown_from: _EarlierLog | None) -> None:
     """Rows that equal stored routes may be other routes all the same."""
-    if not connection.execute("FROM matched LIMIT 1").fetchall():
+    if not exists(connection, "matched"):
         return
-    if not (
-        grown_from or connection.execute("FROM log WHERE problem NOTNULL OR time <> time::DATE LIMIT 1").fetchall()
-    ):
+    if not (grown_from or exists(connection, "given WHERE problem NOTNULL OR time <> time::DATE")):
         raise BohmError(
             f"{log.source.name} has days that are stored already, and no hour to tell routes apart. {_APPEND}"
         )

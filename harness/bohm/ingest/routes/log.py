@@ -1,10 +1,10 @@
 """The shape that every log of routes is brought into."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
-from typing import Any
 
 from bohm.ingest.sources import Source
+from bohm.tables.staging import Rows
 
 CELL = ("study", "driver", "benchmark")
 USE = {"prompt_tokens": "BIGINT", "completion_tokens": "BIGINT", "cost": "DOUBLE", "latency": "DOUBLE"}
@@ -41,14 +41,11 @@ COLUMNS = {
 
 @dataclass(frozen=True)
 class RouteLog:
-    rows: Any
-    """An Arrow table with a row for each route, in the order of `row`: that, the cell, and any others of COLUMNS."""
+    rows: Rows
+    fields: Set[str]
+    """The columns that its rows have: the cell, and any others of COLUMNS."""
     source: Source
     where: Callable[[int], str]
     notes: Sequence[str] = ()
     has_episodes: bool = False
     """Whether its ids are those of episodes, which may have grown since, and which `--append` may declare new."""
-
-    @property
-    def fields(self) -> set[str]:
-        return set(self.rows.column_names)

@@ -13,12 +13,13 @@ from bohm.errors import BohmError
 from bohm.ingest.choices import LABELS, FieldChoice, with_scores
 from bohm.ingest.routes.episodes import LoggedEpisode, episode_log
 from bohm.ingest.routes.storing import store_routes
-from bohm.ingest.sources import DEFAULT_STUDY, Added, Source, Store, staged
+from bohm.ingest.sources import DEFAULT_STUDY, Added, Source, Store
 from bohm.ingest.spans.span import Span
 from bohm.ingest.spans.tree import as_episode
-from bohm.ingest.values import arrow_table, label
+from bohm.ingest.values import label
 from bohm.present.text import counted
-from bohm.tables.sql import Connection, literal
+from bohm.tables.sql import Connection, exists, literal, scratch
+from bohm.tables.staging import Rows, stage_values
 
 _FIELDS = Span._fields[:-2]
 _COLUMNS = {
@@ -36,10 +37,11 @@ _ASKED_FOR = ("input", "output", *LABELS, "score")
 def store_spans(source: Source, spans: Iterable[Span]) -> Store:
     """A status says only whether a span raised an error, so the outcome is a score that `--column passed` names."""
     choice = FieldChoice(source)
-    rows = arrow_table((_row(span, choice, source.options.text) for span in spans), _COLUMNS)
-    notes = choice.notes()
-    rows = with_scores(rows, source, choice.name, lambda row: f"trace {rows['trace'][row].as_py()}")
-    return partial(_store, source, [rows], notes)
+    with scratch() as connection:
+        rows = stage_values(connection, (_row(span, choice, source.options.text) for span in spans), _COLUMNS)
+        notes = choice.notes()
+        rows = with_scores(connection, rows, source, choice.name, "'trace ' || trace")
+    return partial(_store, source, rows, notes)
 
 
 def _row(span: Span, choice: FieldChoice, keeps_text: bool) -> tuple[object, ...]:
@@ -52,17 +54,13 @@ def _row(span: Span, choice: FieldChoice, keeps_text: bool) -> tuple[object, ...
     )
 
 
-def _store(source: Source, held: list[Any], notes: list[str], connection: Connection) -> Added:
-    """`held` gives up the spans, which frees their memory for the routes."""
-    import pyarrow
-
+def _store(source: Source, rows: Rows, notes: list[str], connection: Connection) -> Added:
     options = source.options
     study = literal(options.study or DEFAULT_STUDY)
     scope = literal(orjson.dumps([options.driver, options.benchmark]).decode())
     ours = f"(SELECT *, rowid AS stored_at FROM span_log WHERE study = {study} AND scope = {scope})"
     was_routers = _is_routers(connection, ours)
-    _add_spans(connection, held.pop(), ours, study, scope)
-    pyarrow.default_memory_pool().release_unused()
+    _add_spans(connection, rows, ours, study, scope)
     is_routers = _is_routers(connection, ours)
     if was_routers and not is_routers:  # the models that stood for tools were an agent's after all
         connection.execute(f"""INSERT INTO traces SELECT trace, true, -row_number() OVER ()
@@ -71,38 +69,40 @@ def _store(source: Source, held: list[Any], notes: list[str], connection: Connec
     episodes = _episodes(connection, ours, study, models_are_tools=is_routers)
     plain = replace(source, options=replace(options, columns={}, threshold=None, append=False))
     log = episode_log(plain, episodes, ["score"])
-    if not log.rows.num_rows:
+    [(traces, routes)] = connection.execute(
+        f"SELECT count(*), (SELECT count(*) FROM {log.rows.sql}) FROM traces"
+    ).fetchall()
+    if not routes:
         raise BohmError(f"{source.name} has no span of a model, an agent or a tool, by the attributes that bohm knows.")
-    [(traces,)] = connection.execute("SELECT count(*) FROM traces").fetchall()
-    if idle := traces - log.rows.num_rows:
+    if idle := traces - routes:
         notes = [*notes, f"left out {counted(idle, 'trace')} with no span of a model, an agent or a tool"]
     return store_routes(replace(log, notes=notes), connection)
 
 
 def _is_routers(connection: Connection, ours: str) -> bool:
     """Whether no span shows an agent or a tool."""
-    return not connection.execute(f"FROM {ours} WHERE kind IN ('agent', 'tool') OR asks NOTNULL LIMIT 1").fetchall()
+    return not exists(connection, f"{ours} WHERE kind IN ('agent', 'tool') OR asks NOTNULL")
 
 
-def _add_spans(connection: Connection, rows: Any, ours: str, study: str, scope: str) -> None:
+def _add_spans(connection: Connection, rows: Rows, ours: str, study: str, scope: str) -> None:
     """Also make `traces`: those of these spans, and whether each has new ones."""
     later = ", ".join(f"{name} = coalesce(i.{name}, s.{name})" for name in _ASKED_FOR)
     differs = " OR ".join(f"(i.{name} NOTNULL AND i.{name} IS DISTINCT FROM s.{name})" for name in _ASKED_FOR)
-    with staged(connection, "spans", rows):
-        connection.execute(f"""CREATE OR REPLACE TEMP TABLE new_spans AS
-            SELECT max(row) AS row FROM spans ANTI JOIN {ours} USING (trace, id) GROUP BY trace, id;
+    connection.execute(f"""CREATE OR REPLACE TEMP VIEW spans AS FROM {rows.sql};
 
-            CREATE OR REPLACE TEMP TABLE traces AS
-            SELECT trace, bool_or(row IN (FROM new_spans)) AS has_grown,
-                   row_number() OVER (ORDER BY min(row)) - 1 AS place
-            FROM spans GROUP BY trace;
+        CREATE OR REPLACE TEMP TABLE new_spans AS
+        SELECT max(row) AS row FROM spans ANTI JOIN {ours} USING (trace, id) GROUP BY trace, id;
 
-            UPDATE span_log s SET {later}
-            FROM (FROM spans WHERE coalesce({", ".join(f"{name}::VARCHAR" for name in _ASKED_FOR)}) NOTNULL) i
-            WHERE s.study = {study} AND s.scope = {scope} AND s.trace = i.trace AND s.id = i.id AND ({differs});
+        CREATE OR REPLACE TEMP TABLE traces AS
+        SELECT trace, bool_or(row IN (FROM new_spans)) AS has_grown, row_number() OVER (ORDER BY min(row)) - 1 AS place
+        FROM spans GROUP BY trace;
 
-            INSERT INTO span_log BY NAME
-            SELECT {study} AS study, {scope} AS scope, * EXCLUDE (row) FROM spans WHERE row IN (FROM new_spans)""")
+        UPDATE span_log s SET {later}
+        FROM (FROM spans WHERE coalesce({", ".join(f"{name}::VARCHAR" for name in _ASKED_FOR)}) NOTNULL) i
+        WHERE s.study = {study} AND s.scope = {scope} AND s.trace = i.trace AND s.id = i.id AND ({differs});
+
+        INSERT INTO span_log BY NAME
+        SELECT {study} AS study, {scope} AS scope, * EXCLUDE (row) FROM spans WHERE row IN (FROM new_spans)""")
 
 
 def _episodes(connection: Connection, ours: str, study: str, *, models_are_tools: bool) -> Iterator[LoggedEpisode]:

@@ -7,7 +7,7 @@ from bohm.ingest.routes.log import CELL, COME_WITH_OUTCOME, LATE, STEP, STEPS, U
 from bohm.ingest.sources import DEFAULT_STUDY, ImportOptions
 from bohm.tables import InputTable, matrix, spelling
 from bohm.tables.fields import find_fields
-from bohm.tables.sql import literal
+from bohm.tables.sql import literal, stable_hash
 
 _UNNAMED = {"study": DEFAULT_STUDY, "driver": "router", "benchmark": "log"}
 _FLAGS = ("verdict", "simulated", "in_order")
@@ -82,18 +82,17 @@ def other_columns(table: InputTable, found: dict[str, str], read: dict[str, str]
     for field, column in late.items():
         # A number stands for itself, which is far quicker.
         value = (
-            f"round({read[field]} % 1e9 * 1e9)::UBIGINT + 1"
-            if field in USE
-            else f"md5_number_lower({read[field]}::VARCHAR)"
+            f"round({read[field]} % 1e9 * 1e9)::UBIGINT + 1" if field in USE else stable_hash(f"{read[field]}::VARCHAR")
         )
         hashes[f"{LATE}{spelling.folded(column)}"] = value
     in_stem = [found[field] for field in (*_IN_STEM, *_OF_THE_CELL) if field in found]
     taken = {table.find("passed"), *late.values(), *in_stem, found.get("score", "").partition(".")[0]}
     for place, column in enumerate(table.columns):
         if column not in taken and (name := spelling.folded(column)) not in _ROW_NUMBERS:
-            hashes[name] = f"md5_number_lower({spelling.in_one_form(f'c{place}')})"
+            hashes[name] = spelling.fingerprint(table.tidied(f"c{place}"))
     entries = (f"{literal(name)}: coalesce({hashes[name]}, 0)" for name in sorted(hashes))
-    return f"MAP {{{', '.join(entries)}}}::MAP(VARCHAR, UBIGINT)"
+    # DuckDB makes a map from a struct ten times as fast as directly.
+    return f"{'' if hashes else 'MAP '}{{{', '.join(entries)}}}::MAP(VARCHAR, UBIGINT)"
 
 
 def _cell_name(table: InputTable, column: str | None, given: str | None, field: str) -> str:
@@ -165,9 +164,11 @@ def _menus(table: InputTable, column: str, *, may_be_empty: bool) -> str:
     cell, written = table.cell(column), table.lists(column).sql
     tidied = f"list_transform({written}, lambda item: {spelling.name('item')})"
     is_faulty = f"(len({tidied}) = 0 AND NOT {may_be_empty}) OR list_unique({tidied}) < len({tidied})"
-    [(has_fault, is_tidy)] = table.select(
-        f"SELECT bool_or({is_faulty}), bool_and({tidied} = {written}) FROM (SELECT DISTINCT {cell} FROM data)"
+    joined = f"string_split({cell}, '|')"
+    [(has_fault, is_plain)] = (
+        table.select(f"""SELECT bool_or({is_faulty}), bool_and({tidied} IS NOT DISTINCT FROM {joined})
+        FROM (SELECT DISTINCT {cell} FROM data)""")
     )
     if has_fault:
         table.refuse(column, is_faulty, "a menu with a blank name or with one name twice.")
-    return written if is_tidy else tidied
+    return joined if is_plain else tidied

@@ -1,30 +1,29 @@
-"""From the table `log`, which has every field of each row, to a query of its routes."""
+"""From the table `log`, which has every field of each row, to its routes."""
 
 from collections.abc import Collection
 
 from bohm.errors import BohmError
 from bohm.ingest.routes.log import CELL, STEPS, USE
 from bohm.tables import InputTable
+from bohm.tables.sql import exists
+from bohm.tables.staging import Rows, stage
 
 _EPISODE = "study, driver, benchmark, episode"
 _IN_ORDER = "ORDER BY step, time, row"
 _OF_THE_WHOLE = ("problem", "repeat", "kind")
 
 # Without a status, a failed subset route with no tool was skipped if its log skips and no tool on its menu passed.
-_WITH_STATUS = """
+_SKIPPED = """row IN (
 WITH skipping AS (
     SELECT study, driver, benchmark, problem,
            coalesce(list(DISTINCT tool) FILTER (score > 0 AND tool NOTNULL), []) AS solvers
     FROM log SEMI JOIN (FROM log WHERE tool ISNULL AND score > 0 AND status ISNULL) USING (study, driver, benchmark)
     GROUP BY ALL
-), skipped AS (
-    SELECT row FROM log JOIN skipping USING (study, driver, benchmark, problem)
-    WHERE tool ISNULL AND kind = 'subset' AND (score > 0 OR NOT list_has_any(menu, solvers))
 )
-SELECT * REPLACE (coalesce(status, CASE WHEN tool ISNULL AND steps ISNULL AND score NOTNULL
-                                        THEN if(row IN (FROM skipped), 'skipped', 'invalid') END) AS status)
-FROM log ORDER BY row
+SELECT row FROM log JOIN skipping USING (study, driver, benchmark, problem)
+WHERE tool ISNULL AND kind = 'subset' AND (score > 0 OR NOT list_has_any(menu, solvers)))
 """
+_STATUS = "coalesce(status, if(tool ISNULL AND steps ISNULL AND score NOTNULL, if({}, 'skipped', 'invalid'), NULL))"
 
 
 def _step(error: str) -> str:
@@ -32,16 +31,18 @@ def _step(error: str) -> str:
                            {", ".join(USE)}, time)"""
 
 
-def picks(table: InputTable, fields: Collection[str]) -> str:
+def picks(table: InputTable, log: Rows, fields: Collection[str]) -> Rows:
     """Each row is a route. It needs a step of its own only to say more than the route does."""
-    columns = [field for field in fields if field not in ("agent", "error", "step")]
+    columns = [field for field in fields if field not in ("agent", "error", "step", "status")]
     if "steps" not in fields and {"agent", "error"} & {*fields}:
         columns.append(f"if(tool ISNULL, NULL, [{_step('error')}])::{STEPS} AS steps")
-    rows = f"({_WITH_STATUS})" if table.select("FROM log WHERE tool ISNULL LIMIT 1") else "log"
-    return f"SELECT row, {', '.join(dict.fromkeys([*columns, 'status']))} FROM {rows}"
+    routes = f"SELECT row, {', '.join(columns)}"
+    if exists(table.connection, "log WHERE tool ISNULL AND kind = 'subset' AND status ISNULL"):
+        return stage(table.connection, f"{routes}, {_STATUS.format(_SKIPPED)} AS status FROM log")
+    return log.seen_as(f"{routes}, {_STATUS.format('false')} AS status FROM {log.sql}")
 
 
-def episodes(table: InputTable, fields: Collection[str]) -> str:
+def episodes(table: InputTable, fields: Collection[str]) -> Rows:
     """Rows that share an episode are the steps of one route, whose outcome is the last that they give.
 
     Where the rows of an episode differ in outcome, the log is of fallback chains, and each row tells how its try went.
@@ -69,7 +70,7 @@ def episodes(table: InputTable, fields: Collection[str]) -> str:
         *([] if has_steps else ["any_value(tool) AS tool", "any_value(menu) AS menu"]),
         f"coalesce(list({_step(error)} {_IN_ORDER}) FILTER (tool NOTNULL), [])::{STEPS} AS steps",
     ]
-    return f"SELECT {', '.join(columns)} FROM log GROUP BY {_EPISODE} ORDER BY min(row)"
+    return stage(table.connection, f"SELECT {', '.join(columns)} FROM log GROUP BY {_EPISODE}")
 
 
 def _check_episodes(table: InputTable) -> None:

@@ -114,9 +114,9 @@ CREATE TABLE answer_log (
 -- A route that names an answer takes its outcome from there; any other carries its own.
 -- Only imported routes carry their own verdict and cost.
 CREATE TABLE route_log (
-    route_id VARCHAR NOT NULL,
+    route_id VARCHAR NOT NULL USING COMPRESSION fsst,  -- what DuckDB would choose, after trying all the others
     config_id VARCHAR NOT NULL,
-    problem VARCHAR NOT NULL,
+    problem VARCHAR NOT NULL USING COMPRESSION fsst,
     problem_key VARCHAR,
     context VARCHAR,
     kind VARCHAR NOT NULL,

@@ -26,8 +26,8 @@ ALTER TABLE route_log ADD repeat INTEGER;
 ALTER TABLE route_log ADD score DOUBLE;
 ALTER TABLE route_log ADD propensity DOUBLE;
 ALTER TABLE route_log ADD needed VARCHAR[];
-ALTER TABLE route_log ADD session VARCHAR;
-ALTER TABLE route_log ADD text VARCHAR;
+ALTER TABLE route_log ADD session VARCHAR USING COMPRESSION fsst;
+ALTER TABLE route_log ADD text VARCHAR USING COMPRESSION fsst;
 
 ALTER TABLE estimate_log ADD repeat INTEGER;
 ALTER TABLE estimate_log ADD draws STRUCT(menu VARCHAR[], chance DOUBLE)[];
