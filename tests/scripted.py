@@ -36,15 +36,19 @@ def usual_text(body):
     prompt, model = body["messages"][0]["content"], body["model"]
     if menu := menu_of(body):
         return json.dumps({"tool": picks(model, number_of(body), menu)})
+    if "1 to 100" in prompt:  # as `bohm check` asks
+        return "one"
     if "judge" in prompt:
         return '{"verdict": "correct"}'
     return f"Answer: {number_of(body) if passes(model, number_of(body)) else -1}"
 
 
-def says(text, finish_reason="stop", usage=(100, 10), model="", **message):
+def says(text, finish_reason="stop", usage=(100, 10), model="", cached=None, **message):
     body = completion(model, text or "", 0)
     body["choices"][0].update(finish_reason=finish_reason, message={"role": "assistant", "content": text, **message})
     body["usage"] = usage and {"prompt_tokens": usage[0], "completion_tokens": usage[1], "total_tokens": sum(usage)}
+    if cached:
+        body["usage"]["prompt_tokens_details"] = {"cached_tokens": cached[0], "cache_write_tokens": cached[1]}
     return json_response(body)
 
 
@@ -65,7 +69,9 @@ class Server:
     peak: int = 0
 
     async def handle(self, request):
-        body = orjson.loads(await request.read())
+        return await self.answer(orjson.loads(await request.read()), request)
+
+    async def answer(self, body, request):
         self.bodies.append(body)
         self.requests.append(request)
         self.times.append(time.monotonic())
@@ -103,6 +109,13 @@ def make_study(folder, url, tools="abc", drivers=("one",), endpoint=None, **sett
         },
         "benchmarks": {"numbers": {"kind": "custom", "path": str(folder / "problems.jsonl"), "grader": "number"}},
     } | settings
+
+
+def priced(settings, **rates):
+    """So that a usual reply costs 0.12."""
+    for actor in (*settings["drivers"].values(), *settings["tools"].values()):
+        actor.update(price={"input": 1000.0, "output": 2000.0} | rates, max_tokens=20)
+    return settings
 
 
 def write_toml(path, study):

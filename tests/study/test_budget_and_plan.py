@@ -5,15 +5,7 @@ from bohm.simulated.server import json_response
 from bohm.study.checking import check
 from bohm.study.planning import plan
 from bohm.study.running import run
-from scripted import error, menu_of, results, rows, says
-
-PRICE = {"input": 1000.0, "output": 2000.0}  # 0.12 for each scripted call
-
-
-def priced(settings):
-    for actor in (*settings["drivers"].values(), *settings["tools"].values()):
-        actor.update(price=PRICE, max_tokens=20)
-    return settings
+from scripted import error, menu_of, priced, results, rows, says
 
 
 @pytest.mark.parametrize(

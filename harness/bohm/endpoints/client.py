@@ -4,11 +4,11 @@ import asyncio
 import random
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import orjson
 import tenacity
@@ -31,6 +31,9 @@ RETRIES_BEFORE_ANY_ANSWER = 5
 # One bad problem should not stop a model, so it must fail on several.
 PROBLEMS_TO_STOP = 3
 
+_WORTH_RETRYING = tenacity.retry_if_exception(lambda error: isinstance(error, Fault) and error.kind in RETRIED)
+_Value = TypeVar("_Value")
+
 
 @dataclass(slots=True)
 class Request:
@@ -38,8 +41,8 @@ class Request:
     body: bytes
     max_tokens: int
     tariff: Tariff
-    priority: int  # which is also what tells one problem from another
-    on_fault: Callable[[Fault], None]
+    priority: int = 0  # which is also what tells one problem from another
+    on_fault: Callable[[Fault], None] = lambda fault: None
     # Problems that failed in earlier runs come up first, and must not stop a model that can answer the rest.
     failed_before: bool = False
     service_tier: object = None
@@ -84,7 +87,7 @@ class Endpoint:
         self._halt = asyncio.Event()
 
     @cached_property
-    def _transport(self) -> "Transport":
+    def transport(self) -> "Transport":
         from bohm.endpoints.transport import Transport
 
         return Transport(self.address, self.secrets, self.settings.timeout)
@@ -104,38 +107,47 @@ class Endpoint:
         self._halt.set()
         self._gate.admit()
 
+    def give_up(self, model: str, cause: str) -> None:
+        if not self.stopped(model):
+            self._health[model].stopped = reason = f"Stopped calling {model} at endpoint {self.name!r}. {cause}"
+            self._announce(reason)
+            self._gate.admit()
+
     async def close(self) -> None:
-        if "_transport" in vars(self):
-            await self._transport.client.close()
+        if "transport" in vars(self):
+            await self.transport.client.close()
 
     async def complete(self, request: Request) -> Reply:
         """The call's final outcome. Raises UnknownOutcome where there is none."""
         health, began = self._health[request.model], time.monotonic()
-
-        def enough(state: tenacity.RetryCallState) -> bool:
-            unheard = not health.answered_at and _fault_of(state).kind != "busy"
-            return state.attempt_number > min(self.settings.retries, RETRIES_BEFORE_ANY_ANSWER if unheard else 10**6)
-
-        retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception(lambda e: isinstance(e, Fault) and e.kind in RETRIED),
-            stop=enough,
-            wait=_backoff,
-            sleep=self._sleep,
-            reraise=True,
-        )
         try:
-            return await retrying(self._attempt, request)
+            return await self.retried(partial(self._attempt, request), lambda: bool(health.answered_at))
         except Fault as fault:
-            hopeless = health.answered_at < began and len(health.failing) >= PROBLEMS_TO_STOP
-            if hopeless and not self.stopped(request.model):
-                health.stopped = f"Stopped calling {request.model} at endpoint {self.name!r}. {fault.message}"
-                self._announce(health.stopped)
-                self._gate.admit()
+            if health.answered_at < began and len(health.failing) >= PROBLEMS_TO_STOP:
+                self.give_up(request.model, fault.message)
             raise UnknownOutcome(fault.message, request.attempts) from None
 
-    async def _sleep(self, seconds: float) -> None:
+    async def retried(
+        self, attempt: Callable[[], Awaitable[_Value]], has_answered: Callable[[], bool] = lambda: True
+    ) -> _Value:
+        def enough(state: tenacity.RetryCallState) -> bool:
+            unheard = not has_answered() and _fault_of(state).kind != "busy"
+            return state.attempt_number > min(self.settings.retries, RETRIES_BEFORE_ANY_ANSWER if unheard else 10**6)
+
+        async def again() -> _Value:
+            return await attempt()
+
+        retrying = tenacity.AsyncRetrying(
+            retry=_WORTH_RETRYING, stop=enough, wait=_backoff, sleep=self.pause, reraise=True
+        )
+        return await retrying(again)
+
+    async def pause(self, seconds: float) -> None:
+        """Raises Stopped as soon as the endpoint is."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._halt.wait(), seconds)
+        if self._stopped:
+            raise Stopped(self._stopped)
 
     async def _attempt(self, request: Request) -> Reply:
         health = self._health[request.model]
@@ -179,7 +191,7 @@ class Endpoint:
     async def _send(self, request: Request) -> Reply:
         if reason := self.stopped(request.model):
             raise Stopped(reason)
-        transport = self._transport
+        transport = self.transport
         request.attempts += 1
         began = time.monotonic()
         reply = await transport.exchange(request.body, request.max_tokens)

@@ -1,7 +1,7 @@
 """One HTTP exchange with an endpoint. Importing this is slow, so it waits for the first call."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 from typing import TypeVar
 
 import httpx2
@@ -31,14 +31,16 @@ class Transport:
         """A reply, or a Fault. Neither holds a secret."""
         # One deadline for the whole call: a server that drips whitespace would never trip a read timeout.
         response = await self.by(self.deadline(), self._post(body))
-        outcome = self.read(response, response.content, body, max_tokens)
+        outcome = self.read(response.status_code, response.content, response.headers, body, max_tokens)
         if isinstance(outcome, Fault):
             raise outcome
         return outcome
 
-    def read(self, response: httpx2.Response, content: bytes, request: bytes, max_tokens: int = 0) -> Reply | Fault:
+    def read(
+        self, status: int, content: bytes, headers: Mapping[str, str], request: bytes = b"", max_tokens: int = 0
+    ) -> Reply | Fault:
         raw = self._secrets.scrub_reply(content.decode("utf-8-sig", errors="replace"), request)
-        outcome = read_response(response.status_code, raw, response.headers, max_tokens)
+        outcome = read_response(status, raw, headers, max_tokens)
         if isinstance(outcome, Fault):
             outcome.message = self._secrets.scrub_message(outcome.message)
         return outcome
@@ -67,5 +69,10 @@ class Transport:
         except TimeoutError:
             advice = "Raise timeout, or lower concurrency."
             raise Fault("stalled", f"no reply within {self._timeout:g} s → {advice}", is_unanswered=True) from None
+        except Fault:
+            raise
+        except openai.APIStatusError as error:
+            outcome = self.read(error.status_code, error.response.content, error.response.headers)
+            raise outcome if isinstance(outcome, Fault) else Fault("rejected", outcome.raw[:600]) from None
         except Exception as error:  # the client lets through some of what a broken connection raises
             raise connection_fault(error, self._secrets) from None

@@ -130,7 +130,7 @@ class Attempt:
             if len(content) > MAX_REPLY_BYTES:
                 raise Fault("junk", TOO_LARGE)
         self._received = len(content)
-        self.outcome = self._transport.read(response, bytes(content), self._body)
+        self.outcome = self._transport.read(self.status, bytes(content), response.headers, self._body)
         return None
 
     async def _next_events(self, pieces: AsyncIterator[bytes], deadline: float) -> bytes:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from bohm.identity import digest
-from bohm.records import Billed
+from bohm.records import BatchLine, BatchState, Billed
 from bohm.store.access import reading_or_empty
 from bohm.tables.sql import Connection, literal
 
@@ -209,6 +209,17 @@ class Collected:
     def in_batches(self, study: str) -> list[float]:
         """The most that the calls still out in batches can cost."""
         return self._spend(f"SELECT 1 AS calls, tokens, money FROM ({_lines_out(study)})")
+
+    def batches_out(self, study: str) -> list[BatchState]:
+        return [BatchState(**row) for row in self._named(f"{_batches_out(study)} ORDER BY time")]
+
+    def lines_out(self, study: str) -> Iterator[BatchLine]:
+        return (BatchLine(**row) for row in self._named(_lines_out(study)))
+
+    def _named(self, sql: str) -> Iterator[dict[str, Any]]:
+        names = [name for name, *_ in self._connection.execute(sql).description]
+        while rows := self._connection.fetchmany(2048):
+            yield from (dict(zip(names, row, strict=True)) for row in rows)
 
     def _spend(self, parts: str) -> list[float]:
         return [total or 0 for total in self._rows(f"SELECT sum(calls), sum(tokens), sum(money) FROM ({parts})")[0]]

@@ -74,6 +74,12 @@ class Journal:
         """Have what was added so far reach the database file soon, and not only with the next full segment."""
         self._hurry.set()
 
+    def sync(self) -> None:
+        """Have what was added so far on the disk now."""
+        with self._turn, self._noting_faults():
+            if self._file:
+                os.fsync(self._file.fileno())
+
     def close(self) -> None:
         self._closing.set()
         for thread in self._threads:

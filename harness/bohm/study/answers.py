@@ -36,6 +36,7 @@ class Answerer:
         self._design, self._scores, self._caller, self._grader = design, scores, caller, grader
         self._keep, self._report = keep, report
         self._under_way: dict[str, asyncio.Task[None]] = {}
+        self._stopped: set[str] = set()
 
     @contextmanager
     def reporting(self, role: str, actor: str, work_id: str, trial: Trial) -> Iterator[None]:
@@ -52,11 +53,19 @@ class Answerer:
         return trial.answer_id(self._design.tool_ids[trial.benchmark][tool])
 
     async def score(self, trial: Trial, tool: str) -> float:
-        if (id := self.id_of(trial, tool)) not in self._scores:
+        id = self.id_of(trial, tool)
+        if id not in self._scores and id not in self._stopped:
             if id not in self._under_way:
                 self._under_way[id] = asyncio.create_task(self._answer(trial, self._design.members.tools[tool], id))
-            await self._under_way[id]
-            self._under_way.pop(id, None)
+            try:
+                await self._under_way[id]
+            except Stopped:
+                self._stopped.add(id)
+                raise
+            finally:
+                self._under_way.pop(id, None)
+        if id in self._stopped:
+            raise Stopped(f"{tool} has not answered")
         return self._scores[id]
 
     async def scores(self, trial: Trial) -> list[float]:

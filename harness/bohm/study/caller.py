@@ -37,7 +37,8 @@ class Caller:
         self, members: Members, replies: ReplyCache, keep: Keep, tally: Tally, failed_before: set[tuple[str, str]]
     ) -> None:
         self._study, self.secrets = members.study.name, members.wiring.secrets
-        self._replies, self._keep, self._tally, self._failed_before = replies, keep, tally, failed_before
+        self.replies, self._keep, self._tally, self._failed_before = replies, keep, tally, failed_before
+        self.fresh_batches: set[str] = set()  # those that this run collected
 
     async def ask(self, trial: Trial, member: Member[Any], role: str, purpose: object, body: Body) -> Exchange:
         call_id = trial.call_id(member, purpose, body)
@@ -48,10 +49,10 @@ class Caller:
 
     def stored(self, member: Member[Any], call_id: str, body: Body) -> Exchange | None:
         assert member.backend
-        if not ((row := self._replies.get(call_id)) and (reply := member.backend.read(row.raw, row.status))):
+        if not ((row := self.replies.get(call_id)) and (reply := member.backend.read(row.raw, row.status))):
             return None
         reply.latency, reply.cost, reply.billed = row.latency, row.cost, row.billed
-        return Exchange(call_id, body, reply, is_new=False, follows_up=bool(row.follows_up))
+        return Exchange(call_id, body, reply, is_new=row.batch in self.fresh_batches, follows_up=bool(row.follows_up))
 
     async def make(self, trial: Trial, member: Member[Any], role: str, call_id: str, body: Body) -> Reply:
         backend = member.backend
@@ -77,7 +78,7 @@ class Caller:
             raise failure.error from None
         self.store(place, request, reply)
         if role == "answer":  # a driver may yet read it back
-            self._replies.put(call_id, StoredReply(reply.raw, reply.status, reply.latency, reply.cost, reply.billed))
+            self.replies.put(call_id, StoredReply(reply.raw, reply.status, reply.latency, reply.cost, reply.billed))
         return reply
 
     async def send(self, backend: Backend, place: Place, request: Request) -> Reply:

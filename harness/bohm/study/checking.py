@@ -1,7 +1,8 @@
 """`bohm check`: a few calls that find a wrong setting before a study pays for thousands."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any, get_args
@@ -13,6 +14,7 @@ from bohm.actors.drivers.model import ModelDriver
 from bohm.actors.tool import Tool
 from bohm.background import Interrupts
 from bohm.endpoints.client import Endpoint, Request
+from bohm.endpoints.faults import Fault
 from bohm.endpoints.replies import Reply
 from bohm.errors import BohmError
 from bohm.present import Result, Table, listed, progress_bar
@@ -100,13 +102,18 @@ class _Prober(Caller):
         return None
 
     async def send(self, backend: Backend, place: Place, request: Request) -> Reply:
-        if not (name := backend.endpoint):
+        if not backend.endpoint:
             return await backend.send(request)
+        async with self.afresh(backend.endpoint) as endpoint:
+            return replace(await endpoint.complete(request), fingerprint=None)
+
+    @asynccontextmanager
+    async def afresh(self, name: str) -> AsyncIterator[Endpoint]:
         hasty = self._settings[name].model_copy(update={"retries": min(self._settings[name].retries, 2)})
         endpoint = Endpoint(name, hasty, secrets=self.secrets)
         try:
             async with self._turns[name]:
-                return replace(await endpoint.complete(request), fingerprint=None)
+                yield endpoint
         finally:
             await endpoint.close()
 
@@ -131,6 +138,11 @@ class _Probes:
         return {
             **{f"benchmarks.{name}": partial(self._grading, name) for name in design.samples},
             **{f"endpoints.{at}: {name}": partial(self._cap, model) for (at, name), model in models.items()},
+            **{
+                f"endpoints.{at}.batch": partial(self._batches, at)
+                for at, _ in models
+                if design.study.endpoints[at].batch
+            },
             **{f"drivers.{c.driver.name}": partial(self._agent if c.is_agent else self._picker, c) for c in cells},
             **{f"tools.{tool.name}": partial(self._tool, tool) for tool in design.answering if tool.backend},
         }
@@ -157,6 +169,16 @@ class _Probes:
         assert model.backend
         price = model.backend.tariff.source if reply.prompt_tokens else "it reports no token counts"
         return f"answers, and {capped}; {price}"
+
+    async def _batches(self, name: str) -> str:
+        from bohm.endpoints.batches import BatchApi, batch_trouble
+
+        async with self._caller.afresh(name) as endpoint:
+            try:
+                await BatchApi(endpoint).check()
+            except Fault as fault:
+                raise BohmError(batch_trouble(fault)) from None
+        return "the server has the Batch API"
 
     async def _tool(self, tool: Member[Tool]) -> str:
         await self._answers.score(self._trial, tool.name)

@@ -1,6 +1,6 @@
 """A study's drivers, tools and judges, connected to whatever they call; and the players on its menus."""
 
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -135,10 +135,25 @@ async def connected(
             withheld = {f"{name}/{s.name}": s.withheld for name in listed for s in listed[name] if s.withheld}
             if not (abilities := abilities_of(tools, listed)):
                 raise BohmError(f"The agent would have no tool. {withheld_note(withheld)}")
+            _refuse_batches_inside_functions(drivers, tools.values(), study)
         members = Members(study, wiring, drivers, tools, judges, abilities, withheld)
         if fault := study.size_fault(len(members.players)):
             raise BohmError(fault)
         yield members
+
+
+def _refuse_batches_inside_functions(
+    drivers: Sequence[Member[Driver]], tools: Iterable[Member[Tool]], study: Study
+) -> None:
+    own = [
+        driver.name for driver in drivers if driver.actor.is_agent and not (driver.backend and driver.backend.endpoint)
+    ]
+    for tool in tools:
+        if own and tool.backend and tool.backend.endpoint and study.endpoints[tool.backend.endpoint].batch:
+            raise BohmError(
+                f"tools.{tool.name}: {own[0]} is your own function, which cannot be paused for a day until a batch "
+                "is back. Give the tool an endpoint without batch = true."
+            )
 
 
 def withheld_note(withheld: dict[str, str]) -> str:

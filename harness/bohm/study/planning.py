@@ -127,6 +127,7 @@ def plan(study: StudySource, db: str | Path | None = None, *, progress: bool = T
     async def count() -> Plan:
         async with prepared(settings, path, discard, progress) as ready:
             rehearsal = Rehearsal(ready)
+            out, *_ = ready.stored.in_batches(settings.name)
             ready.let_go_of_the_database()
             for due in ready.workload.due:
                 # The pause is a moment at which to be interrupted.
@@ -138,14 +139,16 @@ def plan(study: StudySource, db: str | Path | None = None, *, progress: bool = T
         saves = (fewest, most) if most else None
         sizes = {name: len(sample.problems) for name, sample in ready.design.samples.items()}
         reach = detectable(sizes, settings.repeats, path, settings.name)
-        return Plan(settings.name, lines, rehearsal.possible_follow_ups, saves, reach, tuple(_notes(ready)))
+        return Plan(settings.name, lines, rehearsal.possible_follow_ups, saves, reach, tuple(_notes(ready, out)))
 
     return Interrupts().run(count())
 
 
-def _notes(ready: Prepared) -> Iterator[str]:
+def _notes(ready: Prepared, out: float) -> Iterator[str]:
     if withheld := ready.design.members.withheld:
         yield withheld_note(withheld)
     yield from price_sources(ready.design.members.wiring.tariffs)
+    if out:
+        yield f"{out:,.0f} of these calls are out in batches already. `bohm run` collects them."
     if budget := ready.budget:
         yield from (f"Budget of {limit:,} in {unit}: {budget.status(unit)}." for unit, limit in budget.limits.items())

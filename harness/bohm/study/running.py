@@ -5,17 +5,18 @@ import gc
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import closing, nullcontext
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from bohm.background import Interrupts
 from bohm.endpoints.faults import UnknownOutcome
 from bohm.errors import BohmError
 from bohm.present import Result, Table, listed, progress_bar
 from bohm.records import Failure
+from bohm.store.collected import collected
 from bohm.store.journal import Journal, journalling
 from bohm.study.answers import Answerer
 from bohm.study.caller import Caller, OfflineCaller
@@ -28,10 +29,15 @@ from bohm.study.route import RouteRunner
 from bohm.study.scheduler import Scheduler
 from bohm.study.settings import Study
 from bohm.study.tally import Tally
+from bohm.study.workload import Workload
+
+if TYPE_CHECKING:
+    from bohm.study.batching import BatchCaller
 
 TICK_SECONDS = 0.1
 PROGRESS_LINE_SECONDS = 30
 
+_Value = TypeVar("_Value")
 log = logging.getLogger(__name__)
 
 
@@ -85,87 +91,140 @@ def run(
 async def _run(
     study: Study, db: Path, cluster: str | None, offline: bool, progress: bool, interrupts: Interrupts
 ) -> Run:
-    troubles, tally = _Troubles(), Tally()
+    troubles = _Troubles()
     with journalling(db) as journal:
         async with prepared(study, db, journal.add, progress, cluster, troubles.announce) as ready:
-            design, workload, members = ready.design, ready.workload, ready.design.members
-            run_id = record_manifest(design, ready.stored, journal.add)
-            journal.publish()
-            failed_before = ready.stored.failed_problems(study.name)
-            for served in ready.stored.served_by(study.name) if workload.size else ():
-                tally.note_server(*served)
-            ready.let_go_of_the_database()
-            tally.reused |= workload.with_stored_work()
-            if members.withheld:
-                log.info(withheld_note(members.withheld))
-
-            caller = (OfflineCaller if offline else Caller)(
-                members, workload.replies, journal.add, tally, failed_before
-            )
-            report = partial(troubles.failed, design, journal, run_id)
-            answers = Answerer(design, workload.scores, caller, ready.grader, journal.add, report)
-            scheduler = Scheduler(
-                workload, RouteRunner(design, workload, caller, answers, journal.add).do, ready.budget
-            )
-
-            def halt(reason: str) -> None:
-                scheduler.halt()
-                members.stop(reason)
-
-            interrupts.halt = halt
-            await _watched(scheduler, ready, partial(troubles.cause_to_stop, journal, ready), halt, progress)
-    troubles.cause_to_stop(journal, ready)
-    missing = workload.size - scheduler.done
-    for notice in (*_reuse_notice(design, tally), *(tally.warnings() if tally.calls else ())):
+            running = _Running(ready, journal, troubles, offline, progress)
+            interrupts.halt = running.halt
+            is_done = await running.in_waves(db)
+    running.look_for_a_cause_to_stop()
+    tally = running.tally
+    for notice in tally.warnings() if tally.calls else ():
         log.warning(notice)
     return Run(
         study.name,
         db,
-        complete=not missing and not journal.fault,
-        simulated=any(endpoint.settings.simulated for endpoint in members.wiring.endpoints.values()),
+        complete=is_done and not journal.fault,
+        simulated=any(endpoint.settings.simulated for endpoint in ready.design.members.wiring.endpoints.values()),
         calls=tally.calls,
         tokens=tally.tokens if tally.is_counted else None,
         cost=tally.cost if tally.is_priced else None,
-        problems=troubles.summary(needs_calls=bool(missing and offline)),
+        problems=troubles.summary(needs_calls=offline and not is_done),
     )
 
 
-async def _watched(
-    scheduler: Scheduler,
-    ready: Prepared,
-    cause_to_stop: Callable[[], str | None],
-    halt: Callable[[str], None],
-    show: bool,
-) -> None:
-    """Run the scheduler, showing its progress, until it is done or has to stop."""
-    total, began = ready.workload.size, time.monotonic()
-    said, thresholds = began, gc.get_threshold()
-    # Calls in flight hold many short-lived objects, and scanning them would take a quarter of the run's CPU.
-    gc.set_threshold(50_000)
-    work = asyncio.create_task(scheduler.run())
-    try:
-        with progress_bar(show) as bar:
-            line = bar.add_task("Answers and routes", total=total)
-            while not (await asyncio.wait([work], timeout=TICK_SECONDS))[0]:
-                if reason := cause_to_stop():
-                    halt(reason)
-                bar.update(line, completed=scheduler.settled)
-                if show and bar.disable and time.monotonic() > said + PROGRESS_LINE_SECONDS:
-                    said = time.monotonic()
-                    log.info(_progress_line(scheduler.settled, total, said - began))
-    finally:
-        gc.set_threshold(*thresholds)
-        work.cancel()
-        await work
+class _Running:
+    """A run that has stored what it is about to do."""
+
+    def __init__(self, ready: Prepared, journal: Journal, troubles: "_Troubles", offline: bool, show: bool) -> None:
+        self._ready, self._journal, self._troubles, self._show = ready, journal, troubles, show
+        members, stored, workload, name = ready.design.members, ready.stored, ready.workload, ready.design.study.name
+        self._run_id = record_manifest(ready.design, stored, journal.add)
+        journal.publish()
+        self.tally = Tally(reused=workload.with_stored_work())
+        for served in stored.served_by(name) if workload.size else ():
+            self.tally.note_server(*served)
+        self._batches: BatchCaller | None = None
+        if not offline and (
+            any(e.settings.batch for e in members.wiring.endpoints.values()) or stored.batches_out(name)
+        ):
+            from bohm.study import batching
+
+            self._batches = batching.BatchCaller(members, workload.replies, journal, self.tally, stored)
+        self._caller = self._batches or (OfflineCaller if offline else Caller)(
+            members, workload.replies, journal.add, self.tally, stored.failed_problems(name)
+        )
+        self._is_halted = False
+        ready.let_go_of_the_database()
+        if members.withheld:
+            log.info(withheld_note(members.withheld))
+
+    def halt(self, reason: str) -> None:
+        self._is_halted = True
+        self._ready.design.members.stop(reason)
+
+    def look_for_a_cause_to_stop(self) -> None:
+        budget = self._ready.budget
+        if reason := self._journal.fault or (budget.exhausted if budget else None):
+            self._troubles.announce(reason)
+            self.halt(reason)
+
+    async def in_waves(self, db: Path) -> bool:
+        """Whether all is done. Without batches there is one wave."""
+        design, batches = self._ready.design, self._batches
+        with closing(batches) if batches else nullcontext():
+            if batches:
+                await self._watched(batches.resume(), batches.progress)
+            is_done = await self._wave(self._ready.workload)
+            for notice in _reuse_notice(design, self.tally):
+                log.warning(notice)
+            while batches:
+                has_moved = await self._watched(batches.exchange(), batches.progress)
+                if not has_moved or self._is_halted:
+                    break
+                with collected(db) as stored:
+                    workload = Workload(design, stored)
+                with closing(workload.replies):
+                    is_done = await self._wave(workload)
+        return is_done
+
+    async def _wave(self, workload: Workload) -> bool:
+        design, keep, caller = self._ready.design, self._journal.add, self._caller
+        caller.replies = workload.replies
+        self._troubles.unknown.clear()  # this wave tries them again
+        answers = Answerer(design, workload.scores, caller, self._ready.grader, keep, self._note_unknown)
+        runner = RouteRunner(design, workload, caller, answers, keep)
+        scheduler = Scheduler(workload, runner.do, self._ready.budget, lambda: self._is_halted)
+        await self._watched(scheduler.run(), lambda: ("answers and routes", scheduler.settled, workload.size))
+        return scheduler.done == workload.size
+
+    def _note_unknown(self, role: str, actor: str, work_id: str, trial: Trial, error: UnknownOutcome) -> None:
+        reason = self._caller.secrets.scrub_message(str(error).encode(errors="replace").decode())
+        self._troubles.unknown[actor, reason] += 1
+        self._journal.add(
+            Failure(
+                work_id=work_id,
+                run_id=self._run_id,
+                study=self._ready.design.study.name,
+                role=role,
+                actor=actor,
+                benchmark=trial.benchmark,
+                problem=trial.problem.id,
+                reason=reason,
+                attempts=error.attempts,
+            )
+        )
+
+    async def _watched(self, work: Coroutine[Any, Any, _Value], progress: Callable[[], tuple[str, int, int]]) -> _Value:
+        """Do the work, showing its progress, and halt it if there is cause to."""
+        began = said = time.monotonic()
+        thresholds, task, last = gc.get_threshold(), asyncio.create_task(work), ""
+        # Calls in flight hold many short-lived objects, and scanning them would take a quarter of the run's CPU.
+        gc.set_threshold(50_000)
+        try:
+            with progress_bar(self._show) as bar:
+                line = bar.add_task("")
+                while not (await asyncio.wait([task], timeout=TICK_SECONDS))[0]:
+                    self.look_for_a_cause_to_stop()
+                    what, done, total = progress()
+                    bar.update(line, description=what[0].upper() + what[1:], completed=done, total=total)
+                    if self._show and bar.disable and time.monotonic() > said + PROGRESS_LINE_SECONDS:
+                        said, state = time.monotonic(), f"{done:,} of {total:,} {what}"
+                        if state != last:
+                            log.info((last := state) + _time_left(done, total, said - began))
+        finally:
+            gc.set_threshold(*thresholds)
+            task.cancel()
+            value = await task
+        return value
 
 
-def _progress_line(settled: int, total: int, seconds: float) -> str:
-    line = f"{settled:,} of {total:,} answers and routes"
+def _time_left(done: int, total: int, seconds: float) -> str:
     # The slow answers come first, so the first few say little about the pace.
-    if settled < min(total / 10, 500):
-        return line
-    minutes = seconds / 60 * (total / settled - 1)
-    return f"{line}, {f'about {minutes:,.0f} min' if minutes >= 1 else 'under a minute'} left"
+    if done <= min(total / 10, 500):
+        return ""
+    minutes = seconds / 60 * (total / done - 1)
+    return f", about {minutes:,.0f} min left" if minutes >= 1 else ", under a minute left"
 
 
 def _reuse_notice(design: Design, tally: Tally) -> Iterator[str]:
@@ -185,40 +244,18 @@ class _Troubles:
 
     def __init__(self) -> None:
         self._stops: list[str] = []
-        self._unknown: Counter[str] = Counter()
+        self.unknown: Counter[tuple[str, str]] = Counter()  # by actor and reason
 
     def announce(self, reason: str) -> None:
         if reason not in self._stops:
             self._stops.append(reason)
             log.warning(reason)
 
-    def cause_to_stop(self, journal: Journal, ready: Prepared) -> str | None:
-        if reason := journal.fault or (ready.budget.exhausted if ready.budget else None):
-            self.announce(reason)
-        return reason
-
-    def failed(
-        self,
-        design: Design,
-        journal: Journal,
-        run_id: str,
-        role: str,
-        actor: str,
-        work_id: str,
-        trial: Trial,
-        error: UnknownOutcome,
-    ) -> None:
-        reason = design.members.wiring.secrets.scrub_message(str(error).encode(errors="replace").decode())
-        self._unknown[f"{actor}: {reason}"] += 1
-        work: dict[str, Any] = {"work_id": work_id, "run_id": run_id, "role": role, "actor": actor}
-        place: dict[str, Any] = {"study": design.study.name, "benchmark": trial.benchmark, "problem": trial.problem.id}
-        journal.add(Failure(**work, **place, reason=reason, attempts=error.attempts))
-
     def summary(self, needs_calls: bool) -> tuple[str, ...]:
         unknown = [
-            f"{count:,} × no outcome from {reason}"
-            for reason, count in self._unknown.most_common()
-            if not any(reason.partition(": ")[2] in stop for stop in self._stops)
+            f"{count:,} × no outcome from {actor}: {reason}"
+            for (actor, reason), count in self.unknown.most_common()
+            if not any(reason in stop for stop in self._stops)
         ][:5]
         if needs_calls:
             unknown.append("Some of the study needs calls that were never made.")

@@ -27,11 +27,17 @@ class _Lane:
 
 
 class Scheduler:
-    def __init__(self, workload: Workload, do: Callable[[Job], Awaitable[None]], budget: Budget | None) -> None:
+    def __init__(
+        self,
+        workload: Workload,
+        do: Callable[[Job], Awaitable[None]],
+        budget: Budget | None,
+        is_halted: Callable[[], bool],
+    ) -> None:
         self._workload, self._do, self._budget = workload, do, budget
         self.done = 0
         self.settled = 0  # done, or given up on
-        self._halted = False
+        self._is_halted = is_halted  # after which nothing more is started
         self._progressed = asyncio.Event()
         self._group = asyncio.TaskGroup()
         self._lanes: dict[Member[Any], _Lane] = {}
@@ -46,7 +52,7 @@ class Scheduler:
                 round = list(same_rank)
                 round_size = sum(due.size for due in round)
                 # Near the end of a budget, finish the problems in hand rather than spread it over many.
-                while self._budget and opened > self.settled and not self._halted:
+                while self._budget and opened > self.settled and not self._is_halted():
                     if self._budget.surely_covers((opened - self.settled + round_size) * self._workload.calls_a_job):
                         break
                     self._progressed.clear()
@@ -54,11 +60,6 @@ class Scheduler:
                 opened += round_size
                 for due in round:
                     self._open(due)
-
-    def halt(self) -> None:
-        """Start nothing more."""
-        self._halted = True
-        self._progressed.set()
 
     def _open(self, due: TrialDue) -> None:
         trial = due.trial
@@ -84,7 +85,7 @@ class Scheduler:
         self._fill(self._lanes[member])
 
     def _fill(self, lane: _Lane) -> None:
-        while lane.free and lane.queue and not self._halted:
+        while lane.free and lane.queue and not self._is_halted():
             if job := next(lane.queue[0][2], None):
                 lane.free -= 1
                 self._group.create_task(self._carry_out(job, lane))
