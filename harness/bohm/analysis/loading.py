@@ -1,10 +1,12 @@
 """Reading each cell's trace from the database. SQL turns names into numbers, so that no row passes through Python."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
 
+import duckdb
 import numpy as np
 import orjson
 from numpy.typing import NDArray
@@ -162,7 +164,10 @@ def load(
     contexts: set[str] = set()
     for strata in batches:
         connection.execute(_STAGE.format(first=strata.start, stop=strata.stop, window=window, by_context=by_context))
+        _give_back_memory(connection)
         traces = [t for t in _staged(connection, tree_of, doubts, by_context) if len(t.routes) or window == "true"]
+        connection.execute("DROP TABLE replay_routes")
+        _give_back_memory(connection)
         if by_context:
             traces = [part for trace in traces for part in trace.by_context()]
         contexts.update(trace.context or "" for trace in traces)
@@ -172,6 +177,7 @@ def load(
             selection.check("context", contexts)
             when_read()
         yield from (trace for trace in traces if selection.takes("context", trace.context))
+        del traces  # before the next are read
 
 
 def _staged(connection: Connection, tree_of: _TreeMaker, doubts: list[Any], by_context: bool) -> Iterator[Trace]:
@@ -216,6 +222,13 @@ def _batches(connection: Connection, selection: Selection) -> list[range]:
         (SELECT count(*) FROM route_log SEMI JOIN replay_strata USING (config_id)) FROM replay_strata""").fetchall()
     step = max(1, strata * BATCH_ROUTES // max(routes, 1))
     return [range(start, start + step) for start in range(0, strata, step)]
+
+
+def _give_back_memory(connection: Connection) -> None:
+    """DuckDB keeps each block of the file that it has read, until it is told that there is no room."""
+    with suppress(duckdb.OutOfMemoryException):
+        connection.execute("SET memory_limit = '1MB'")
+    connection.execute("RESET memory_limit")
 
 
 def _times(connection: Connection) -> str:
