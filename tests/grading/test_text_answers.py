@@ -117,6 +117,11 @@ def test_no_answer_is_taken_from_a_reply_that_was_cut_off(judge):
         ("1000000000001", "Answer: 1000000000000", False),
         ("3", "Answer: three", True),
         ("1", "Answer: 1/0", False),
+        ("25", "Answer: twenty-five", True),
+        *(("-5", reply, True) for reply in ("Answer: –5", "Answer: minus 5", "It is negative 5.", r"\boxed{- 5}")),
+        *(("5", reply, True) for reply in ("Answer:\n> 5", "Answer:\n- 5", "x -> 5", r"$\approx 5$", "It is <i>5</i>")),
+        *(("5", rf"\boxed{{{part}}}", False) for part in (r"\sqrt{5}", "√5", r"\frac{x}{5}", r"\frac{5}{x}", "±5")),
+        *(("5", f"Answer: {part}", False) for part in ("x > 5", "< 5", "more than 5", "5 and 7", "5 and a half")),
     ],
 )
 def test_the_number_that_a_reply_ends_on_is_compared_by_value(judge, key, reply, passes):
@@ -167,6 +172,7 @@ def test_an_exact_answer_may_differ_only_in_case_spacing_and_decoration(judge, k
         ("(1,2]", r"\boxed{(1,2)}", False),
         (r"\sqrt{2}", r"\boxed{1.41}", False),
         ("0", r"\boxed{0.0000001}", False),
+        ("-5", r"\boxed{–5}", True),
         ("2", r"\boxed{2, -1}", False),
         ("12", r"\boxed{1 \text{ or } 12}", False),
         (r"\text{east}", r"\boxed{\text{seat}}", False),

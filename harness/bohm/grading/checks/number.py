@@ -12,11 +12,19 @@ from bohm.grading.extract.revisions import settled
 from bohm.grading.extract.statements import Statement, before_commentary, is_labelled, last_line, statements
 from bohm.grading.grades import Grade, Status, compared
 
-_HEDGE = re.compile(rf"(?: ?\w+?)?,? ?\(?(?<![a-z]){OR} ?(?:maybe |perhaps |possibly )?| to |[-–~到至](?=\d+\b(?! ?=))")
+_HEDGE = re.compile(
+    rf"(?: ?\w+?)?,? ?\(?(?<![a-z]){OR} ?(?:maybe |perhaps |possibly )?| to |[-–~到至](?=\d+\b(?! ?=))"
+    r"|(?:,| and) (?=-?[\d.]+$)"
+)
 _HEDGED = re.compile(rf"\d[\d,.]*(?= ?{OR} ?$)|(?<=between )\d[\d,.]*(?= and $)")
 _ASIDE = re.compile(r"(?<=[\w.*]) ?\((?!=|which is)[^()\n]*\)(?=[.*。]*$)", re.MULTILINE)
 _DENIED = re.compile(rf"(?:{DENIAL.pattern})(?:是| es| é)? ?\$?\d[\d,.]*")
-_EXPRESSION = re.compile(r" ?(?:[-+*/×÷^] ?\{?\d|\^\{|\\(?:pi|sqrt|cdot|div)\b|[π√])|[,:.]\d")
+_EXPRESSION = re.compile(r" ?(?:[-+*/×÷^] ?\{?\d|\^\{|\\(?:pi|sqrt|cdot|div)\b|[π√]|and a half)|[,:.]\d")
+_OPERATOR = re.compile(  # that makes the number after it a mere part, or a bound
+    r"(?:[√∛±<≤≥≠]|(?<![<\w])[a-z] ?>|\\(?:sqrt|pm|[lgn]eq?|[dt]?frac(?:\{[^{}]*\})?)|\b(?:sqrt|log|ln|sin|cos|tan)"
+    r"|(?:^|is )(?:more|less|fewer|greater) than) ?[{(]?$"
+)
+_MINUS = re.compile(r"(?:(?<![\w)])–|\b[Nn]egative |(?:^|(?<=is ))[Mm]inus |^-\\[,! ])(?=\$?\d)")
 _ABOUT = re.compile(r"(?:approximately|about|roughly|exactly|equal to|Rs\.?|[≈~(\"'*_\s]|[a-z] ?=)*")
 _ARITHMETIC = re.compile(r"^[\d.,() ]+(?:(?:[-+*/×x÷^]|\\cdot|\\div)[\d.,()% ]+)+(?:=[-+*/×x÷^\d.,() ]+)*= ?")
 _CONCLUSION = re.compile(r"(?<=[.!?]) (?=[A-Z])|。| (?:so|then|therefore|thus|leaving) ")
@@ -49,7 +57,7 @@ class Number(KeyCheck):
     def _compare(self, found: re.Match[str] | None) -> Grade:
         if found is None:
             return Grade(Status.UNPARSED, "the reply holds no number that could be its answer")
-        if _EXPRESSION.match(found.string, found.end()):
+        if _EXPRESSION.match(found.string, found.end()) or _OPERATOR.search(found.string[: found.start()][-50:]):
             return Grade(Status.UNPARSED, "the answer is an expression, not a number")
         if _is_hedged(found):
             return Grade(Status.UNPARSED, "the reply gives several answers")
@@ -63,7 +71,8 @@ class _NumberReader:
     decimal_commas: bool
 
     def stated(self, statement: Statement) -> re.Match[str] | None:
-        text = self._plain(statement.text)
+        # Outside a box, "- 5" is an item of a list.
+        text = self._plain(re.sub(r"^- ", "-", statement.text) if statement.delimited else statement.text)
         # "9 * 2 = 18" states 18, but "18, since 9 * 2 = 18" and "18 (9 * 2 = 18)" start with their answer.
         result = _ARITHMETIC.sub("", text)
         goes_on = result != text and statement.labelled and statement.passage.count("=") > 1
@@ -105,7 +114,7 @@ class _NumberReader:
         return likeliest(list(NUMBER.finditer(result)), self.question, text)
 
     def _plain(self, text: str) -> str:
-        return plain(text, self.decimal_commas)
+        return plain(_MINUS.sub("-", text), self.decimal_commas)
 
 
 def _is_hedged(found: re.Match[str]) -> bool:

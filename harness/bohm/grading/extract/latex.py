@@ -9,6 +9,7 @@ _SIGNS = {
     "π": r"\pi ", "θ": r"\theta ", "∞": r"\infty ", "∪": r"\cup ", "∈": r"\in ", "±": r"\pm ", "≠": r"\ne ",
     "≤": r"\le ", "≥": r"\ge ", "<=": r"\le ", ">=": r"\ge ", "×": r"\times ", "·": r"\cdot ", "√": " sqrt",
     r"\leqslant": r"\le", r"\geqslant": r"\ge", r"\lor": " or ", r"\vee": " or ", "{:}": ":", r"\(": "", r"\)": "",
+    "–": "-",
 }  # fmt: skip
 _CALLS = {"abs": ("|", "|"), "cbrt": (r"\sqrt[3]{", "}"), "factorial": ("(", ")!"), "^": ("^{", "}")}
 _CALLS[r"\sqrt"] = (r"\sqrt{", "}")

@@ -21,10 +21,12 @@ NUMBER = re.compile(
     """,
     re.VERBOSE,
 )
-WORDS = (  # noqa: SIM905
+_SMALL = (  # noqa: SIM905
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
-    "eighteen nineteen twenty"
+    "eighteen nineteen"
 ).split()
+_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+WORDS = _SMALL + [f"{tens}-{unit}".removesuffix("-zero") for tens in _TENS for unit in _SMALL[:10]]
 _LETTERS = {"k": 3, "m": 6, "b": 9}
 _UNITS = {3: r"kelvin|temperature|\d ?K\b|\dk\b", 6: r"molar|concentration|\d ?M\b", 9: r"byte|\dB\b"}  # K, M and B
 _ASKS_PERCENT = re.compile(
@@ -102,7 +104,7 @@ def spelled(text: str) -> str | None:
     text = text.lower().strip(" .*。")
     if han := re.fullmatch(rf"((?:[{''.join(_HAN_DIGITS)}]|{_PLACE}){{1,20}})[^\W\d分点半]{{0,3}}", text):
         return str(_by_places("".join(_HAN_DIGITS.get(sign, sign) for sign in han[1])))
-    words = re.fullmatch(r"([a-z]+)(?: (?!\w+ths$|thirds|halves|quarters|\w+ions|hundreds|thousands)[a-z]+s)?", text)
+    words = re.fullmatch(r"([a-z-]+)(?: (?!\w+ths$|thirds|halves|quarters|\w+ions|hundreds|thousands)[a-z]+s)?", text)
     return str(WORDS.index(words[1])) if words and words[1] in WORDS else None
 
 

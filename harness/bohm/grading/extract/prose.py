@@ -8,7 +8,7 @@ from bohm.grading.extract.numerals import NUMBER, WORDS, Amount, amount, plain
 from bohm.grading.extract.unicode import normalised
 
 _CIRCUMSTANCE = re.compile(r"\b(?:in|for|after|over|per|every|each|on|at|from|with|by|out of)(?: the| all| an?)? \W?$")
-_SPELLED = re.compile(rf"\b(?:{'|'.join(WORDS)})\b", re.IGNORECASE)
+_SPELLED = re.compile(rf"\b(?:{'|'.join(reversed(WORDS))})\b", re.IGNORECASE)
 
 
 def likeliest(candidates: Sequence[re.Match[str]], question: str, working: str) -> re.Match[str] | None:
