@@ -26,6 +26,7 @@ CHOICE = Question("tool", ["coder", "coder-large", "Qwen/Qwen2.5-14B", "a"], oth
         ("Either coder or coder-large.", None),
         ("- coder\n- coder-large", None),
         ("Do not use coder.", None),
+        ("Anything but coder.", None),
         ("Use prover, although coder is fine.", None),
         ('{"tool": "prover", "second": "coder"}', None),
         ('{"tool": ["coder", "a"]}', None),

@@ -88,6 +88,8 @@ def test_the_command_shows_a_functions_scores(cli, tmp_path, jsonl):
         ("includes", ["Mumbai", "Bombay"], "It was Bombay then.", "passed"),
         ("includes", "42", "It is 42.", "passed"),
         *(("includes", "42", reply, "wrong") for reply in ("142", "42.5", "0.42", "It is -42", "<think>42</think>7")),
+        *(("includes", "42", reply, "wrong") for reply in ("1/42", "It is –42")),
+        ("includes", "C", "I use C++.", "wrong"),
         ("includes", "no", "I know nothing.", "wrong"),
         ("regex", r"^\d{3}-\d{4}$", "555-0100\n", "passed"),
         ("regex", r"^\d{3}-\d{4}$", "Call 555-0100", "wrong"),

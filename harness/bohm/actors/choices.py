@@ -15,7 +15,9 @@ Mode = Literal["json", "tool_call", "text"]
 
 _DECORATION = " \t\r\n*_`'\"“”‘’[]()<>.,:;!-•"
 _LABEL = re.compile(r"\b(?:tool|answer|pick|choice|verdict|action)\b[*_\"' ]*[:=]([^\n]*)", re.IGNORECASE)
-_NEGATED = re.compile(r"(?:\b(?:not|never|no|avoid|except|cannot|unable)\b|n['’]t\b)[^.!?\n]*$")
+_NEGATED = re.compile(
+    r"(?:\b(?:not|never|no|avoid|skip|except|cannot|unable|anything but|rather than|instead of)\b|n['’]t\b)[^.!?\n]*$"
+)
 _FENCE = re.compile(r"\A```\w*|```\Z")
 # A pick is short. Past this length, only the end of a reply is read.
 _LONGEST = 4000

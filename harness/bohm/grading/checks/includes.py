@@ -20,9 +20,9 @@ class Includes(KeyCheck):
     async def grade(self, answer: str, means: Means) -> Grade:
         key = folded(self.key) or self.key
         before = rf"(?<!{_SPACED})" if re.match(_SPACED, key) else ""
-        after = rf"(?!{_SPACED})" if re.match(_SPACED, key[-1]) else ""
-        within_number = r"(?<!\d[.,])(?<!\s-)(?<!^-)" if key[0].isdigit() else ""
-        goes_on = r"(?![.,]\d)" if key[-1].isdigit() else ""
+        after = rf"(?!{_SPACED}|\+\+|#)" if re.match(_SPACED, key[-1]) else ""
+        within_number = r"(?<!\d[.,/])(?<!\s[-–])(?<!^-)" if key[0].isdigit() else ""
+        goes_on = r"(?![.,/]\d)" if key[-1].isdigit() else ""
         if re.search(before + within_number + re.escape(key) + after + goes_on, folded(f"| {answer} |")):
             return Grade(Status.PASSED, extracted=self.key)
         return Grade(Status.WRONG, shortened(f"the reply does not include {self.key}"))

@@ -10,6 +10,7 @@ from bohm.grading.extract.expressions import closing_expression, marked_expressi
 from bohm.grading.extract.languages import has_decimal_commas
 from bohm.grading.extract.latex import compact, split_at, split_unit, typeset
 from bohm.grading.extract.numerals import Amount, amount, plain
+from bohm.grading.extract.prose import signed
 from bohm.grading.extract.revisions import settled
 from bohm.grading.extract.statements import is_labelled, last_line
 from bohm.grading.extract.unicode import normalised
@@ -39,7 +40,7 @@ class Math(KeyCheck, WorkerCheck):
     async def grade(self, answer: str, means: Means) -> Grade:
         if option := re.fullmatch(r"\(([A-E])\)|([A-E])", compact(self.key) if "text" in self.key else self.key):
             return await MultipleChoice(option[1] or option[2], self.question).grade(answer, means)
-        reply, several = settled(answer, self.question), "," in self.key
+        reply, several = signed(settled(answer, self.question)), "," in self.key
         if not several and re.search(r"\beither\W{1,4}boxed.{1,200}\bor\W{1,4}boxed", last_line(reply)):
             return Grade(Status.UNPARSED, "the reply gives several answers")
         marked = marked_expression(reply, several, self.question)
@@ -94,6 +95,8 @@ class Math(KeyCheck, WorkerCheck):
             return len({clock and clock[1] for clock in clocks}) == 1 and len(halves) < 2
         if len({base for text in (key, given) for base in re.findall(r"^\d+_\{?(\d+)\}?$", compact(text))}) > 1:
             return False
+        if re.fullmatch(r"[(\[][^()]*,[^()]*[)\]]", compact(key)) and re.fullmatch(r"\\\{[^(<>]*\\\}", compact(given)):
+            return False  # a set is neither a point nor an interval
         expected, found = _amount(key, False), _amount(given, decimal_commas and "," not in key)
         return found.equals(expected, self.question) if expected and found else None
 

@@ -7,7 +7,7 @@ from typing import Self
 from bohm.grading.check import KeyCheck, Means
 from bohm.grading.extract.languages import DENIAL, OR, has_decimal_commas
 from bohm.grading.extract.numerals import NUMBER, Amount, amount, plain, spelled
-from bohm.grading.extract.prose import likeliest
+from bohm.grading.extract.prose import is_operand, likeliest, signed
 from bohm.grading.extract.revisions import settled
 from bohm.grading.extract.statements import Statement, before_commentary, is_labelled, last_line, statements
 from bohm.grading.grades import Grade, Status, compared
@@ -20,11 +20,6 @@ _HEDGED = re.compile(rf"\d[\d,.]*(?= ?{OR} ?$)|(?<=between )\d[\d,.]*(?= and $)"
 _ASIDE = re.compile(r"(?<=[\w.*]) ?\((?!=|which is)[^()\n]*\)(?=[.*。]*$)", re.MULTILINE)
 _DENIED = re.compile(rf"(?:{DENIAL.pattern})(?:是| es| é)? ?\$?\d[\d,.]*")
 _EXPRESSION = re.compile(r" ?(?:[-+*/×÷^] ?\{?\d|\^\{|\\(?:pi|sqrt|cdot|div)\b|[π√]|and a half)|[,:.]\d")
-_OPERATOR = re.compile(  # that makes the number after it a mere part, or a bound
-    r"(?:[√∛±<≤≥≠]|(?<![<\w])[a-z] ?>|\\(?:sqrt|pm|[lgn]eq?|[dt]?frac(?:\{[^{}]*\})?)|\b(?:sqrt|log|ln|sin|cos|tan)"
-    r"|(?:^|is )(?:more|less|fewer|greater) than) ?[{(]?$"
-)
-_MINUS = re.compile(r"(?:(?<![\w)])–|\b[Nn]egative |(?:^|(?<=is ))[Mm]inus |^-\\[,! ])(?=\$?\d)")
 _ABOUT = re.compile(r"(?:approximately|about|roughly|exactly|equal to|Rs\.?|[≈~(\"'*_\s]|[a-z] ?=)*")
 _ARITHMETIC = re.compile(r"^[\d.,() ]+(?:(?:[-+*/×x÷^]|\\cdot|\\div)[\d.,()% ]+)+(?:=[-+*/×x÷^\d.,() ]+)*= ?")
 _CONCLUSION = re.compile(r"(?<=[.!?]) (?=[A-Z])|。| (?:so|then|therefore|thus|leaving) ")
@@ -47,7 +42,7 @@ class Number(KeyCheck):
         return cls(key, question)
 
     async def grade(self, answer: str, means: Means) -> Grade:
-        reply = settled(answer, self.question)
+        reply = signed(settled(answer, self.question))
         decimal_commas = has_decimal_commas(reply) or has_decimal_commas(f"{self.question} {reply}")
         reader = _NumberReader(self.question, decimal_commas)
         marked = next(filter(None, map(reader.stated, statements(reply))), None) or reader.alone(reply)
@@ -57,7 +52,7 @@ class Number(KeyCheck):
     def _compare(self, found: re.Match[str] | None) -> Grade:
         if found is None:
             return Grade(Status.UNPARSED, "the reply holds no number that could be its answer")
-        if _EXPRESSION.match(found.string, found.end()) or _OPERATOR.search(found.string[: found.start()][-50:]):
+        if _EXPRESSION.match(found.string, found.end()) or is_operand(found):
             return Grade(Status.UNPARSED, "the answer is an expression, not a number")
         if _is_hedged(found):
             return Grade(Status.UNPARSED, "the reply gives several answers")
@@ -71,8 +66,7 @@ class _NumberReader:
     decimal_commas: bool
 
     def stated(self, statement: Statement) -> re.Match[str] | None:
-        # Outside a box, "- 5" is an item of a list.
-        text = self._plain(re.sub(r"^- ", "-", statement.text) if statement.delimited else statement.text)
+        text = self._plain(statement.text)
         # "9 * 2 = 18" states 18, but "18, since 9 * 2 = 18" and "18 (9 * 2 = 18)" start with their answer.
         result = _ARITHMETIC.sub("", text)
         goes_on = result != text and statement.labelled and statement.passage.count("=") > 1
@@ -114,7 +108,7 @@ class _NumberReader:
         return likeliest(list(NUMBER.finditer(result)), self.question, text)
 
     def _plain(self, text: str) -> str:
-        return plain(_MINUS.sub("-", text), self.decimal_commas)
+        return plain(text, self.decimal_commas)
 
 
 def _is_hedged(found: re.Match[str]) -> bool:

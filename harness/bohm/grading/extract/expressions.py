@@ -2,7 +2,7 @@
 
 import re
 
-from bohm.grading.extract.prose import likeliest
+from bohm.grading.extract.prose import is_operand, likeliest
 from bohm.grading.extract.statements import last_line, statements
 
 _SPAN = re.compile(r"\$\$(.+?)\$\$|(?<!\\)\$((?:[^$\\]|\\.)+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
@@ -45,7 +45,7 @@ def closing_expression(reply: str, question: str = "") -> str | None:
         if not re.search(r"[-+*/^] $", tail[: found.start()][-2:]) or found.lastindex:
             sentence.append(found)
     best = likeliest(sentence, question, tail)
-    return _content(best) if best else None
+    return _content(best) if best and not is_operand(best) else None
 
 
 def _has_prose(text: str) -> bool:
@@ -62,7 +62,7 @@ def _expression(text: str) -> str | None:
     if not _has_prose(sentence):
         return sentence if len(spans) != 1 or _BARE.search(_SPAN.sub("", sentence)) else _content(spans[0])
     found = spans[0] if spans else _BARE.search(sentence)
-    return _content(found) if found else None
+    return _content(found) if found and not is_operand(found) else None
 
 
 def _content(span: re.Match[str]) -> str:

@@ -9,7 +9,6 @@ _SIGNS = {
     "π": r"\pi ", "θ": r"\theta ", "∞": r"\infty ", "∪": r"\cup ", "∈": r"\in ", "±": r"\pm ", "≠": r"\ne ",
     "≤": r"\le ", "≥": r"\ge ", "<=": r"\le ", ">=": r"\ge ", "×": r"\times ", "·": r"\cdot ", "√": " sqrt",
     r"\leqslant": r"\le", r"\geqslant": r"\ge", r"\lor": " or ", r"\vee": " or ", "{:}": ":", r"\(": "", r"\)": "",
-    "–": "-",
 }  # fmt: skip
 _CALLS = {"abs": ("|", "|"), "cbrt": (r"\sqrt[3]{", "}"), "factorial": ("(", ")!"), "^": ("^{", "}")}
 _CALLS[r"\sqrt"] = (r"\sqrt{", "}")
@@ -63,6 +62,7 @@ def typeset(text: str) -> str:
     text = re.sub(rf"(?<![\\A-Za-z])({_FUNCTIONS}|sqrt|pi|theta|alpha|beta)(?![A-Za-z])", r"\\\1", text)
     text = re.sub(r"(\^|\\sqrt)\s*(-?\d+(?:\.\d+)?|-[a-z])", r"\1{\2}", text)
     text = re.sub(r"(?<![\d.^/])(\d+) (\d+)/(\d+)", r"(\1+\2/\3)", text)
+    text = re.sub(r"(\d*)\.(\d*)\\(?:overline|bar)\{(\d+)\}", _repeating, text)
     text = re.sub(r"(?<=\d)e(-?\d+)$", r"\\times 10^{\1}", text)
     return _calls_written_out(text).replace("*", r" \cdot ")
 
@@ -85,6 +85,11 @@ def _upright(found: re.Match[str]) -> str:
     if inner in ("st", "nd", "rd", "th"):
         return inner
     return f" {inner} " if re.fullmatch(rf"[A-Za-z]|\\[a-z]+|{_FUNCTIONS}|or|and|[-\d.]+", inner) else found[0]
+
+
+def _repeating(decimal: re.Match[str]) -> str:
+    whole, fixed, period = decimal.groups()
+    return rf"({whole or 0}+\frac{{{fixed + period}-{fixed or 0}}}{{{'9' * len(period) + '0' * len(fixed)}}})"
 
 
 def _calls_written_out(text: str) -> str:

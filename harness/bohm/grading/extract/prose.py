@@ -1,4 +1,4 @@
-"""Guessing which of a closing sentence's numbers is the answer, for replies that mark none."""
+"""What the words around a number say of it: its sign, and whether it can be the answer."""
 
 import re
 from collections.abc import Sequence
@@ -9,6 +9,27 @@ from bohm.grading.extract.unicode import normalised
 
 _CIRCUMSTANCE = re.compile(r"\b(?:in|for|after|over|per|every|each|on|at|from|with|by|out of)(?: the| all| an?)? \W?$")
 _SPELLED = re.compile(rf"\b(?:{'|'.join(reversed(WORDS))})\b", re.IGNORECASE)
+_OPERATOR = re.compile(
+    r"(?:[√∛±<≤≥≠]|(?<![<\w])[a-z] ?>|\\(?:sqrt|pm|[lgn]eq?|[dt]?frac(?:\{[^{}]*\})?)"
+    r"|\b(?:sqrt|log|ln|sin|cos|tan|not|root of)|(?:^|is |: )(?:more|less|fewer|greater) than) ?[{(]?$"
+)
+_MINUS = re.compile(
+    r"(?:(?<![\w)])–|\b[Nn]egative |(?:^|(?<=is )|(?<=: ))[Mm]inus |(?<=boxed\{)-(?: |\\[,! ]))(?=\$?\d)"
+)
+
+
+def signed(text: str) -> str:
+    """With one sign for minus. A hyphen and a space, outside a box, start an item of a list.
+
+    >>> signed("It is negative 5, or –6.")
+    'It is -5, or -6.'
+    """
+    return _MINUS.sub("-", text)
+
+
+def is_operand(number: re.Match[str]) -> bool:
+    """Whether what stands before it makes it a mere part of the answer, or a bound."""
+    return bool(_OPERATOR.search(number.string[: number.start()][-50:]))
 
 
 def likeliest(candidates: Sequence[re.Match[str]], question: str, working: str) -> re.Match[str] | None:
