@@ -78,3 +78,20 @@ def test_what_the_release_estimated_stays_and_new_problems_join_it(sampled, serv
     grown = cell_of(db)
     assert len(picks_asked(server)) == 2 * 5
     assert grown.problems == 7 and sum(grown.shapley.values()) == pytest.approx(grown.pass_rate)
+
+
+def test_plan_says_what_each_choice_of_coalitions_costs(sampled, server, db):
+    settings = sampled(problems=5)
+    settings["drivers"]["one"]["price"] = {"input": 1, "output": 2}
+    before = bohm.plan(settings, db)
+    menus = {name: choice["menus"] for name, choice in before.to_json()["choices"].items()}
+    assert menus == {"all": (27, 27), "decisive": (1, 22), "sampled": (1, 3), "none": (1, 1)}
+    assert "sampled (now)" in repr(before) and before.choices["sampled"].cost == before.lines[-1].cost
+    bohm.run(settings | {"coalitions": "none"}, db)
+    known, asked = bohm.plan(settings, db), len(picks_asked(server))
+    assert known.choices["none"].calls == asked and known.calls == known.choices["sampled"].fewest_calls - asked
+    for name in "sampled", "decisive":
+        bohm.run(settings | {"coalitions": name}, db)
+        routes = rows(db, "SELECT count(*) FROM routes WHERE len(call_ids) > 0")
+        assert routes == [(known.choices[name].calls,)]
+    assert list(bohm.plan(sampled(tools="abcdefghijklm"), db).choices) == ["sampled", "none"]

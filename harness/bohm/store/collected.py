@@ -188,6 +188,10 @@ class Collected:
             for id, raw, status, latency, cost, billed, *rest in rows:
                 cache.put(id, StoredReply(raw, status, latency, cost, billed and Billed(**billed), *rest))
 
+    def problems_asked(self) -> set[tuple[str, str, str]]:
+        """Each actor, benchmark and problem id with a stored reply, other than an answer."""
+        return set(self._rows("SELECT DISTINCT actor, benchmark, problem FROM call_log WHERE role <> 'answer'"))
+
     def dearest_calls(self, study: str) -> dict[str, float]:
         """By function."""
         ours = f"study = {literal(study)} AND cost NOTNULL"

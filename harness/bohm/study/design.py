@@ -153,12 +153,12 @@ class Design:
 
 
 async def lay_out(members: Members, grader: Grader, stored: Collected, keep: Keep, progress: bool) -> Design:
-    samples = []
+    samples, screens = [], stored.screens()
     with progress_bar(progress) as bar:
         line = bar.add_task("", total=len(members.study.benchmarks))
         for name in members.study.benchmarks:
             bar.update(line, description=f"Drawing problems from {name} and trying their graders")
-            samples.append(await draw(members.study, name, grader, stored, keep))
+            samples.append(await draw(members.study, name, grader, stored, screens, keep))
             bar.advance(line)
             await asyncio.sleep(0)  # a moment at which to be interrupted
     return Design(members, samples)

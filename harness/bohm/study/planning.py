@@ -1,21 +1,41 @@
 """`bohm plan`: the calls that a run would make, and what they would cost."""
 
-import asyncio
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from bohm.analysis.sizes import Detectable, detectable
 from bohm.background import Interrupts
-from bohm.present import Result, Table
+from bohm.present import Finding, Money, Result, Table
+from bohm.study.calls_ahead import CallsAhead, PlanLine
 from bohm.study.file import StudySource, database_for, load_study
 from bohm.study.members import missing_keys, withheld_note
 from bohm.study.money import price_sources
 from bohm.study.preparation import Prepared, discard, prepared
-from bohm.study.rehearsal import PlanLine, Rehearsal
+from bohm.study.rehearsal import Rehearsal
+from bohm.study.settings import Coalitions
 
 log = logging.getLogger(__name__)
+
+_GIVES: dict[Coalitions, str] = {
+    "all": "exact Shapley values",
+    "decisive": "the same, if picks are valid",
+    "sampled": "estimates, with intervals",
+    "none": "no Shapley values",
+}
+
+
+@dataclass(frozen=True)
+class ChoiceCost:
+    """What the drivers' routes take in the whole study with one choice of `coalitions`, paid for already or not."""
+
+    menus: tuple[float, float]
+    """The fewest and most that a driver is shown for each problem, the deployed one included."""
+    fewest_calls: int
+    calls: int
+    least_cost: float | None
+    cost: float | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,6 +51,10 @@ class Plan(Result):
     """Replies still to come that take one more short call if they mark no answer."""
     decisive_saves: tuple[int, int] | None
     """The fewest and most calls that coalitions = "decisive" would spare."""
+    coalitions: Coalitions
+    """The study's own choice."""
+    choices: Mapping[Coalitions, ChoiceCost]
+    """What each choice of `coalitions` that the study allows would cost."""
     detectable: Detectable
     """The difference between two drivers that the finished study can show."""
     notes: tuple[str, ...]
@@ -50,7 +74,7 @@ class Plan(Result):
 
     @property
     def tokens(self) -> int:
-        return round(sum(line.prompt_tokens + line.completion_tokens for line in self.lines))
+        return round(sum(line.tokens for line in self.lines))
 
     @property
     def cost(self) -> float | None:
@@ -61,34 +85,49 @@ class Plan(Result):
         return _total(line.least_cost for line in self.lines)
 
     def tables(self) -> list[Table]:
-        def row(line: "PlanLine | Plan", tokens: float) -> tuple[str, str, str]:
-            return (
-                _range(line.fewest_calls, line.calls, ","),
-                f"{tokens:,.0f}",
-                _range(line.least_cost, line.cost, ",.4f"),
+        total = f"{_calls(self)} calls to make, apart from retries and re-asks"
+        total += f", for about {_cost(self)}." if self.cost else "."
+        tokens = f"tokens ({'estimate' if self.exact else 'at most'})"
+        rows = [
+            (
+                line.role,
+                line.name,
+                line.model,
+                _calls(line),
+                f"{line.tokens:,.0f}",
+                _cost(line),
             )
-
-        rows = [(a.role, a.name, a.model, *row(a, a.prompt_tokens + a.completion_tokens)) for a in self.lines]
-        rows.append(("total", "", "", *row(self, self.tokens)))
-        columns = (
-            "role",
-            "name",
-            "model",
-            "calls",
-            f"tokens ({'estimate' if self.exact else 'at most'})",
-            "cost (estimate)",
-        )
+            for line in self.lines
+        ]
         return [
             Table(
                 f"Still to run in study {self.study}",
-                columns,
-                rows,
+                ("role", "name", "model", "calls", tokens, "cost (estimate)"),
+                [*rows, ("total", "", "", _calls(self), f"{self.tokens:,}", _cost(self))],
                 [*self._remarks(), self.detectable.sentence, *self.notes],
-            )
+                findings=[Finding(total)],
+            ),
+            self._choices(),
         ]
 
+    def _choices(self) -> Table:
+        rows = [
+            (
+                f"{name} (now)" if name == self.coalitions else name,
+                _range(*(f"{round(end, 1):,g}" for end in choice.menus)),
+                _calls(choice),
+                _cost(choice),
+                _GIVES[name],
+            )
+            for name, choice in self.choices.items()
+        ]
+        notes = ["For the drivers' routes in the whole study. Replies that are stored serve every choice, at no cost."]
+        if any(fewest < most for fewest, most in (choice.menus for choice in self.choices.values())):
+            notes.append('The menus depend on how often the tools agree. After a run with "none", they are exact.')
+        columns = ("coalitions", "menus a problem", "calls", "cost (estimate)", "gives")
+        return Table("What each choice of coalitions costs", columns, rows, notes, name="coalitions")
+
     def _remarks(self) -> Iterator[str]:
-        yield f"{_range(self.fewest_calls, self.calls, ',')} calls to make, apart from retries and re-asks."
         if any(line.role == "tool" for line in self.lines):
             yield "That allows for one call a turn to each model among an agent's tools. Only a budget is a sure limit."
         if self.possible_follow_ups:
@@ -96,10 +135,8 @@ class Plan(Result):
         if unpriced := sorted({line.model for line in self.lines if line.cost is None}):
             yield f"The cost is unknown without a price for: {', '.join(unpriced)}."
         if self.decisive_saves:
-            fewest, most = self.decisive_saves
-            yield f'coalitions = "decisive" would save {_range(fewest, most, ",")} calls, for the same Shapley values.'
-            if fewest < most:
-                yield 'It depends on how often the tools agree. After a run with "none", the figure is exact.'
+            saved = _range(*(f"{end:,}" for end in self.decisive_saves))
+            yield f'coalitions = "decisive" would save {saved} of these calls, for the same Shapley values.'
 
     def to_json(self) -> object:
         totals = ("calls", "fewest_calls", "exact", "tokens", "cost", "least_cost")
@@ -111,10 +148,16 @@ def _total(costs: Iterable[float | None]) -> float | None:
     return None if None in known else sum(filter(None, known))
 
 
-def _range(low: float | None, high: float | None, form: str) -> str:
-    if low is None or high is None:
-        return "unknown"
-    return " to ".join(dict.fromkeys(format(end, form) for end in (low, high)))
+def _calls(of: Plan | PlanLine | ChoiceCost) -> str:
+    return _range(f"{of.fewest_calls:,}", f"{of.calls:,}")
+
+
+def _cost(of: Plan | PlanLine | ChoiceCost) -> str:
+    return "unknown" if of.cost is None else _range(str(Money(of.least_cost)), str(Money(of.cost)))
+
+
+def _range(low: str, high: str) -> str:
+    return low if low == high else f"{low} to {high}"
 
 
 def plan(study: StudySource, db: str | Path | None = None, *, progress: bool = True) -> Plan:
@@ -129,19 +172,40 @@ def plan(study: StudySource, db: str | Path | None = None, *, progress: bool = T
             rehearsal = Rehearsal(ready)
             out, *_ = ready.stored.in_batches(settings.name)
             ready.let_go_of_the_database()
-            for due in ready.workload.due:
-                # The pause is a moment at which to be interrupted.
-                await asyncio.gather(asyncio.sleep(0), *map(rehearsal.do, due.answers))
-                for job in (job for cell in due.cells for job in ready.workload.jobs(due.trial, cell)):
-                    await rehearsal.do(job)
-        lines = tuple(line for _, line in sorted(rehearsal.ledger.lines.items()))
+            await rehearsal.count()
+            allowed = settings.coalition_choices(len(ready.design.players))
+            choices = {choice: _choice_cost(ready, rehearsal, choice) for choice in allowed}
         fewest, most = rehearsal.decisive_saves
-        saves = (fewest, most) if most else None
         sizes = {name: len(sample.problems) for name, sample in ready.design.samples.items()}
-        reach = detectable(sizes, settings.repeats, path, settings.name)
-        return Plan(settings.name, lines, rehearsal.possible_follow_ups, saves, reach, tuple(_notes(ready, out)))
+        return Plan(
+            study=settings.name,
+            lines=tuple(line for _, line in sorted(rehearsal.ahead.lines.items())),
+            possible_follow_ups=rehearsal.ahead.possible_follow_ups,
+            decisive_saves=(fewest, most) if most else None,
+            coalitions=settings.coalitions,
+            choices=choices,
+            detectable=detectable(sizes, settings.repeats, path, settings.name),
+            notes=tuple(_notes(ready, out)),
+        )
 
     return Interrupts().run(count())
+
+
+def _choice_cost(ready: Prepared, rehearsal: Rehearsal, coalitions: Coalitions) -> ChoiceCost:
+    ahead, trials, fewest, most = CallsAhead(ready, rehearsal, rehearsal.usual), 0, 0, 0
+    for benchmark, cells in ready.design.cells.items():
+        own = [trial for trial in ready.design.trials if trial.benchmark == benchmark]
+        for cell in cells:
+            low, high = ahead.add_cell(cell, own, coalitions)
+            trials, fewest, most = trials + len(own), fewest + low, most + high
+    lines = ahead.lines.values()
+    return ChoiceCost(
+        menus=(fewest / trials, most / trials),
+        fewest_calls=sum(line.fewest_calls for line in lines),
+        calls=sum(line.calls for line in lines),
+        least_cost=_total(line.least_cost for line in lines),
+        cost=_total(line.cost for line in lines),
+    )
 
 
 def _notes(ready: Prepared, out: float) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
 
@@ -16,6 +17,8 @@ from bohm.store.collected import Collected
 from bohm.study.settings import Study
 
 log = logging.getLogger(__name__)
+
+Screens = Mapping[tuple[str, str], str | None]  # why a problem was left out, by its key and the grader's environment
 
 
 @dataclass(frozen=True)
@@ -34,13 +37,13 @@ def problem_key(benchmark: str, problem: Problem) -> str:
     return digest(benchmark, problem.id, problem.statement, problem.instruction, problem.context, problem.fingerprint)
 
 
-async def draw(study: Study, benchmark: str, grader: Grader, stored: Collected, keep: Keep) -> Sample:
+async def draw(study: Study, benchmark: str, grader: Grader, stored: Collected, screens: Screens, keep: Keep) -> Sample:
     """The first distinct problems, in the seed's order, that every tool can be scored on."""
     settings = study.benchmarks[benchmark]
     outcomes = {name: tool.known(benchmark, list(study.benchmarks)) for name, tool in study.tools.items()}
     recorded = {name: known for name, known in outcomes.items() if known is not None}
     sample = Sample(benchmark, {}, {}, recorded, {}, stored.statements(benchmark))
-    screens, contents = stored.screens(), set()
+    contents = set()
 
     async def screen(key: str, problem: Problem) -> str | None:
         for tool, known in sample.recorded.items():

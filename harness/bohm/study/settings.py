@@ -163,7 +163,7 @@ class Study(Settings):
         or_groups = ' Or set players = "groups".' if has_agent else ""
         if players > MAX_PLAYERS:
             return f"tools: a menu holds at most {MAX_PLAYERS} tools, and this one has {players}.{or_groups}"
-        if players > MAX_EXACT_TOOLS and self.coalitions in ("all", "decisive"):
+        if self.coalitions not in self.coalition_choices(players):
             return (
                 f"coalitions: {players} tools make {2**players - 1:,} menus a problem, and exact values stop at "
                 f'{MAX_EXACT_TOOLS} tools. Set coalitions = "sampled".{or_groups}'
@@ -171,6 +171,12 @@ class Study(Settings):
         if has_agent and self.coalitions == "sampled" and self.sampled_menus(players, True) < least_routes(players):
             return f"sampled_calls: an agent with {players} tools needs at least {least_routes(players)}."
         return None
+
+    def coalition_choices(self, players: int) -> list[Coalitions]:
+        """Those that the study could be run with."""
+        has_agent = any(driver.is_agent for driver in self.drivers.values())
+        exact: list[Coalitions] = ["all"] if has_agent else ["all", "decisive"]
+        return [*(exact if players <= MAX_EXACT_TOOLS else ()), "sampled", "none"]
 
     def sampled_menus(self, players: int, is_agent: bool) -> int:
         """The most menus a problem, with "sampled". For an agent that includes the deployed one."""

@@ -93,7 +93,7 @@ class Workload:
         if self.due:
             actors = {due.cell.driver.name for due, _ in unfinished}
             actors |= {member.name for member in design.members if member not in design.members.drivers}
-            stored.copy_replies(actors, {place for due in self.due for place in self._places(due.trial)}, self.replies)
+            stored.copy_replies(actors, {place for due in self.due for place in self.places(due.trial)}, self.replies)
 
     def jobs(self, trial: Trial, due: CellDue) -> Iterator[RouteJob | SamplingJob]:
         for kind, menu in self._design.fixed_menus(due.cell) if due.routes else ():
@@ -113,7 +113,7 @@ class Workload:
                 names |= {cell.driver.name, *(design.members.tools if cell.is_agent else ())}
         return names
 
-    def _places(self, trial: Trial) -> list[tuple[str, str]]:
+    def places(self, trial: Trial) -> list[tuple[str, str]]:
         ids = self._design.samples[trial.benchmark].stored_ids.get(trial.problem.statement, ())
         return [(trial.benchmark, id) for id in (trial.problem.id, *ids)]
 
