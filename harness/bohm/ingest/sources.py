@@ -12,7 +12,7 @@ from bohm.errors import BohmError
 from bohm.tables import InputTable, TableSource, read_table
 from bohm.tables.documents import read_documents
 from bohm.tables.reading import is_json
-from bohm.tables.sql import Connection
+from bohm.tables.sql import Connection, exists
 
 if TYPE_CHECKING:
     from bohm.attribution.hierarchy import Hierarchy
@@ -161,8 +161,9 @@ class LogFormat:
 
 def refuse_cells_of_runs(connection: Connection, source: str, condition: str) -> None:
     """Imported rows may not stand among those of a run. `condition` picks the rows of `cell_history` at stake."""
-    query = f"SELECT study, benchmark FROM cell_history WHERE origin <> 'import' AND ({condition}) LIMIT 1"
-    for study, benchmark in connection.execute(query).fetchall():
+    if not exists(connection, runs := "cell_history WHERE origin <> 'import'"):
+        return
+    for study, benchmark in connection.execute(f"SELECT study, benchmark FROM {runs} AND {condition}").fetchall():
         raise BohmError(
             f"{source} would mix into {benchmark!r} of study {study!r}, which a run made. Give it another --study."
         )

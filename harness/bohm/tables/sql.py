@@ -25,6 +25,10 @@ def exists(connection: Connection, rows: str) -> bool:
     return bool(connection.execute(f"SELECT 1 FROM {rows} LIMIT 1").fetchall())
 
 
+def count(connection: Connection, rows: str) -> int:
+    return int(connection.execute(f"SELECT count(*) FROM {rows}").fetchall()[0][0])
+
+
 def stable_hash(text: str) -> str:
     """64 bits of MD5, for what is stored. DuckDB's own `hash` may change between its versions."""
     return f"(md5_number({text}) >> 64)::UBIGINT"

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from bohm.errors import BohmError, suggest
 from bohm.tables import spelling
-from bohm.tables.sql import Connection, exists, literal
+from bohm.tables.sql import Connection, count, exists, literal
 from bohm.tables.staging import Rows, stage
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ class InputTable:
         self.connection.execute(f"CREATE OR REPLACE TEMP VIEW data AS FROM {self.rows.sql}")
 
     def __len__(self) -> int:
-        return int(self.select("SELECT count(*) FROM data")[0][0])
+        return count(self.connection, "data")
 
     def select(self, sql: str) -> list[tuple[Any, ...]]:
         return self.connection.execute(sql).fetchall()
@@ -86,10 +86,10 @@ class InputTable:
     def refuse(self, column: str, condition: str, complaint: str) -> None:
         """Refuse the table if the SQL condition holds for any row, and name the first."""
         query = f"SELECT min(row), arg_min_null({self.cell(column)}, row), count(*) FROM data WHERE {condition}"
-        [(row, value, count)] = self.select(query)
-        if count:
+        [(row, value, alike)] = self.select(query)
+        if alike:
             shown = f"{value[:80]!r}" if value and value.strip() else "empty"
-            more = f" ({count:,} rows are like it.)" if count > 1 else ""
+            more = f" ({alike:,} rows are like it.)" if alike > 1 else ""
             raise BohmError(f"{self.where(row)}: {self.require(column)} is {shown}, {complaint}{more}")
 
     def refuse_lookalikes(self, column: str) -> None:
@@ -179,10 +179,9 @@ class InputTable:
     def times(self, column: str) -> Column[datetime | None]:
         """Instants in UTC, which is also the zone of a time that names none."""
         cell = self.cell(column)
-        if not self.has_row(
-            f"NOT {spelling.is_plain_time(cell)} OR try_cast({cell} AS TIMESTAMP) ISNULL AND {cell} > ''"
-        ):
-            return Column(self, f"try_cast({cell} AS TIMESTAMP)")
+        plain = f"try_cast({cell} AS TIMESTAMP)"
+        if not self.has_row(f"{cell} NOTNULL AND NOT ({spelling.is_plain_time(cell)} AND {plain} NOTNULL)"):
+            return Column(self, plain)
         time = spelling.time(cell)
         complaint = "which is not a time that can be read one way only. Write it like 2026-01-31 14:05:00."
         self._refuse_unread(column, f"({time}) IS NULL", complaint)

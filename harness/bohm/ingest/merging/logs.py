@@ -48,7 +48,8 @@ def _match_made_ids(connection: Connection) -> None:
     match_equal(connection, "candidates")
     number_the_rest(connection)
     connection.execute("""CREATE OR REPLACE TEMP TABLE renumbered AS
-        SELECT config_id, route_id, old FROM identified WHERE old <> route_id""")
+        SELECT config_id, route_id, old FROM (FROM known_routes UNION ALL BY NAME FROM new_routes)
+        WHERE old <> route_id""")
     for table in ("part_route_log", "part_step_log", "part_feedback_log"):
         connection.execute(f"""UPDATE {table} p SET route_id = r.route_id FROM renumbered r
             WHERE p.config_id = r.config_id AND p.route_id = old""")

@@ -1,7 +1,7 @@
 """Which route each row of a log is.
 
-Both ways make the view `identified`, which is `log` with each route's id, and the table `matched` of the rows that are
-stored already.
+Both ways make the table `matched` of the rows that are stored already, and split `log` into the views `known_routes`
+and `new_routes`, which have each route's id.
 """
 
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bohm.errors import BohmError
 from bohm.identity import digest
 from bohm.ingest.routes.log import RouteLog
-from bohm.ingest.routes.matching import NO_MATCHES, find_edit, match_equal, match_pending, number_the_rest
+from bohm.ingest.routes.matching import find_edit, match_equal, match_pending, number_the_rest
 from bohm.present.text import counted
 from bohm.tables.sql import Connection, exists, literals, stable_hash
 
@@ -22,16 +22,25 @@ _MAIN_FIELDS = """concat_ws(
     CASE WHEN score ISNULL THEN '-1' WHEN score = 1 THEN '1' WHEN score = 0 THEN '0' ELSE score::VARCHAR END,
     coalesce(epoch_us(time), 0), array_to_string(menu, chr(30))
 )"""
+_DIGESTS = f"CREATE OR REPLACE TEMP TABLE digests AS SELECT row, {stable_hash(_MAIN_FIELDS)} AS digest FROM log"
 _CANDIDATES = """
 CREATE OR REPLACE TEMP VIEW stems AS SELECT row, xor(digest, {salt}::UBIGINT) AS stem FROM digests;
 CREATE OR REPLACE TEMP VIEW candidates AS SELECT *, {layout} AS layout FROM log JOIN stems USING (row)
 """
 
+_OWN_IDS = """
+CREATE OR REPLACE TEMP VIEW named AS SELECT * REPLACE (route_id || '{suffix}' AS route_id) FROM log;
+CREATE OR REPLACE TEMP TABLE matched AS SELECT row FROM named SEMI JOIN route_log USING (config_id, route_id);
+CREATE OR REPLACE TEMP VIEW known_routes AS FROM named SEMI JOIN matched USING (row);
+CREATE OR REPLACE TEMP VIEW new_routes AS FROM named ANTI JOIN matched USING (row)
+"""
+
 # An episode may have grown, and a chain of tries then ends otherwise. A run's routes never change.
 _CHANGED = """
 WITH pairs AS (
-    SELECT row, route_id, l, r, has_grown, origin, latest, calls, list_transform(l.steps, lambda step: step.tool) AS tools
-    FROM identified l JOIN route_log r USING (config_id, route_id)
+    SELECT row, route_id, l, r, has_grown, origin, latest, calls,
+           list_transform(l.steps, lambda step: step.tool) AS tools
+    FROM known_routes l JOIN route_log r USING (config_id, route_id)
     JOIN (SELECT config_id, route_id, origin, score AS latest FROM route_history) USING (config_id, route_id)
     LEFT JOIN (SELECT config_id, route_id, list(tool ORDER BY step) AS calls
                FROM step_log SEMI JOIN log_cells USING (config_id) GROUP BY ALL) USING (config_id, route_id)
@@ -68,10 +77,7 @@ def keep_ids(connection: Connection, log: RouteLog) -> list[str]:
     if log.has_episodes and log.source.options.append:
         content = stable_hash("concat_ws(chr(31), route_id, score, time, list_transform(steps, lambda s: s.tool))")
         [(suffix,)] = connection.execute(f"SELECT '~' || left(md5(sum({content})::VARCHAR), 8) FROM log").fetchall()
-    connection.execute(f"""{NO_MATCHES};
-        CREATE OR REPLACE TEMP VIEW identified AS SELECT * REPLACE (route_id || '{suffix}' AS route_id) FROM log;
-        INSERT INTO matched SELECT row, config_id, route_id, false
-        FROM identified SEMI JOIN route_log USING (config_id, route_id)""")
+    connection.execute(_OWN_IDS.format(suffix=suffix))
     advice = "If that column does not tell routes apart, leave it out with --column route_id="
     twice = """SELECT route_id, row FROM given WHERE row = (SELECT min(last) FROM (
         SELECT max(row) AS last FROM log GROUP BY hash(config_id, route_id) HAVING count(*) > 1))"""
@@ -96,9 +102,7 @@ def make_ids(connection: Connection, log: RouteLog, row_count: int) -> list[str]
     need no salt, so logs of those may overlap. A row with neither could be any route: it is known again only as part of
     a log that begins with the whole of an earlier one.
     """
-    connection.execute(
-        f"CREATE OR REPLACE TEMP TABLE digests AS SELECT row, {stable_hash(_MAIN_FIELDS)} AS digest FROM log"
-    )
+    connection.execute(_DIGESTS)
     source, append, is_bare = log.source.path, log.source.options.append, not log.fields & {"problem", "time"}
     earlier = [_EarlierLog(*row) for row in connection.execute(_EARLIER).fetchall()]
     grown_from = next((past for past in earlier if _fingerprint(connection, past.row_count) == past.fingerprint), None)

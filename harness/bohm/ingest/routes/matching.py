@@ -11,20 +11,21 @@ from typing import NamedTuple
 from bohm.ingest.routes.log import LATE
 from bohm.tables.sql import Connection, exists, literals
 
-NO_MATCHES = """
-CREATE OR REPLACE TEMP TABLE matched (row BIGINT, config_id VARCHAR, route_id VARCHAR, has_new_stem BOOLEAN)"""
 STEM_AND_LAYOUT = """try_cast('0x' || split_part(route_id, '-', 1) AS UBIGINT) AS stem,
                      coalesce(map_keys(others), []) AS layout"""
-_UNMATCHED = f"""{NO_MATCHES};
+_UNMATCHED = f"""
+CREATE OR REPLACE TEMP TABLE matched (row BIGINT, route_id VARCHAR, has_new_stem BOOLEAN);
 CREATE OR REPLACE TEMP VIEW stored AS
 SELECT * REPLACE (coalesce(score, passed::DOUBLE) AS score), {STEM_AND_LAYOUT}
 FROM route_log WHERE config_id IN (SELECT config_id FROM {{cells}});
 CREATE OR REPLACE TEMP VIEW fresh AS FROM candidates ANTI JOIN matched USING (row);
-CREATE OR REPLACE TEMP VIEW gone AS FROM stored ANTI JOIN matched USING (config_id, route_id)
+CREATE OR REPLACE TEMP VIEW gone AS FROM stored ANTI JOIN matched ON hash(stored.route_id) = hash(matched.route_id)
 """
 
+_MADE_ID = "lower(hex(stem)) || '-' || coalesce(turn, 1)"
+
 # Most rows are the first of their stem. Only the others need sorting, and a row in `turns`.
-_NUMBERED = """
+_NUMBERED = f"""
 CREATE OR REPLACE TEMP TABLE turns AS
 WITH rest AS NOT MATERIALIZED (FROM stems ANTI JOIN (FROM matched WHERE NOT has_new_stem) USING (row)),
 taken AS (
@@ -34,9 +35,15 @@ taken AS (
 SELECT row, coalesce(last, 0) + row_number() OVER (PARTITION BY stem ORDER BY row) AS turn
 FROM rest SEMI JOIN crowded USING (stem) LEFT JOIN taken USING (stem);
 
-CREATE OR REPLACE TEMP VIEW identified AS
-SELECT c.* REPLACE (if(has_new_stem = false, m.route_id, lower(hex(stem)) || '-' || coalesce(turn, 1)) AS route_id)
-FROM candidates c LEFT JOIN matched m USING (row) LEFT JOIN turns USING (row)
+CREATE OR REPLACE TEMP VIEW known_routes AS
+SELECT c.* REPLACE (m.route_id AS route_id) FROM candidates c JOIN matched m USING (row);
+CREATE OR REPLACE TEMP VIEW new_routes AS
+SELECT * REPLACE ({_MADE_ID} AS route_id) FROM fresh LEFT JOIN turns USING (row)
+"""
+_RENAMED = f"""
+CREATE OR REPLACE TEMP TABLE restemmed AS SELECT row, config_id, m.route_id AS old, {_MADE_ID} AS new
+FROM matched m JOIN candidates USING (row) LEFT JOIN turns USING (row) WHERE has_new_stem;
+UPDATE matched m SET route_id = new FROM restemmed r WHERE m.row = r.row
 """
 
 
@@ -65,7 +72,7 @@ def match_equal(connection: Connection, cells: str) -> int:
     if not may_lack:
         return 0
     widen = """UPDATE route_log r SET others = map_concat(c.others, coalesce(r.others, MAP {}))
-        FROM matched m JOIN candidates c USING (row) WHERE r.config_id = m.config_id AND r.route_id = m.route_id
+        FROM matched m JOIN candidates c USING (row) WHERE r.config_id = c.config_id AND r.route_id = m.route_id
         AND NOT list_has_all(coalesce(map_keys(r.others), []), c.layout)"""
     return int(connection.execute(widen).fetchall()[0][0])
 
@@ -99,13 +106,13 @@ def find_edit(connection: Connection, fields: Collection[str]) -> int | None:
 
 
 def number_the_rest(connection: Connection) -> None:
-    """Make `identified`. A stem depends on the outcome, so a stored route whose outcome is now known gets a new id."""
+    """Make `known_routes` and `new_routes`. A stem follows the outcome, so a route gets a new id once that is known."""
     connection.execute(_NUMBERED)
     if exists(connection, "matched WHERE has_new_stem"):
+        connection.execute(_RENAMED)
         for table in ("route_log", "step_log", "feedback_log"):
-            connection.execute(f"""UPDATE {table} t SET route_id = i.route_id
-                FROM matched m JOIN identified i USING (row)
-                WHERE has_new_stem AND t.config_id = m.config_id AND t.route_id = m.route_id""")
+            connection.execute(f"""UPDATE {table} t SET route_id = new FROM restemmed r
+                WHERE t.config_id = r.config_id AND route_id = old""")
 
 
 def _occasion(fields: Collection[str]) -> list[str]:
@@ -127,6 +134,6 @@ def _layouts(connection: Connection, rows: str, routes: str) -> Iterator[tuple[_
 def _pair(connection: Connection, rows: str, routes: str, has_new_stem: bool) -> None:
     """The first row of each key goes with its first route, and so on."""
     turn = "key, row_number() OVER (PARTITION BY key ORDER BY {}) AS turn"
-    connection.execute(f"""INSERT INTO matched SELECT row, config_id, route_id, {has_new_stem}
+    connection.execute(f"""INSERT INTO matched SELECT row, route_id, {has_new_stem}
         FROM (SELECT row, {turn.format("row")} FROM {rows})
-        JOIN (SELECT config_id, route_id, {turn.format("sequence")} FROM {routes}) USING (key, turn)""")
+        JOIN (SELECT route_id, {turn.format("sequence")} FROM {routes}) USING (key, turn)""")

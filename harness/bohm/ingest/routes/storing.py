@@ -11,7 +11,7 @@ from bohm.ingest.routes.identity import keep_ids, make_ids
 from bohm.ingest.routes.log import COLUMNS, USE, RouteLog
 from bohm.ingest.sources import Added, refuse_cells_of_runs
 from bohm.present.text import counted
-from bohm.tables.sql import Connection, exists
+from bohm.tables.sql import Connection, count, exists
 
 _STATUS = (
     "CASE WHEN score = 1 THEN 'passed' WHEN score > 0 THEN 'partial' WHEN score = 0 THEN 'wrong' ELSE 'unknown' END"
@@ -23,20 +23,18 @@ _IMPORTED = "(SELECT config_id FROM cell_history WHERE origin = 'import')"
 # Routes of one problem and menu are its repeats. They keep the log's numbers, unless stored routes have those.
 _REPEATS = """
 CREATE OR REPLACE TEMP TABLE repeats AS
-WITH new AS MATERIALIZED (SELECT row, {key} AS key, repeat FROM log ANTI JOIN matched USING (row) WHERE problem NOTNULL),
-stored AS (
+WITH new AS MATERIALIZED (
+    SELECT row, {key} AS key, repeat FROM log ANTI JOIN matched USING (row) WHERE problem NOTNULL
+), stored AS (
     SELECT {key} AS key, greatest(max(repeat) + 1, count(*)) AS next
-    FROM route_log WHERE {key} IN (SELECT key FROM new) GROUP BY 1
+    FROM route_log SEMI JOIN log_cells USING (config_id) WHERE {key} IN (SELECT key FROM new) GROUP BY 1
 ), crowded AS (SELECT key FROM new GROUP BY 1 HAVING count(*) > 1 UNION SELECT key FROM stored)
 SELECT row, if(min(repeat) OVER whole >= coalesce(next, 0) AND count(DISTINCT repeat) OVER whole = count(*) OVER whole,
                repeat, coalesce(next, 0) + row_number() OVER (whole ORDER BY repeat, row) - 1) AS place
 FROM new SEMI JOIN crowded USING (key) LEFT JOIN stored USING (key) WINDOW whole AS (PARTITION BY key)
 """.format(key="hash(config_id, problem, kind, if(kind = 'subset', list_sort(menu), NULL))")
 
-_NEW = "(FROM identified ANTI JOIN matched USING (row))"
-_KNOWN = "(FROM identified SEMI JOIN matched USING (row))"
-_GROWING = """(study, driver, benchmark) IN (SELECT (study, driver, benchmark) FROM log_cells c
-              WHERE routes > (SELECT count(*) FROM matched m WHERE m.config_id = c.config_id))"""
+_GROWING = "(study, driver, benchmark) IN (SELECT (study, driver, benchmark) FROM given ANTI JOIN matched USING (row))"
 _SHIFT = """SELECT coalesce(max(sequence) + 1, 0) - (SELECT min(row) FROM given ANTI JOIN matched USING (row))
             FROM route_log SEMI JOIN log_cells USING (config_id)"""
 
@@ -45,9 +43,10 @@ _INSERT = """
 SET force_compression = 'dictionary';
 INSERT INTO route_log BY NAME
 SELECT route_id, config_id, coalesce(problem, numbered(driver, row + {shift})) AS problem, row + {shift} AS sequence,
-       if(problem ISNULL, 0, coalesce(place, repeat, 0)) AS repeat, score = 1 AS passed, score, kind, menu, tool, status,
-       time, verdict, others, context, session, text, propensity, prompt_tokens, completion_tokens, cost, latency
-FROM {new} LEFT JOIN repeats USING (row);
+       if(problem ISNULL, 0, coalesce(place, repeat, 0)) AS repeat, score = 1 AS passed, score, kind, menu, tool,
+       status, time, verdict, others, context, session, text, propensity,
+       prompt_tokens, completion_tokens, cost, latency
+FROM new_routes LEFT JOIN repeats USING (row);
 RESET force_compression
 """
 
@@ -63,19 +62,19 @@ def store_routes(log: RouteLog, connection: Connection) -> Added:
     [(found, unknown)] = connection.execute("SELECT sum(routes), sum(unknown) FROM log_cells").fetchall()
     notes = keep_ids(connection, log) if "route_id" in log.fields else make_ids(connection, log, found)
     refuse_cells_of_runs(connection, log.source.name, _GROWING)
-    [(known,)] = connection.execute("SELECT count(*) FROM matched").fetchall()
-    if known:
+    if known := count(connection, "matched"):
         notes += _complete_episodes(connection) if "steps" in log.fields else []
-        notes += fill_unknowns(connection, _KNOWN, log.fields)
+        notes += fill_unknowns(connection, "known_routes", log.fields)
     if known < found:
         connection.execute(_REPEATS)
         [(shift,)] = connection.execute(_SHIFT).fetchall()
-        connection.execute(_INSERT.format(new=_NEW, shift=shift))
+        connection.execute(_INSERT.format(shift=shift))
         if "steps" in log.fields:
-            connection.execute(_INSERT_STEPS.format(_NEW))
+            connection.execute(_INSERT_STEPS.format("new_routes"))
     record_cells(connection, log)
     if log.source.options.has_outcomes:
-        connection.execute("INSERT INTO imported_routes SELECT config_id, route_id FROM identified")
+        for routes in ("known_routes", "new_routes"):
+            connection.execute(f"INSERT INTO imported_routes SELECT config_id, route_id FROM {routes}")
     return Added("routes", found, found - known, unknown, [*log.notes, *notes])
 
 
@@ -111,7 +110,7 @@ def _complete_episodes(connection: Connection) -> list[str]:
         SELECT config_id, route_id, row, has_grown OR listed > calls AS has_grown FROM (
             SELECT config_id, route_id, row, has_grown, len(steps) AS listed,
                    len(list_filter(steps, lambda step: coalesce(step.arguments, step.result) NOTNULL)) > 0 AS has_text
-            FROM {_KNOWN} WHERE config_id IN {_IMPORTED}
+            FROM known_routes WHERE config_id IN {_IMPORTED}
         ) LEFT JOIN (
             SELECT config_id, route_id, count(*) AS calls, count(coalesce(arguments, result)) AS texts
             FROM step_log SEMI JOIN log_cells USING (config_id) GROUP BY ALL
@@ -119,11 +118,11 @@ def _complete_episodes(connection: Connection) -> list[str]:
         WHERE has_grown OR listed > coalesce(calls, 0) OR (listed = calls AND has_text AND texts = 0);
 
         DELETE FROM step_log s USING fuller f WHERE s.config_id = f.config_id AND s.route_id = f.route_id""")
-    connection.execute(_INSERT_STEPS.format("identified SEMI JOIN fuller USING (row)"))
+    connection.execute(_INSERT_STEPS.format("known_routes SEMI JOIN fuller USING (row)"))
     totals = ", ".join(f"{field} = i.{field}" for field in (*USE, "time", "tool"))
     [(grown,)] = connection.execute(f"""UPDATE route_log r
         SET {totals}, score = coalesce(i.score, r.score), passed = coalesce(i.score = 1, r.passed),
             status = if(i.score ISNULL, r.status, i.status), problem = coalesce(i.problem, r.problem)
-        FROM identified i JOIN fuller f USING (row)
+        FROM known_routes i JOIN fuller f USING (row)
         WHERE f.has_grown AND i.config_id = r.config_id AND i.route_id = r.route_id""").fetchall()
     return [f"completed {counted(grown, 'route')} that had been stored in part"] if grown else []

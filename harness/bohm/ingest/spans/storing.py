@@ -18,7 +18,7 @@ from bohm.ingest.spans.span import Span
 from bohm.ingest.spans.tree import as_episode
 from bohm.ingest.values import label
 from bohm.present.text import counted
-from bohm.tables.sql import Connection, exists, literal, scratch
+from bohm.tables.sql import Connection, count, exists, literal, scratch
 from bohm.tables.staging import Rows, stage_values
 
 _FIELDS = Span._fields[:-2]
@@ -69,9 +69,7 @@ def _store(source: Source, rows: Rows, notes: list[str], connection: Connection)
     episodes = _episodes(connection, ours, study, models_are_tools=is_routers)
     plain = replace(source, options=replace(options, columns={}, threshold=None, append=False))
     log = episode_log(plain, episodes, ["score"])
-    [(traces, routes)] = connection.execute(
-        f"SELECT count(*), (SELECT count(*) FROM {log.rows.sql}) FROM traces"
-    ).fetchall()
+    traces, routes = count(connection, "traces"), count(connection, log.rows.sql)
     if not routes:
         raise BohmError(f"{source.name} has no span of a model, an agent or a tool, by the attributes that bohm knows.")
     if idle := traces - routes:

@@ -165,10 +165,8 @@ def _menus(table: InputTable, column: str, *, may_be_empty: bool) -> str:
     tidied = f"list_transform({written}, lambda item: {spelling.name('item')})"
     is_faulty = f"(len({tidied}) = 0 AND NOT {may_be_empty}) OR list_unique({tidied}) < len({tidied})"
     joined = f"string_split({cell}, '|')"
-    [(has_fault, is_plain)] = (
-        table.select(f"""SELECT bool_or({is_faulty}), bool_and({tidied} IS NOT DISTINCT FROM {joined})
-        FROM (SELECT DISTINCT {cell} FROM data)""")
-    )
+    checks = f"bool_or({is_faulty}), bool_and({tidied} IS NOT DISTINCT FROM {joined})"
+    [(has_fault, is_plain)] = table.select(f"SELECT {checks} FROM (SELECT DISTINCT {cell} FROM data)")
     if has_fault:
         table.refuse(column, is_faulty, "a menu with a blank name or with one name twice.")
     return joined if is_plain else tidied
