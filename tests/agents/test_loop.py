@@ -13,6 +13,7 @@ import httpx2
 import pytest
 
 import bohm
+from bohm.simulated import study as simulated
 from scripted import error, number_of, rows, says
 from scripted_agents import agent_study, calling, offered, once, results_of
 
@@ -251,8 +252,11 @@ def test_study_that_cannot_work_is_refused_before_any_call(study, server, db, ch
     assert not server.bodies
 
 
-def test_demo_finds_its_harmful_useless_and_redundant_tools(cli):
-    cell = json.loads(cli("demo", "--agent", "--format", "json").stdout)["cells"][0]
+def test_demo_finds_its_harmful_useless_and_redundant_tools(db, monkeypatch):
+    whole = simulated._of_an_agent
+    monkeypatch.setattr(simulated, "_of_an_agent", lambda benchmark: whole(benchmark) | {"problems": 16})
+    bohm.demo(db, agent=True)
+    cell = bohm.replay(db, seeds=2).to_json()["cells"][0]
     values = cell["shapley"]
     assert cell["simulated"] and values["old_orders"] < values["weather"] == 0 < values["catalogue"]
     assert values["catalogue"] == pytest.approx(values["price_list"])

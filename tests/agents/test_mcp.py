@@ -64,7 +64,7 @@ def test_hard_kill_leaves_no_process_either(study, server, tmp_path):
 
 def test_dead_server_is_unknown_and_a_slow_tool_is_an_error(study, server, db, tmp_path):
     server.script = lambda body, _: calling((["crash", "stall"][n], {})) if (n := len(results_of(body))) < 2 else None
-    settings = agent_study(study, {"notes": {"mcp": NOTES, "folder": str(tmp_path), "timeout": 3}})
+    settings = agent_study(study, {"notes": {"mcp": NOTES, "folder": str(tmp_path), "timeout": 2}})
     outcome = bohm.run(settings, db)
     assert not outcome.complete and "not answering" in outcome.problems[0] and rows(db, "FROM routes") == []
     (tmp_path / "mended").touch()

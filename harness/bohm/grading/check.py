@@ -107,3 +107,26 @@ class Ungradable(Check):
 
     def identity(self) -> object:
         return self.reason
+
+
+@dataclass(frozen=True)
+class AnyOf(Check):
+    """For a problem with several accepted answers."""
+
+    checks: tuple[Check, ...]
+    id = "any_of"
+
+    def identity(self) -> object:
+        return [[check.id, check.identity()] for check in self.checks]
+
+    @property
+    def instruction(self) -> str:
+        return self.checks[0].instruction
+
+    @property
+    def follow_up(self) -> str | None:
+        return self.checks[0].follow_up
+
+    async def grade(self, answer: str, means: Means) -> Grade:
+        grades = [await check.grade(answer, means) for check in self.checks]
+        return max(grades, key=lambda grade: (grade.score, not grade.guessed))

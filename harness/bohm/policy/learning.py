@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bohm.attribution.arrays import Ints
 from bohm.errors import BohmError
 from bohm.files import check_replaceable, replacing
 from bohm.policy.beliefs import Beliefs
@@ -16,7 +17,7 @@ from bohm.policy.lesson import Lesson, Predictor, SeenProblems, passes_and_costs
 from bohm.policy.live import Policy
 from bohm.policy.result import Learnt
 from bohm.policy.scoring import Scorer
-from bohm.policy.tradeoff import PRICES, Candidate, HeldOut, cheapest, most_passes
+from bohm.policy.tradeoff import PRICES, Candidate, cheapest, most_passes
 from bohm.present import listed
 from bohm.tables import TableSource
 
@@ -75,16 +76,21 @@ def teach(examples: Examples, fitted: Fit, allow: float | None = None) -> Learnt
     """Choose a policy by the held-out predictions, and say how it did on them."""
     passes, costs = passes_and_costs(fitted.held_out)
     scorer = Scorer(examples, passes, costs)
-    routing = HeldOut(passes, costs, np.where(scorer.is_tried, 0.0, -1.0))
+    head_start = np.where(scorer.is_tried, 0.0, -1.0)
+
+    def routing(price: float) -> Ints:
+        picks: Ints = (passes + head_start - price * costs).argmax(1)
+        return picks
+
     kept = most_passes(scorer, routing) if allow is None else cheapest(scorer, routing, allow)
     tools, seen = examples.tools, SeenProblems.of(examples.texts)
     if kept.price is None:
         lesson = _always(kept, examples, scorer, allow or 0, seen)
     else:
-        lesson = Lesson(tools, fitted.predictor, kept.price, routing.head_start, seen)
+        lesson = Lesson(tools, fitted.predictor, kept.price, head_start, seen)
     untried = [tool for tool, is_tried in zip(tools, scorer.is_tried, strict=True) if not is_tried]
     notes = [f"Too seldom tried to be relied on, and so a last resort: {listed(untried)}."] if untried else []
-    along = (routing.at(price) for price in (PRICES[::4] if scorer.costs is not None else ()))
+    along = (routing(price) for price in (PRICES[::4] if scorer.costs is not None else ()))
     known = (picks for picks in along if scorer.is_tried[picks].all() and scorer.can_score(picks))
     curve = {(scorer.cost(picks) or 0, scorer.pass_rate(picks)) for picks in known}
     return Learnt(
@@ -94,7 +100,7 @@ def teach(examples: Examples, fitted: Fit, allow: float | None = None) -> Learnt
         best_tool=tools[scorer.best],
         single_tool=tools[kept.picks[0]] if kept.price is None else None,
         held_out=scorer.performance(kept.picks),
-        routed=scorer.performance(routing.at(0)),
+        routed=scorer.performance(routing(0)),
         tools={tool: scorer.performance(scorer.always(place)) for place, tool in enumerate(tools)},
         shares={tool: float((kept.picks == place).mean()) for place, tool in enumerate(tools)},
         curve=sorted(curve),

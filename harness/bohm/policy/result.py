@@ -10,22 +10,8 @@ import orjson
 from bohm.analysis.resampling import Interval
 from bohm.policy.live import Policy
 from bohm.policy.scoring import Performance
-from bohm.present import (
-    SIMULATED,
-    Dots,
-    Finding,
-    Label,
-    Money,
-    Points,
-    Rate,
-    Result,
-    Scatter,
-    Table,
-    Term,
-    counted,
-    listed,
-    terms,
-)
+from bohm.present import SIMULATED, Dots, Finding, Result, Scatter, Table, Term, counted, listed, terms
+from bohm.present.values import Label, Money, Points, Rate
 
 _COST = "cost per 1,000 problems"
 _SHARE = Term("share", "the problems that the policy sends to this tool")

@@ -100,10 +100,8 @@ def grade(
     try:
         benchmark = BenchmarkSettings.model_validate({"kind": kind, "path": problems, **settings})
     except ValidationError as error:
-        faults = (
-            ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")]) for fault in error.errors()
-        )
-        raise BohmError(" ".join(faults)) from None
+        faults = ([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")] for fault in error.errors())
+        raise BohmError(" ".join(map(": ".join, faults))) from None
     if benchmark.judge:
         raise BohmError("A judge's calls are stored and budgeted by a study. Name the benchmark in one: --study FILE.")
     return grade_here(benchmark, answers, cluster)

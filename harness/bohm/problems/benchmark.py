@@ -6,7 +6,6 @@ from functools import cached_property
 
 from bohm.grading.check import VERSION, Check
 from bohm.identity import digest
-from bohm.problems.settings import BenchmarkSettings
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,3 @@ class Catalogue:
     contexts: Mapping[str, str | None]
     """The context of every problem, by id, in the order of the source."""
     problem: Callable[[str], Problem]
-
-
-Benchmark = Callable[[BenchmarkSettings], Catalogue]

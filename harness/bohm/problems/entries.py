@@ -1,10 +1,13 @@
 """Reading a user's table of problems."""
 
+import operator
 import re
 from dataclasses import dataclass
+from itertools import dropwhile
 from string import ascii_uppercase
 
 from bohm.errors import BohmError
+from bohm.grading.checks import choice
 from bohm.problems.keys import accepted, as_letters, has_decimal_commas
 from bohm.problems.settings import BenchmarkSettings, Role
 from bohm.tables import InputTable, read_table
@@ -39,6 +42,10 @@ class Entry:
     reference: str
     row: dict[str, object]
     """Every column, under its own name."""
+
+    @property
+    def statement(self) -> str:
+        return choice.question(self.question, self.choices) if self.choices else self.question
 
 
 def read_entries(settings: BenchmarkSettings) -> dict[str, Entry]:
@@ -116,7 +123,5 @@ def _choices(table: InputTable, columns: dict[str, str]) -> list[tuple[str, ...]
         lettered.append(table.optional_names(column))
     if len(lettered) < 3:
         return [()] * len(table)
-    rows = zip(*lettered, strict=True)
-    return [
-        tuple(cell or "" for cell in row[: max((i + 1 for i, c in enumerate(row) if c), default=0)]) for row in rows
-    ]
+    backwards = (dropwhile(operator.not_, reversed(row)) for row in zip(*lettered, strict=True))
+    return [tuple(cell or "" for cell in cells)[::-1] for cells in backwards]  # less the blanks at a row's end

@@ -7,15 +7,15 @@ from importlib import import_module
 
 from bohm.errors import BohmError, suggest
 from bohm.identity import digest
-from bohm.problems.benchmark import Benchmark, Catalogue, Problem
+from bohm.problems.benchmark import Catalogue, Problem
 from bohm.problems.settings import BenchmarkSettings
 
 Ids = Mapping[str, str]  # each id under which a statement is stored → the id that it first had
 
 
 def catalogue(settings: BenchmarkSettings) -> Catalogue:
-    benchmark: Benchmark = import_module(f"bohm.problems.kinds.{settings.kind}").BENCHMARK
-    return benchmark(settings)
+    found: Catalogue = import_module(f"bohm.problems.kinds.{settings.kind}").BENCHMARK(settings)
+    return found
 
 
 def shuffled(settings: BenchmarkSettings, seed: int) -> Iterator[Problem]:
@@ -31,9 +31,8 @@ def with_first_ids(settings: BenchmarkSettings, seed: int, stored: Mapping[str, 
         raise BohmError(f"only: no {settings.kind} problem has the context {context!r}. {suggest(context, known)}")
     first = _first_ids(found, stored)
     ids = [id for id, context in found.contexts.items() if not settings.only or context in settings.only]
-    return (
-        (first.get(id, id), found.problem(id)) for id in sorted(ids, key=lambda id: digest(seed, first.get(id, id)))
-    )
+    ids.sort(key=lambda id: digest(seed, first.get(id, id)))
+    return ((first.get(id, id), found.problem(id)) for id in ids)
 
 
 def _first_ids(found: Catalogue, stored: Mapping[str, Ids]) -> dict[str, str]:

@@ -7,13 +7,12 @@ from typing import Self
 from bohm.grading.check import KeyCheck, Means, WorkerCheck
 from bohm.grading.checks.choice import MultipleChoice
 from bohm.grading.extract.expressions import closing_expression, marked_expression
-from bohm.grading.extract.languages import has_decimal_commas
+from bohm.grading.extract.languages import has_decimal_commas, normalised
 from bohm.grading.extract.latex import compact, split_at, split_unit, typeset
 from bohm.grading.extract.numerals import Amount, amount, plain
 from bohm.grading.extract.prose import signed
 from bohm.grading.extract.revisions import settled
 from bohm.grading.extract.statements import is_labelled, last_line
-from bohm.grading.extract.unicode import normalised
 from bohm.grading.grades import Grade, Status, compared
 from bohm.grading.workers import Workers
 

@@ -1,6 +1,7 @@
-"""The few words that reading needs from other languages. Whatever they miss, a study settles by asking again."""
+"""The few words and signs that reading needs from other languages. What they miss, a study settles by asking again."""
 
 import re
+import unicodedata
 
 ANSWER = (
     r"(?<![^\W\d])(?:antwort|antwoord|réponse|respuesta|resposta|risposta|răspuns(?:ul)?|svar(?:et)?|vastaus|odpowiedź"
@@ -44,6 +45,9 @@ _CONTINENTAL = re.compile(
     r"|respuesta|resposta|risposta|jawaban|cevap)\b|(?-i:[à-öø-ž])|[α-ωа-я]{3}|\d ?(?:€|euro)",
     re.IGNORECASE,
 )
+_RAISED = re.compile("[⁰¹²³⁴-⁹⁺⁻ⁿ]+")
+_FRACTION = re.compile(r"(?:(?<=\d)(?P<whole>))?(?P<parts>[¼-¾⅐-⅞]|[⁰¹²³⁴-⁹]{1,9}[⁄/][₀-₉]+)")
+_MARKS = str.maketrans("−‐‑⁄∕٫٬،٪’", "---//.,,%'", "\u00ad\u200b\u200e\u200f\u2060\ufeff\ufe0f")
 
 
 def is_english(text: str) -> bool:
@@ -58,3 +62,22 @@ def is_foreign(text: str) -> bool:
 def has_decimal_commas(text: str) -> bool:
     """Whether it is in one of the languages that write twelve thousand and a half as 12.000,5."""
     return bool(_CONTINENTAL.search(text)) and not is_english(text)
+
+
+def normalised(text: str) -> str:
+    """NFKC, with the digits of every script as 0 to 9. Powers and fractions keep their value, as NFKC's would not.
+
+    >>> normalised("Ｂ: ১৮, 2½ and 10⁻³")
+    'B: 18, 2 1/2 and 10^{-3}'
+    """
+    if text.isascii():
+        return text
+    text = _FRACTION.sub(_fraction, text)
+    text = _RAISED.sub(lambda power: f"^{{{power[0]}}}", text)
+    text = unicodedata.normalize("NFKC", text.replace("º", "°")).translate(_MARKS)
+    return re.sub(r"[^\D0-9]", lambda digit: str(int(digit[0])), text)
+
+
+def _fraction(found: re.Match[str]) -> str:
+    parts = unicodedata.normalize("NFKC", found["parts"])
+    return parts if found["whole"] is None else f" {parts}"

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 
-from bohm.grading.extract.languages import SCALES
+from bohm.grading.extract.languages import SCALES, normalised
 from bohm.grading.extract.statements import undecorated
-from bohm.grading.extract.unicode import normalised
 
 NUMBER = re.compile(
     rf"""

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from bohm.grading.extract.languages import normalised
 from bohm.grading.extract.numerals import NUMBER, WORDS, Amount, amount, plain
-from bohm.grading.extract.unicode import normalised
 
 _CIRCUMSTANCE = re.compile(r"\b(?:in|for|after|over|per|every|each|on|at|from|with|by|out of)(?: the| all| an?)? \W?$")
 _SPELLED = re.compile(rf"\b(?:{'|'.join(reversed(WORDS))})\b", re.IGNORECASE)

@@ -3,8 +3,8 @@
 import re
 from itertools import islice
 
+from bohm.grading.extract.languages import normalised
 from bohm.grading.extract.statements import statements
-from bohm.grading.extract.unicode import normalised
 
 _RETRACTION = re.compile(
     r"""

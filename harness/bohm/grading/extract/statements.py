@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import filterfalse
 
-from bohm.grading.extract.languages import ANSWER, DENIAL
-from bohm.grading.extract.unicode import normalised
+from bohm.grading.extract.languages import ANSWER, DENIAL, normalised
 
 _MARKER = re.compile(
     r"""

@@ -1,1 +1,1 @@
-"""One module for each kind of benchmark, named for it. It defines `BENCHMARK`, and needs no entry anywhere else."""
+"""One module for each kind of benchmark, named for it. It defines `BENCHMARK(settings) -> Catalogue`."""

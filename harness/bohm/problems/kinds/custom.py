@@ -2,16 +2,14 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from bohm.errors import BohmError, suggest
 from bohm.functions import load_function
-from bohm.grading.check import Check, Ungradable
-from bohm.grading.checks import choice, keyed_graders
-from bohm.grading.checks.any_of import AnyOf
+from bohm.grading.check import AnyOf, Check, Ungradable
+from bohm.grading.checks import keyed_graders
 from bohm.grading.checks.function import Marked, Marker
 from bohm.grading.checks.includes import Includes
 from bohm.grading.checks.judge import PLACEHOLDER, Judge
@@ -35,8 +33,13 @@ def load(settings: BenchmarkSettings) -> Catalogue:
     codes = holds_codes([(key, entry.question) for entry in entries.values() for key in entry.keys])
     if codes and not settings.grader:
         log.info('The keys look like codes or versions, so they are compared as text. grader = "number" goes by value.')
-    poser = _Poser(settings, marker, codes)
-    return Catalogue({id: entry.context for id, entry in entries.items()}, lambda id: poser.pose(id, entries[id]))
+
+    def problem(id: str) -> Problem:
+        entry = entries[id]
+        grading = ("", Marked(marker, entry.row)) if marker else _grading(entry, settings, codes)
+        return Problem(id, entry.statement, *grading, entry.context)
+
+    return Catalogue({id: entry.context for id, entry in entries.items()}, problem)
 
 
 def _marker(function: str | Callable[..., Any], version: str | None) -> Marker:
@@ -47,48 +50,33 @@ def _marker(function: str | Callable[..., Any], version: str | None) -> Marker:
     return Marker(loaded, Path(function).name, version or digest(source.hex()))
 
 
-@dataclass(frozen=True)
-class _Poser:
-    settings: BenchmarkSettings
-    marker: Marker | None
-    codes: bool
-    """Whether the keys' digits are text."""
+def _grading(entry: Entry, settings: BenchmarkSettings, codes: bool) -> tuple[str, Check]:
+    """The instruction and the check. With `codes`, the keys' digits are text."""
+    named, usual = settings.grader, ["choice" if entry.choices else usual_grader(key, codes) for key in entry.keys]
+    if settings.judge:
+        return "", _judged(settings.judge, entry, usual)
+    if named == "python" or (entry.tests and not named):
+        return own_tests(entry, settings)
+    check = _keyed(entry, [str(named)] * len(entry.keys) if named else usual)
+    # A code of digits is asked for as a number, so that a new row never changes what the others are asked.
+    is_digits = not named and len(entry.keys) == 1 and amount(entry.keys[0]) and not entry.keys[0][-1].isalpha()
+    return Number.instruction if is_digits and codes else check.instruction, check
 
-    def pose(self, id: str, entry: Entry) -> Problem:
-        statement = choice.question(entry.question, entry.choices) if entry.choices else entry.question
-        return Problem(id, statement, *self._grading(entry, statement), entry.context)
 
-    def _grading(self, entry: Entry, statement: str) -> tuple[str, Check]:
-        """The instruction and the check."""
-        named = self.settings.grader
-        if self.marker:
-            return "", Marked(self.marker, entry.row)
-        if self.settings.judge:
-            return "", self._judged(self.settings.judge, entry, statement)
-        if named == "python" or (entry.tests and not named):
-            return own_tests(entry, self.settings)
-        check = _keyed(entry, [str(named)] * len(entry.keys) if named else self._usual_graders(entry))
-        # A code of digits is asked for as a number, so that a new row never changes what the others are asked.
-        is_digits = not named and len(entry.keys) == 1 and amount(entry.keys[0]) and not entry.keys[0][-1].isalpha()
-        return Number.instruction if is_digits and self.codes else check.instruction, check
-
-    def _usual_graders(self, entry: Entry) -> list[str]:
-        return ["choice" if entry.choices else usual_grader(key, self.codes) for key in entry.keys]
-
-    def _judged(self, judge: JudgeSettings, entry: Entry, statement: str) -> Check:
-        fields = {name.casefold(): "" if cell is None else str(cell) for name, cell in entry.row.items()}
-        fields |= {"key": " OR ".join(entry.keys), "question": statement}
-        for name in PLACEHOLDER.findall(judge.rubric):
-            if name.casefold() not in fields:
-                advice = f"{suggest(name, fields)} The reply needs none: the judge is always shown it."
-                raise BohmError(f"judge.rubric: {{{name}}} is no column of the problems. {advice}")
-            if name.casefold() in ("key", "answer") and not fields[name.casefold()]:
-                return Ungradable("it has no key, and the rubric needs one")
-        rubric = PLACEHOLDER.sub(lambda found: fields[found[1].casefold()], judge.rubric)
-        # A judged reply was asked for no "Answer:" line, so words are looked for anywhere in it.
-        by_key = _keyed(entry, [Includes.id if name == "exact" else name for name in self._usual_graders(entry)])
-        is_usable = not isinstance(by_key, Ungradable) and all(len(key.split()) <= _LONGEST_KEY for key in entry.keys)
-        return Judge(judge.body, rubric, statement, by_key if is_usable else None)
+def _judged(judge: JudgeSettings, entry: Entry, graders: list[str]) -> Check:
+    fields = {name.casefold(): "" if cell is None else str(cell) for name, cell in entry.row.items()}
+    fields |= {"key": " OR ".join(entry.keys), "question": entry.statement}
+    for name in PLACEHOLDER.findall(judge.rubric):
+        if name.casefold() not in fields:
+            advice = f"{suggest(name, fields)} The reply needs none: the judge is always shown it."
+            raise BohmError(f"judge.rubric: {{{name}}} is no column of the problems. {advice}")
+        if name.casefold() in ("key", "answer") and not fields[name.casefold()]:
+            return Ungradable("it has no key, and the rubric needs one")
+    rubric = PLACEHOLDER.sub(lambda found: fields[found[1].casefold()], judge.rubric)
+    # A judged reply was asked for no "Answer:" line, so words are looked for anywhere in it.
+    by_key = _keyed(entry, [Includes.id if name == "exact" else name for name in graders])
+    is_usable = not isinstance(by_key, Ungradable) and all(len(key.split()) <= _LONGEST_KEY for key in entry.keys)
+    return Judge(judge.body, rubric, entry.statement, by_key if is_usable else None)
 
 
 def _keyed(entry: Entry, graders: list[str]) -> Check:

@@ -1,7 +1,7 @@
 """MBPP+: MBPP's sound tasks under some thirty-five times the tests."""
 
 from bohm.grading.checks.suites import Cases
-from bohm.problems.evalplus_scripts import plus_cases
+from bohm.problems.kinds.evalplus import plus_cases
 from bohm.problems.kinds.mbpp import entry_point, statement
 from bohm.problems.published import Hub, Published, SuiteData
 
