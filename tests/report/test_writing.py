@@ -273,3 +273,29 @@ def test_the_database_cannot_be_overwritten_by_naming_it_as_the_output(studied):
     with pytest.raises(BohmError, match="Name a folder"):
         write_report(database(studied), studied.path, export=database(studied))
     assert database(studied).read_bytes() == before
+
+
+def test_a_studys_cost_against_quality_has_each_driver_and_tool_and_a_learnt_curve_on_request(demo_db, tmp_path):
+    report = write_report(demo_db, tmp_path / "r.html", export=tmp_path, learn=True, seeds=2)
+    ways = pandas.read_csv(tmp_path / "demo_cost-against-quality.csv", index_col="way")
+    for driver in report.replay.drivers:
+        own = ways.loc[f"{driver.driver} (driver)"]
+        assert (own["passes"], own["cost per 1,000 problems"]) == pytest.approx((driver.pass_rate, 1000 * driver.cost))
+    rates = [cell.tools["dune"].pass_rate for cell in report.replay.cells]
+    assert ways.loc["dune", "passes"] == pytest.approx(sum(rates) / len(rates))
+    assert ways.loc["best random mix", "passes"].diff().dropna().gt(0).all()
+    assert len(pandas.read_csv(tmp_path / "demo_curve.csv", index_col="way").loc["routing by text"]) > 2
+
+
+def test_a_logs_cost_against_quality_shows_fair_rates(logged, tmp_path):
+    counts = {("big", "easy"): (20, 20), ("big", "hard"): (90, 180), ("small", "easy"): (162, 180)}
+    counts["small", "hard"] = 4, 20
+    rows = [
+        {"tool": tool, "context": context, "passed": n < passes, "cost": {"big": 0.01, "small": 0.001}[tool]}
+        for (tool, context), (passes, routes) in counts.items()
+        for n in range(routes)
+    ]
+    report = write_report(logged(rows), tmp_path / "r.html", export=tmp_path)
+    [path] = [path for path in report.exported if path.name.endswith("cost-against-quality.csv")]
+    ways = pandas.read_csv(path, index_col="way")
+    assert ways.loc[["big", "small"]].to_numpy().ravel() == pytest.approx([10, 0.75, 1, 0.55])

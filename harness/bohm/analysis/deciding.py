@@ -20,7 +20,7 @@ def decide(cells: Sequence[Analysed], drivers: Sequence[DriverRecord]) -> Decisi
     leader, leads = _standing(by_driver, drivers)
     findings = list(advice.doubts([part.cell for part in cells], trained=True))
     if leader is not None and leads:
-        nearest = next((name for name, gap in leads.items() if not _is_ahead(gap)), next(iter(leads)))
+        nearest = next((name for name, gap in leads.items() if not gap.is_gain), next(iter(leads)))
         pairs = list(_pairs(by_driver[leader], by_driver[nearest]).values())
         shared = sum(map(len, pairs))
         has_others = any(sum(part.cell.problems for part in by_driver[name]) > shared for name in (leader, nearest))
@@ -29,23 +29,16 @@ def decide(cells: Sequence[Analysed], drivers: Sequence[DriverRecord]) -> Decisi
         )
     elif len(drivers) > 1 and leader is not None and not all(part.cell.log for part in cells):
         findings.append(advice.UNPAIRED)
-    remedies = sorted(_remedies(cells), key=lambda pair: (not _is_ahead(pair[0].gain), -pair[0].gain.held_out))
+    remedies = sorted(_remedies(cells), key=lambda pair: (not pair[0].gain.is_gain, -pair[0].gain.held_out))
     own = next((pair for pair in remedies if pair[0].driver == leader), None)
-    among = sum(map(_has_choice, cells))
     if own is not None and leader is not None:
-        findings += advice.what_to_change(*own, records[leader], [part.cell for part in by_driver[leader]], among)
-    if remedies and remedies[0] is not own and _is_ahead(remedies[0][0].gain):
-        findings.append(advice.worst_cell(*remedies[0], among))
+        findings.append(advice.what_to_change(*own, records[leader], [part.cell for part in by_driver[leader]]))
+    if remedies and remedies[0] is not own and remedies[0][0].gain.is_gain:
+        findings.append(advice.worst_cell(*remedies[0]))
     findings += advice.cautions([part.cell for part in cells])
-    change, worst = (
-        pair[0] if pair and _is_ahead(pair[0].gain) else None for pair in (own, next(iter(remedies), None))
-    )
-    is_settled = all(map(_is_ahead, leads.values())) and (bool(leads) or len(drivers) == 1)
+    change, worst = (pair[0] if pair and pair[0].gain.is_gain else None for pair in (own, next(iter(remedies), None)))
+    is_settled = all(gap.is_gain for gap in leads.values()) and (bool(leads) or len(drivers) == 1)
     return Decision(leader, leader if is_settled else None, leads, change, worst, tuple(findings))
-
-
-def _is_ahead(gap: Gap) -> bool:
-    return gap.real and gap.points > 0
 
 
 def _standing(

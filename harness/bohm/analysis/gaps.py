@@ -34,6 +34,10 @@ class Gap:
     decidable: float | None  # the size seen, or half the interval's reach if that is more
 
     @property
+    def is_gain(self) -> bool:
+        return self.real and self.points > 0
+
+    @property
     def size(self) -> Points:
         return Points(self.points, self.interval)
 

@@ -83,7 +83,12 @@ def tool_records(evidence: Evidence) -> dict[str, ToolRecord]:
 def logged_records(records: dict[str, ToolRecord], log: LogFindings) -> dict[str, ToolRecord]:
     """A log has no answers: what a tool spends is known from the routes and steps that used it."""
     spent = {
-        use.tool: Spending(cost_per_pass=use.cost_per_pass, latency=use.latency, latency_per_pass=use.latency_per_pass)
+        use.tool: Spending(
+            None if use.cost is None or use.cost_per_pass is None else use.cost / use.routes,
+            use.cost_per_pass,
+            use.latency,
+            use.latency_per_pass,
+        )
         for use in log.uses
     }
     return {tool: replace(record, spending=spent.get(tool, record.spending)) for tool, record in records.items()}

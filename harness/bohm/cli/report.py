@@ -22,6 +22,9 @@ def report(
     no_text: Annotated[
         bool, typer.Option("--no-text", help="Quote no problem, reply, tool call or error message.")
     ] = False,
+    learn: Annotated[
+        bool, typer.Option("--learn", help="Add what a router learnt as by `bohm learn` would pass at each cost.")
+    ] = False,
     force: options.ForceOption = False,
     study: options.StudyOption = None,
     driver: options.DriversOption = None,
@@ -46,6 +49,7 @@ def report(
         study,
         export=export,
         text=not no_text,
+        learn=learn,
         force=force,
         driver=driver,
         benchmark=benchmark,

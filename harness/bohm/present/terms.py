@@ -38,6 +38,7 @@ ESTIMATED = Mark("estimated", "from a sample of menus; the interval allows for t
 INVALID_PICKS = Mark("invalid picks", "the driver sometimes named no tool on the menu, which counts as a fail")
 MODEL_CHANGED = Mark("model changed", "the server did not answer with the same model throughout")
 
+DRIVER = Term("driver", "the model, agent or router that chooses among the tools")
 BEST_TOOL = Term("best tool", "the pass rate from always using the one tool that passes most")
 RANDOM_PICK = Term("random pick", "the pass rate from picking a tool by chance")
 ANY_TOOL = Term("any tool", "how often at least one tool passes, which no driver can beat")

@@ -115,6 +115,14 @@ class Points(Quantity):
     def spell(cls, number: float, extra: int = 0) -> str:
         return _trimmed(_rounded(number, extra + (0 if abs(number) >= 3 else 1), "+"))
 
+    @property
+    def in_words(self) -> str:
+        """
+        >>> Points(3.2, (-8, 26)).in_words
+        '+3 points (−8 to +26)'
+        """
+        return f"{self.text} points {self.aside}".strip()
+
 
 @dataclass(frozen=True)
 class Rate(Quantity):

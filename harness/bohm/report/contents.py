@@ -13,6 +13,7 @@ from bohm.present.content import explained
 from bohm.present.text import file_stem
 from bohm.present.web import Linker
 from bohm.report import appendix
+from bohm.report.frontier import cost_against_quality
 from bohm.report.pictures import cell_pictures
 from bohm.tables.sql import Connection
 
@@ -64,8 +65,10 @@ class StudyPart:
 class Contents:
     """A replay, arranged and drawn."""
 
-    def __init__(self, connection: Connection, replay: Replay, *, text: bool) -> None:
-        self._connection, self._replay, self._text = connection, replay, text
+    def __init__(
+        self, connection: Connection, replay: Replay, learnt: Mapping[str, Sequence[Table]], *, text: bool
+    ) -> None:
+        self._connection, self._replay, self._learnt, self._text = connection, replay, learnt, text
         self.files: dict[str, str] = {}  # every download, by name
         self.cells = {f"cell-{number}": cell for number, cell in enumerate(_shown_in_full(replay.cells))}
         self._ids = {cell.subject: id for id, cell in self.cells.items()}
@@ -110,7 +113,9 @@ class Contents:
         has_decision = any(table.name == "decision" for table in tables)
         leading = _LEADING if has_decision else ()
         lead = [replace(t, title="") if t.name == "decision" else t for t in tables if t.name in leading]
+        lead += cost_against_quality(cells) if has_decision and len(cells) > 1 else ()
         yield Section("findings", "What to do", self._exhibits(lead, study))
+        yield Section("router", "A learnt router", self._exhibits(self._learnt.get(study, ()), study))
         yield Section("pairs", "Side by side", choices=dict(self._pairs(study, drivers)))
         evidence = Section("evidence", "Evidence", self._exhibits([t for t in tables if t.name not in leading], study))
         in_detail = self._cells("In detail" if lead else "What to do", cells, drivers)

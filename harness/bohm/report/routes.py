@@ -8,9 +8,9 @@ from typing import Any
 import orjson
 
 from bohm.analysis import Cell, Replay
+from bohm.analysis.showing.nodes import shown_tools
 from bohm.present import Money, Seconds, printable
 from bohm.report.passages import LONGEST_BYTES, Passages
-from bohm.report.pictures import shown_tools
 from bohm.tables.sql import Connection, literal
 
 MOST_ROUTES = 20_000  # deployed, in the whole report

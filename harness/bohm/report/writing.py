@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bohm.analysis import Replay, replay
+from bohm.analysis.selection import Selection
 from bohm.analysis.showing.study_tables import marks_of
 from bohm.errors import BohmError
 from bohm.files import check_replaceable, replacing
@@ -44,6 +45,7 @@ def write_report(
     *,
     export: str | Path | None = None,
     text: bool = True,
+    learn: bool = False,
     force: bool = False,
     progress: bool = True,
     **options: Any,
@@ -52,14 +54,16 @@ def write_report(
 
     `export` names a folder to receive each figure as SVG, and each table as CSV and LaTeX. Without `text`, no problem,
     reply, answer key, tool call or error message is quoted. Without `force`, only files that bohm wrote are replaced.
+    With `learn`, it also shows what a router learnt from the whole study would pass at each cost.
     """
     out, db_name = Path(out).expanduser(), Path(db).name
     folder = None if export is None else Path(export).expanduser()
     _check_targets(out, folder, force=force)
+    learnt = _learnt(db, study) if learn else {}
     # One connection, so that the numbers and the routes behind them agree while a study is still running.
     with reading(db) as connection:
         found = replay(db, study, progress=progress, connection=connection, **options)
-        contents = Contents(connection, found, text=text)
+        contents = Contents(connection, found, learnt, text=text)
         routes = route_data(connection, db_name, found, contents.cells, text=text)
     exports = {folder / name: body for name, body in (*contents.files.items(), *_unrounded(found))} if folder else {}
     for path in exports:
@@ -68,6 +72,14 @@ def write_report(
         with replacing(path, force=force) as draft:
             draft.write_bytes(body.encode())
     return WrittenReport(out, out.stat().st_size, tuple(exports), bool(routes["passages"]), found)
+
+
+def _learnt(db: str | Path, study: str | None) -> dict[str, list[Table]]:
+    from bohm.policy.learning import learn
+
+    with reading(db) as connection:
+        studies = {cell.study for cell in Selection(study).cells(connection, db)}
+    return {name: learn(db, study=name).tables() for name in studies}
 
 
 def _check_targets(out: Path, folder: Path | None, *, force: bool) -> None:

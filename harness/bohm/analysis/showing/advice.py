@@ -18,11 +18,11 @@ def which_driver(
     """`shared` is the number of problems behind the lead, if either driver has others too."""
     about = Subject(leader.study, leader.driver)
     basis = "" if shared is None else f", on the {counted(shared, 'problem')} that both have"
-    if lead.real and lead.points > 0:
+    if lead.is_gain:
         sentence = f"Use {leader.driver}: it passes {points(lead, ' more')} than the next driver, {nearest.driver}"
         yield Finding(f"{sentence}{basis}.", "good", kind="use", size=lead.size, about=about)
     else:
-        sentence = f"The data cannot tell {leader.driver} from {nearest.driver}, at {lead.size} points{basis}"
+        sentence = f"The data cannot tell {leader.driver} from {nearest.driver}, at {lead.size.in_words}{basis}"
         yield Finding(f"{sentence}; {to_decide(lead, outlay)}.", kind="undecided", size=lead.size, about=about)
     if leader.cost is not None and nearest.cost is not None:
         (least, cheap), (most, _) = sorted([(leader.cost, leader.driver), (nearest.cost, nearest.driver)])
@@ -30,30 +30,31 @@ def which_driver(
             yield Finding(f"{cheap} is the cheaper, at {Money(least)} a problem against {Money(most)}.", kind="cheaper")
 
 
-def what_to_change(
-    remedy: Remedy, cell: CellMeasures, driver: DriverRecord, cells: Sequence[CellMeasures], among: int
-) -> Iterator[Finding]:
+def what_to_change(remedy: Remedy, cell: CellMeasures, driver: DriverRecord, cells: Sequence[CellMeasures]) -> Finding:
     """`remedy` is the driver's best, and is for `cell`."""
     gain, overall = remedy.gain, driver.routing.lost if driver.routing else None
-    if gain.real and gain.points > 0:
-        sentence = f"The change that gains most: on {cell.column}, {_remedy(remedy)}, for {points(gain, ' more')}"
-        yield Finding(f"{sentence}{_among(among)}.", "bad", kind="change", size=gain.size, about=cell.subject)
-    elif overall and overall.real and overall.points > 0:
-        sentence = f"Always using {best_tools(cells)} would pass {points(overall, ' more')} than {driver.driver}."
-        yield Finding(sentence, "bad", kind="change", size=overall.size, about=Subject(driver.study, driver.driver))
-    elif overall and overall.real:
-        sentence = f"Keep the routing: {driver.driver} passes {points(overall, ' more')} than {best_tools(cells)}."
-        yield Finding(sentence, "good", kind="keep", size=overall.reversed, about=Subject(driver.study, driver.driver))
-    elif not gain.real:
-        sentence = (
-            f"No change is shown to gain. The likeliest: on {cell.column}, {_remedy(remedy)}, at {gain.size} points"
-            f"{_among(among)}; {to_decide(gain, cell.outlay)}."
-        )
-        yield Finding(sentence, kind="undecided", size=gain.size, about=cell.subject)
+    name, about = driver.driver, Subject(driver.study, driver.driver)
+    if gain.is_gain:
+        sentence = f"The change that gains most: on {cell.column}, {_remedy(remedy)}, for {points(gain, ' more')}."
+        return Finding(sentence, "bad", kind="change", size=gain.size, about=cell.subject)
+    if overall and overall.is_gain:
+        sentence = f"Always using {best_tools(cells)} would pass {points(overall, ' more')} than {name}."
+        return Finding(sentence, "bad", kind="change", size=overall.size, about=about)
+    if overall and overall.real:
+        sentence = f"Keep the routing: {name} passes {points(overall, ' more')} than {best_tools(cells)}."
+        return Finding(sentence, "good", kind="keep", size=overall.reversed, about=about)
+    if gain.real:
+        sentence = f"Keep the routing: on {cell.column}, {name} passes {points(gain, ' more')} than {remedy.menu[0]}."
+        return Finding(sentence, "good", kind="keep", size=gain.reversed, about=cell.subject)
+    sentence = (
+        f"No change to {name} is shown to gain. The likeliest is to {_remedy(remedy)} on {cell.column}, at "
+        f"{gain.size.in_words}; {to_decide(gain, cell.outlay)}."
+    )
+    return Finding(sentence, kind="undecided", size=gain.size, about=cell.subject)
 
 
-def worst_cell(remedy: Remedy, cell: CellMeasures, among: int) -> Finding:
-    sentence = f"Most is lost on {cell.column}: {_remedy(remedy)}, for {points(remedy.gain, ' more')}{_among(among)}."
+def worst_cell(remedy: Remedy, cell: CellMeasures) -> Finding:
+    sentence = f"Most is lost on {cell.column}: {_remedy(remedy)}, for {points(remedy.gain, ' more')}."
     return Finding(sentence, "bad", kind="worst", size=remedy.gain.size, about=cell.subject)
 
 
@@ -61,10 +62,6 @@ def _remedy(remedy: Remedy) -> str:
     if len(remedy.menu) == 1:
         return f"always use {remedy.menu[0]} in place of {remedy.driver}'s pick"
     return f"offer {remedy.driver} only {', '.join(remedy.menu[:-1])} and {remedy.menu[-1]}"
-
-
-def _among(cells: int) -> str:
-    return f", allowing for the choice among {cells:,} cells" if cells > 1 else ""
 
 
 def doubts(cells: Sequence[CellMeasures], *, trained: bool) -> Iterator[Finding]:

@@ -69,7 +69,7 @@ def credit_table(cell: CellMeasures) -> Table:
     return Table.of(
         " against ".join(drawn) or "Picks",
         rows,
-        [*filter(None, [unearned_weight(cell)]), *shortened(cell)],
+        [*filter(None, [unearned_weight(cell), cell.sampling.sentence if cell.sampling else None]), *shortened(cell)],
         marks=[ESTIMATED] if cell.shapley_kind == "estimate" else [],
         chart=Dots(drawn, apart=True) if drawn else None,
         name="attribution",
@@ -106,7 +106,7 @@ def _routing(cell: CellMeasures) -> Iterator[str]:
         )
     if (menus := cell.menus) and menus.gain.points > 0 and len(menus.best) > 1:
         luck = "more than luck explains" if menus.gain.real else "which may be luck"
-        yield f"Its best menu here is {', '.join(menus.best)}, at {menus.gain.size} points, {luck}."
+        yield f"Its best menu here is {', '.join(menus.best)}, at {menus.gain.size.in_words}, {luck}."
 
 
 def _agreement(cell: CellMeasures) -> Iterator[str]:
@@ -134,7 +134,7 @@ def _habits(cell: CellMeasures) -> Iterator[str]:
     if (first := habits.first_place) and habits.positions:
         places = [str(Rate(share)) for share in habits.positions]
         shown = ", ".join(places if len(places) <= 10 else [*places[:10], "…"])
-        yield f"Picks by place on a full menu: {shown}. The first is at {first.size} points from chance."
+        yield f"Picks by place on a full menu: {shown}. The first is at {first.size.in_words} from chance."
     if habits.asked_twice:
         yield f"Asked twice, it picks the same tool for {Rate(habits.self_consistency)} of {habits.asked_twice:,}."
     if habits.read_back:

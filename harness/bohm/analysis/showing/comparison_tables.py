@@ -17,7 +17,7 @@ def comparison_findings(a: str, b: str, overall: Paired, marks: Sequence[Mark]) 
         sentence = f"{ahead} passes {points(overall, ' more')} than {behind}, {basis}."
         yield Finding(sentence, "good", kind="use", size=overall.size)
     else:
-        sentence = f"The data cannot tell {a} from {b}, at {overall.size} points {basis}."
+        sentence = f"The data cannot tell {a} from {b}, at {overall.size.in_words} {basis}."
         yield Finding(sentence, kind="undecided", size=overall.size)
         yield Finding(f"A{to_decide(overall, overall.outlay)[1:]}.", kind="more problems")
     for amounts, kind, word in (overall.cost, Money, "cheaper"), (overall.latency, Seconds, "quicker"):

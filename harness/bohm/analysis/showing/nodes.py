@@ -23,6 +23,11 @@ def shown_paths(cell: CellMeasures) -> list[str]:
     return sorted(cell.node_picks, key=lambda path: -cell.node_picks[path])[:MOST_TOOLS]
 
 
+def shown_tools(cell: CellMeasures) -> list[str]:
+    paths = set(shown_paths(cell))
+    return [tool for tool, path in cell.leaves.items() if path in paths]
+
+
 def shortened(cell: CellMeasures) -> Sequence[str]:
     return ["Only the most picked are shown; --format json has all."] if len(cell.leaves) > MOST_TOOLS else []
 

@@ -95,7 +95,7 @@ def _claims(routing: Routing, best_tool: str, outlay: Outlay) -> Iterator[str]:
     elif not lost.real:
         if over_uniform.real:
             yield f"beats a random pick by {points(over_uniform)}"
-        yield f"the data cannot tell it from {best_tool}, at {lost.reversed} points"
+        yield f"the data cannot tell it from {best_tool}, at {lost.reversed.in_words}"
         yield to_decide(lost, outlay)
 
 
@@ -117,7 +117,7 @@ def other_findings(cell: CellMeasures) -> Iterator[str]:
         tool, gap = max(menus.without.items(), key=lambda item: item[1].points)
         if menus.gain.real and len(menus.best) > 1:
             yield f"would pass {points(menus.gain, ' more')} with a menu of only {listed(menus.best)}"
-        elif gap.real and gap.points > 0:
+        elif gap.is_gain:
             yield f"would pass {points(gap, ' more')} without {tool} on the menu"
     if (first := cell.habits.first_place) and first.real:
         yield f"{'favours' if first.points > 0 else 'shuns'} the menu's first entry, by {points(first, ' from chance')}"
@@ -166,9 +166,7 @@ def cell_notes(cell: CellMeasures, settings: ReplaySettings, has_subset_routes: 
         yield f"{counted(len(cell.left_out), 'problem')} could not be graded, and never entered the sample."
     if cell.habits.invalid:
         yield f"{cell.habits.invalid:,} of {counted(cell.habits.asked, 'pick')} invalid: a fail, with no BOHM update."
-    if cell.sampling:
-        yield cell.sampling.sentence
-    elif cell.shapley_kind == "estimate":
+    if cell.shapley_kind == "estimate":
         yield "Shapley values are estimates from sampled menus. Their intervals include the sampling error."
     if cell.shapley_kind == "approximate":
         yield "Shapley values are approximate: skipped menus assume a valid pick, and some picks were invalid."

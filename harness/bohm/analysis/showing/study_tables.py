@@ -38,7 +38,7 @@ _CHECKS = {
     "by_verdict": "the driver's verdict as the signal",
 }
 _NOT_BEST = Mark("top pick not best", "the driver's top pick is not the best tool", sign="*")
-_REAL = Mark("real", "more than luck explains in this cell: its 95% interval excludes zero")
+_REAL = Mark("beyond luck", "its 95% interval excludes zero")
 _SPREAD = Term("spread", "the standard deviation, in points, of one run's pass rate on these same problems")
 _VARYING = Term("varying", "the share of problems on which the repeats differ")
 _PASS_AT_K = Term("pass@k", "at least one of k repeats passes; with scores, the best of them")
@@ -65,15 +65,20 @@ class StudyTables:
     decision: Decision
 
     def decided(self) -> Iterator[Table]:
-        if findings := self.decision.findings:
-            yield self._table(f"What to do in {self.cells[0].study}", [], findings=findings, name="decision")
+        if not (findings := self.decision.findings):
+            return
+        note = "Points are percentage points of pass rate, and brackets hold 95% intervals."
+        if sum(bool(cell.routing) for cell in self.cells) > 1:
+            note += " Where one benchmark is singled out, the interval allows for that choice."
+        notes = [note] if any(finding.size for finding in findings) else []
+        yield self._table(f"What to do in {self.cells[0].study}", [], notes, findings=findings, name="decision")
 
     def ranked_drivers(self) -> Iterator[Table]:
         if len(self.drivers) < 2 and not (len(self.cells) > 1 and self.drivers[0].routing):
             return
         rows = [
             {
-                "driver": self._label(driver),
+                terms.DRIVER: self._label(driver),
                 "passes": Rate(driver.pass_rate, driver.pass_rate_interval),
                 terms.VS_BEST: driver.routing and driver.routing.lost.reversed,
                 "rating": driver.routing and driver.routing.verdict.value,
@@ -82,7 +87,7 @@ class StudyTables:
             for driver in self._ranked()
         ]
         if any(driver.pass_rate is not None for driver in self.drivers):
-            yield self._table("Drivers, with 95% intervals", rows, chart=Dots(["passes"]), name="drivers")
+            yield self._table("Drivers, best first", rows, chart=Dots(["passes"]), name="drivers")
 
     def baselines(self) -> Iterator[Table]:
         rows = [
