@@ -53,7 +53,7 @@ def test_the_replays_decision_comes_first_and_the_drivers_are_ranked(visit, stud
     assert main.locator("h2").first.inner_text() == "What to do"
     assert main.locator(".findings li").first.inner_text().startswith(str(studied.replay.decisions["test"].findings[0]))
     ranked = sorted(studied.replay.drivers, key=lambda driver: -driver.pass_rate)
-    assert [row[0].split()[0] for row in table(main, "Drivers, with")] == [driver.driver for driver in ranked]
+    assert [row[0].split()[0] for row in table(main, "Drivers, best")] == [driver.driver for driver in ranked]
 
 
 def test_marks_follow_their_cell_on_the_page(visit, studied):
@@ -195,7 +195,7 @@ def test_the_command_under_a_route_shows_that_route(visit, logged, cli, tmp_path
 
 def test_a_download_is_the_exported_file(visit, studied):
     main, exported = visit(studied).locator("main"), {path.name: path for path in studied.exported}
-    for title, kind in ("Drivers, with", "CSV"), ("Drivers, with", "LaTeX"), ("Kendall", "SVG"):
+    for title, kind in ("Drivers, best", "CSV"), ("Drivers, best", "LaTeX"), ("Kendall", "SVG"):
         with main.page.expect_download() as download:
             figure(main, title).get_by_role("button", name=kind).click()
         assert download.value.path().read_bytes() == exported[download.value.suggested_filename].read_bytes()
