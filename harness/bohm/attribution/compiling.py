@@ -32,5 +32,5 @@ def inlined(function: Function) -> Function:
 
 
 # NumPy runs these too, so their own modules leave Numba alone.
-for _shared in (draws.mix, draws.uniform, draws.place_in_urn, rule.redistribute):
+for _shared in (draws.mix, draws.state_at, draws.drawn_from, draws.uniform, draws.place_in_urn, rule.redistribute):
     inlined(_shared)

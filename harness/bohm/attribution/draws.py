@@ -11,7 +11,8 @@ import numpy as np
 BATCHES = 20
 STRATA = 101  # a prime
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+STEP = np.uint64(0x9E3779B97F4A7C15)
+_TOP_BITS = np.uint64(2**64 - 2**11)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 
 
@@ -21,10 +22,19 @@ def mix(bits: Any) -> Any:
     return bits ^ (bits >> np.uint64(31))
 
 
+def state_at(seed: Any, position: Any) -> Any:
+    """The generator's state, which grows by STEP from one position to the next."""
+    return mix(np.uint64(seed)) + np.uint64(position) * STEP
+
+
+def drawn_from(state: Any) -> Any:
+    # The top 53 bits stay in place: shifted down they would be converted as signed, which AVX2 does one at a time.
+    return np.float64(mix(state) & _TOP_BITS) * 2.0**-64
+
+
 def uniform(seed: Any, position: Any) -> Any:
     """A draw from [0, 1)."""
-    bits = mix(mix(np.uint64(seed)) + np.uint64(position) * _GOLDEN)
-    return np.int64(bits >> np.uint64(11)) * 2.0**-53
+    return drawn_from(state_at(seed, position))
 
 
 def place_in_urn(seed: Any, number: Any, drawn: Any, size: int) -> Any:

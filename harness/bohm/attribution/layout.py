@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from bohm.attribution.arrays import Floats
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.rule import LEAST_WEIGHT
+from bohm.attribution.settings import EPSILON
 
 WIDTH = 8
 
@@ -24,7 +25,11 @@ class Layout(NamedTuple):
     above: NDArray[np.uint32]  # the slot that leads to this slot's block
     # Does this slot lead to another block of the same router? None if no slot does: a leaner kernel is compiled then.
     inner: NDArray[np.bool_] | None
-    even: Floats  # the share of its router's children up to and including this slot's; infinite from a block's last
+    # Is only the lower half of this slot's block used? It holds for whole levels, so that the processor can foresee it.
+    narrow: NDArray[np.bool_]
+    # The chance of exploring to this slot's children or those before them in their router; infinite from a block's last
+    explored: Floats
+    epsilon: float
     start: Floats  # the weights that make every router uniform
     floor: Floats  # LEAST_WEIGHT in the slots that are used
     leaf_slots: NDArray[np.uint32]
@@ -40,7 +45,7 @@ class _Slot(NamedTuple):
     is_last: bool
 
 
-def lay_out(hierarchy: Hierarchy) -> Layout:
+def lay_out(hierarchy: Hierarchy, epsilon: float = EPSILON) -> Layout:
     leaf_of = {node: leaf for leaf, node in enumerate(hierarchy.leaf_nodes.tolist())}
     leaf_slots = np.zeros(len(leaf_of), np.uint32)
     slots, below = _block(0, [-1], range(1), 0), []
@@ -59,12 +64,15 @@ def lay_out(hierarchy: Hierarchy) -> Layout:
             below.append(0)
     inner = np.array([len(slot.run) > 1 for slot in slots])
     start = np.array([slot.weight for slot in slots])
-    even = np.array([np.inf if slot.is_last else slot.run.stop / len(slot.siblings) for slot in slots])
+    explored = [np.inf if slot.is_last else slot.run.stop / len(slot.siblings) * epsilon for slot in slots]
+    wide_levels = {slot.picks for slot in slots[WIDTH // 2 :: WIDTH] if slot.run}
     return Layout(
         below=np.array(below, np.int32),
         above=np.array([slot.above for slot in slots], np.uint32),
         inner=inner if inner.any() else None,
-        even=stacked(even, 1)[0],
+        narrow=np.array([slot.picks not in wide_levels for slot in slots]),
+        explored=stacked(np.array(explored), 1)[0],
+        epsilon=float(epsilon),
         start=start,
         floor=stacked(np.where(start > 0, LEAST_WEIGHT, 0.0), 1)[0],
         leaf_slots=leaf_slots,

@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 
 from bohm.attribution.arrays import Floats
 from bohm.attribution.compiling import inlined, kernel
-from bohm.attribution.draws import uniform
+from bohm.attribution.draws import STEP, drawn_from, state_at, uniform
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.layout import Layout, lay_out, stacked
 from bohm.attribution.rule import LEAST_ATTRIBUTION
 from bohm.attribution.settings import EPSILON, ETA, check_rates
 from bohm.attribution.substrate import Slot, attribute_leaves, hand_down, learn, pick
+from bohm.attribution.vectors import load
 from bohm.errors import BohmError
 
 MAX_ROUNDS = 10**12
@@ -52,7 +53,6 @@ class _Task(NamedTuple):
     chance: Floats
     is_matrix: bool
     eta: float
-    epsilon: float
     unaveraged: int
 
 
@@ -94,7 +94,7 @@ def play(
         averaged=np.empty((len(seeds), len(hierarchy.leaves))),
         outcomes=np.empty((len(seeds), 2, len(hierarchy.leaves))),
     )
-    task = _Task(lay_out(hierarchy), chance, is_matrix, float(eta), float(epsilon), rounds // 4)
+    task = _Task(lay_out(hierarchy, epsilon), chance, is_matrix, float(eta), rounds // 4)
     threads = threads or _cores()
     size = _batch_size(len(seeds), len(task.layout.start), rounds, threads)
     stop = Event()
@@ -137,7 +137,7 @@ def _run_batch(
 ) -> None:
     count, start = len(seeds[batch]), task.layout.start
     order = np.zeros((count, len(task.chance)), np.uint32)
-    outcomes = np.zeros_like(runs.outcomes[batch])  # apart, so that two threads never write to one cache line
+    outcomes = np.zeros((count, len(task.layout.leaf_slots), 2))  # apart, so that no two threads share a cache line
     state = _State(seeds[batch], stacked(start, count), stacked(start * 0, count), order, outcomes)
     done, attribution = 0, np.empty_like(runs.averaged[batch])
     for point, checkpoint in enumerate(runs.checkpoints):
@@ -150,7 +150,7 @@ def _run_batch(
             done += step
         _read_final(task.layout, state.weights, attribution)
         runs.trajectory[batch, point] = attribution
-    runs.outcomes[batch] = outcomes
+    runs.outcomes[batch] = outcomes.swapaxes(1, 2)
     _read_averaged(task.layout, state.weights, state.credit, attribution)
     runs.averaged[batch] = np.maximum(attribution / attribution.sum(1, keepdims=True), LEAST_ATTRIBUTION)
 
@@ -185,23 +185,24 @@ def _advance_lanes(task: _Task, state: _State, draws: Floats, slots: NDArray[np.
     """A round has a draw for each pick that it may take, then one for the outcome."""
     layout, lanes, per_round = task.layout, len(state.seeds), task.layout.picks + 1
     for lane in range(lanes):
-        seed = state.seeds[lane]
+        generator = state_at(state.seeds[lane], start * per_round)
         for position in range(draws.shape[1]):
-            draws[lane, position] = uniform(seed, start * per_round + position)
+            draws[lane, position] = drawn_from(generator)
+            generator += STEP
     for now in range(start, stop):
         first = (now - start) * per_round
         for position in range(first, first + layout.picks):
             for lane in range(lanes):
                 if layout.below[slots[lane]] > 0:
                     draw = draws[lane, np.uint64(position)]
-                    slots[lane] = pick(layout, state.weights[lane], state.credit[lane], slots[lane], draw, task.epsilon)
+                    slots[lane] = pick(layout, state.weights[lane], state.credit[lane], slots[lane], draw)
         for lane in range(lanes):
             leaf = np.uint32(~layout.below[slots[lane]])
             problem = state.order[lane, now] if len(task.chance) > 1 else np.uint32(0)
             chance = task.chance[problem, leaf]
             score = chance if task.is_matrix else np.float64(draws[lane, np.uint64(first + layout.picks)] < chance)
-            state.outcomes[lane, 0, leaf] += 1 - score
-            state.outcomes[lane, 1, leaf] += score
+            state.outcomes[lane, leaf, 0] += 1 - score
+            state.outcomes[lane, leaf, 1] += score
             learn(layout, state.weights[lane], leaf, score, task.eta)
             slots[lane] = 0
             state.credit[lane, 0] = now >= task.unaveraged  # the root's attribution, if this round counts
@@ -218,6 +219,6 @@ def _read_averaged(layout: Layout, weights: Floats, credit: Floats, sums: Floats
     for row in range(len(weights)):
         for slot, block in enumerate(layout.below):
             if block > 0:
-                hand_down(weights[row], credit[row], Slot(slot), Slot(block))
+                hand_down(load(weights[row], block), credit[row], Slot(slot), Slot(block))
         for leaf, leaf_slot in enumerate(layout.leaf_slots):
             sums[row, leaf] = credit[row, leaf_slot]

@@ -58,23 +58,23 @@ class Router:
     ) -> None:
         check_rates(eta, epsilon)
         self.hierarchy = as_hierarchy(hierarchy)
-        self._eta, self._epsilon = float(eta), float(epsilon)
+        self._eta = float(eta)
         self._seed = secrets.randbelow(_SEEDS) if seed is None else operator.index(seed) % _SEEDS
-        self._layout = lay_out(self.hierarchy)
+        self._layout = lay_out(self.hierarchy, epsilon)
         self._weights = stacked(self._layout.start, 1)[0]
         self._picks = np.zeros(len(self.hierarchy.leaves), np.int64)
         self._choices = 0
         self._reported: WeakSet[Choice] = WeakSet()
         self._lock = Lock()
         # Load the compiled code now, so that no request waits for it.
-        _choose(self._layout, self._weights, self._seed, 0, self._epsilon)
+        _choose(self._layout, self._weights, self._seed, 0)
         _learn(self._layout, self._weights.copy(), 0, 1.0, self._eta)
         self.attribution()
 
     def choose(self) -> Choice:
         """Pick a leaf. Nothing is learnt until its outcome is reported."""
         with self._lock:
-            leaf = _choose(self._layout, self._weights, self._seed, self._choices, self._epsilon)
+            leaf = _choose(self._layout, self._weights, self._seed, self._choices)
             self._choices += 1
         return Choice(self.hierarchy.leaves[leaf], self.hierarchy.leaf_paths[leaf])
 
@@ -109,7 +109,7 @@ class Router:
             "format": _FORMAT,
             "hierarchy": self.hierarchy.to_nested(),
             "eta": self._eta,
-            "epsilon": self._epsilon,
+            "epsilon": self._layout.epsilon,
         }
         with self._lock:
             state = {"choices": self._choices, "picks": self._picks.tolist(), "weights": self._weights.tolist()}
@@ -147,11 +147,11 @@ class Router:
 
 
 @_brief_kernel
-def _choose(layout: Layout, weights: Floats, seed: int, choices: int, epsilon: float) -> int:
+def _choose(layout: Layout, weights: Floats, seed: int, choices: int) -> int:
     """Takes the draws that a simulation takes in its round of the same number."""
     slot, position = Slot(0), choices * (layout.picks + 1)
     while layout.below[slot] > 0:
-        slot = pick(layout, weights, None, slot, uniform(seed, position), epsilon)
+        slot = pick(layout, weights, None, slot, uniform(seed, position))
         position += 1
     return int(~layout.below[slot])
 

@@ -1,28 +1,17 @@
-"""The routing substrate (Algorithm 1 of the paper): compiled, to pick children and update weights.
+"""The routing substrate (Algorithm 1 of the paper), compiled: it picks children and updates weights.
 
 A run's whole state is its weights: a float per slot of a `Layout`, starting as a copy of `layout.start`. Slots are
 unsigned, which spares Numba's test for a negative index.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bohm.attribution.arrays import Floats
+from bohm.attribution import vectors
+from bohm.attribution.arrays import Flags, Floats
 from bohm.attribution.compiling import inlined
 from bohm.attribution.layout import WIDTH, Layout
 from bohm.attribution.rule import LEAST_ATTRIBUTION, redistribute
-from bohm.attribution.vectors import (
-    first_above,
-    item,
-    load,
-    maximum,
-    multiply,
-    multiply_add,
-    replaced,
-    running_total,
-    store,
-    total,
-)
+from bohm.attribution.vectors import Vector, load, lower_half, multiply, multiply_add, replaced, running_total, store
 
 Slot = np.uint32
 
@@ -35,35 +24,37 @@ def learn(layout: Layout, weights: Floats, leaf: int | np.uint32, score: float, 
         above = layout.above[slot]
         if _is_inner(layout.inner, above):
             above = _learn_across_blocks(layout, weights, slot, score, eta)
+        elif layout.narrow[slot]:
+            _learn_in_block(layout, weights, lower_half(_block_of(weights, slot)), slot, score, eta)
         else:
-            own, factor = redistribute(weights[slot], _others(weights, slot), score, eta)
-            _reweigh(layout, weights, slot, own, factor)
+            _learn_in_block(layout, weights, _block_of(weights, slot), slot, score, eta)
         slot = above
 
 
 @inlined
-def pick(layout: Layout, weights: Floats, credit: Floats | None, slot: Slot, draw: float, epsilon: float) -> Slot:
+def pick(layout: Layout, weights: Floats, credit: Floats | None, slot: Slot, draw: float) -> Slot:
     """The child that the router below this slot picks. One uniform draw settles both exploring and choosing."""
-    share = 1 - epsilon
+    share = 1 - layout.epsilon
     while True:
-        block = Slot(layout.below[slot])
-        reach = multiply_add(running_total(load(weights, block)), share, multiply(load(layout.even, block), epsilon))
-        if credit is not None:
-            hand_down(weights, credit, slot, block)
-        slot = Slot(block + first_above(reach, draw))
+        start = Slot(layout.below[slot])
+        block = load(weights, start)
+        if layout.narrow[start]:
+            slot = _pick_in_block(layout, lower_half(block), credit, slot, start, share, draw)
+        else:
+            slot = _pick_in_block(layout, block, credit, slot, start, share, draw)
         if not _is_inner(layout.inner, slot):
             return slot
-        draw -= share * (item(running_total(load(weights, block)), slot % WIDTH) - weights[slot])
+        draw -= share * (vectors.item(running_total(block), slot % WIDTH) - weights[slot])
         share *= weights[slot]
 
 
 @inlined
-def hand_down(weights: Floats, credit: Floats, slot: Slot, block: Slot) -> None:
-    """Share out the attribution that a slot has gathered since its block's weights last changed.
+def hand_down(block: Vector, credit: Floats, slot: Slot, start: Slot) -> None:
+    """Share out the attribution that a slot has gathered since the weights of the block below it last changed.
 
     Doing this just before each change sums every leaf's attribution over the rounds, at the cost of one path a round.
     """
-    store(credit, block, multiply_add(load(weights, block), credit[slot], load(credit, block)))
+    store(credit, start, multiply_add(block, credit[slot], load(credit, start)))
     credit[slot] = 0
 
 
@@ -79,35 +70,33 @@ def attribute_leaves(layout: Layout, weights: Floats, attribution: Floats) -> No
 
 
 @inlined
-def _is_inner(inner: NDArray[np.bool_] | None, slot: Slot) -> bool:
-    if inner is None:
-        return False
-    return bool(inner[slot])
+def _pick_in_block(
+    layout: Layout, block: Vector, credit: Floats | None, slot: Slot, start: Slot, share: float, draw: float
+) -> Slot:
+    reach = multiply_add(running_total(block), share, load(layout.explored, start))
+    if credit is not None:
+        hand_down(block, credit, slot, start)
+    return Slot(start + vectors.first_above(reach, draw))
 
 
 @inlined
-def _others(weights: Floats, slot: Slot) -> float:
-    return float(total(replaced(load(weights, int(slot) & -WIDTH), slot % WIDTH, 0.0)))
-
-
-@inlined
-def _reweigh(layout: Layout, weights: Floats, slot: Slot, own: float, factor: float) -> None:
-    block = int(slot) & -WIDTH
-    changed = replaced(multiply(load(weights, block), factor), slot % WIDTH, own)
-    store(weights, block, maximum(changed, load(layout.floor, block)))
+def _learn_in_block(layout: Layout, weights: Floats, block: Vector, slot: Slot, score: float, eta: float) -> None:
+    own, factor = redistribute(weights[slot], _others(block, slot), score, eta)
+    _reweigh(layout, weights, block, slot, own, factor)
 
 
 @inlined
 def _learn_across_blocks(layout: Layout, weights: Floats, slot: Slot, score: float, eta: float) -> Slot:
     """Update a router of several blocks, from the child's block upwards. Returns the slot that leads to the router."""
-    own, rest, at = weights[slot], _others(weights, slot), layout.above[slot]
+    own, rest, at = weights[slot], _others(_block_of(weights, slot), slot), layout.above[slot]
     while _is_inner(layout.inner, at):
-        own, rest, at = own * weights[at], rest * weights[at] + _others(weights, at), layout.above[at]
+        own, rest = own * weights[at], rest * weights[at] + _others(_block_of(weights, at), at)
+        at = layout.above[at]
     own, factor = redistribute(own, rest, score, eta)
     while slot != at:
-        growth = factor * _block_share(layout, weights, slot)
-        whole = own + growth * _others(weights, slot)
-        _reweigh(layout, weights, slot, own / whole, growth / whole)
+        block, growth = _block_of(weights, slot), factor * _block_share(layout, weights, slot)
+        whole = own + growth * _others(block, slot)
+        _reweigh(layout, weights, block, slot, own / whole, growth / whole)
         own, slot = whole, layout.above[slot]
     return slot
 
@@ -119,3 +108,26 @@ def _block_share(layout: Layout, weights: Floats, slot: Slot) -> float:
     while _is_inner(layout.inner, slot):
         share, slot = share * weights[slot], layout.above[slot]
     return share
+
+
+@inlined
+def _is_inner(inner: Flags | None, slot: Slot) -> bool:
+    if inner is None:
+        return False
+    return bool(inner[slot])
+
+
+@inlined
+def _block_of(weights: Floats, slot: Slot) -> Vector:
+    return load(weights, int(slot) & -WIDTH)
+
+
+@inlined
+def _others(block: Vector, slot: Slot) -> float:
+    return float(vectors.total(replaced(block, slot % WIDTH, 0.0)))
+
+
+@inlined
+def _reweigh(layout: Layout, weights: Floats, block: Vector, slot: Slot, own: float, factor: float) -> None:
+    changed = replaced(multiply(block, factor), slot % WIDTH, own)
+    store(weights, int(slot) & -WIDTH, vectors.maximum(changed, _block_of(layout.floor, slot)))
