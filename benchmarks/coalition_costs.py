@@ -8,6 +8,7 @@ its tools, and draws its problems at random. The drivers are simulated, but for 
 Error is the root mean square distance from the exact values of the same problems, in standard errors over problems.
 "Covers" is how often a tool's 95% interval holds its value over all problems, and "width" is that of the intervals
 against those from every menu. "Said" is the width that the result itself reports. Calls include the deployed one.
+"Whatif covers" is for the change in pass rate without one tool, or without half of them.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from bohm.analysis.gaps import contrast
 from bohm.analysis.resampling import Resamples, intervals
 from bohm.analysis.sampled_picks import precision
 from bohm.attribution.menus import members, reconciled
@@ -25,8 +27,9 @@ from bohm.attribution.picker_sampling import decisive_menus, default_calls, draw
 from bohm.attribution.shapley import shapley_values
 
 TRACE = Path(__file__).parent.parent / "traces" / "smollm2_mmlu.csv"
-USUAL = ["fixed ranking", "noisy", "position-biased", "swayed by the menu", "uniform"]
-CONTRARY = ["contrary on odd menus", "follows a decoy", "wrong on short menus", "invalid without its favourite"]
+USUAL = ["fixed ranking", "noisy", "position-biased", "swayed by the menu", "uniform", "sometimes invalid"]
+CONTRARY = ["contrary on odd menus", "follows a decoy", "wrong on short menus"]
+FAVOURING = ["invalid without its favourite", "names its favourite"]
 POPULATION = 4000  # simulated problems, from which the studies of one choice of tools draw theirs
 POPULATIONS = 2  # for each matrix
 
@@ -53,8 +56,14 @@ def simulated_picks(kind, scores, places, random):
     elif kind == "wrong on short menus":
         liking = np.where(sizes <= 3, liking - 5 * scores[:, None].astype(np.float32), liking)
     picks = np.where(held, liking, -np.inf).argmax(2)
-    if kind == "invalid without its favourite":
-        picks[(random.random(picks.shape) < 0.5) & (held[:, rates.argmax()] == 0) & (sizes[:, 0] > 1)] = -1
+    is_invalid, lacks_favourite = np.zeros(picks.shape, bool), held[:, rates.argmax()] == 0
+    if kind == "sometimes invalid":
+        is_invalid = random.random(picks.shape) < 0.1
+    elif kind in FAVOURING:
+        is_invalid = (random.random(picks.shape) < 0.5) & lacks_favourite
+    if kind == "names its favourite":
+        picks[:, ~lacks_favourite] = rates.argmax()
+    picks[is_invalid & (sizes[:, 0] > 1)] = -1
     picks[:, 0] = -1
     return picks
 
@@ -72,10 +81,11 @@ def study(scores, places, picks, calls, random):
     return PickerGame(problems, scores, places, picks[:, -1], case, menu.astype(np.uint64), chance, picks[case, menu])
 
 
-def measured(game, exact, truth, resamples):
+def measured(game, exact, truth, dropped, resamples):
     modelled, unbiased = game.shapley()
     values, by_problem = reconciled(modelled, unbiased)
     low, high = np.transpose(intervals(values, resamples.means(by_problem), resamples.units))
+    gaps = {menu: contrast(reconciled(*game.at(menu))[1][:, 0] - modelled.sum(1)).judged().interval for menu in dropped}
     return {
         "calls": 1 + len(game.case) / len(exact),
         "squared": np.square(values - exact.mean(0)).sum(),
@@ -83,7 +93,16 @@ def measured(game, exact, truth, resamples):
         "covers": ((low <= truth) & (truth <= high)).mean(),
         "width": np.sqrt(by_problem.var(0).sum() / exact.var(0).sum()),
         "said": found.widening if (found := precision(game, modelled, unbiased)) else 1,
+        "whatif ±": np.mean([np.ptp(span) / 2 for span in gaps.values()]),
+        "whatif covers": np.mean([gaps[menu][0] <= points <= gaps[menu][1] for menu, points in dropped.items()]),
     }
+
+
+def changes(table):
+    """In points, by the menu that is left: without each tool, and without the first half of them."""
+    full = table.shape[1] - 1
+    menus = [full ^ 1 << tool for tool in range(full.bit_length())] + [full ^ (1 << full.bit_length() // 2) - 1]
+    return {menu: 100 * (table[:, menu] - table[:, full]).mean() for menu in menus}
 
 
 def table(rows):
@@ -99,14 +118,15 @@ def on_matrices(matrices, tools, options, random):
         places = np.argsort(random.random(scores.shape)).astype(float)
         for kind in options.drivers:
             picks = simulated_picks(kind, scores, places, random)
-            exact = shapley_values(outcomes(scores, picks))
+            exact, dropped = shapley_values(every := outcomes(scores, picks)), changes(every)
             for size, _ in product(options.problems, range(options.studies // len(matrices) // POPULATIONS)):
                 rows = random.choice(POPULATION, size)
                 game = study(scores[rows], places[rows], picks[rows], options.calls or default_calls(tools), random)
-                yield {"problems": size, "driver": kind} | measured(game, exact[rows], exact.mean(0), resamples[size])
+                found = measured(game, exact[rows], exact.mean(0), dropped, resamples[size])
+                yield {"problems": size, "driver": kind} | found
 
 
-def on_the_trace(calls, random, studies=200):
+def on_the_trace(calls, random, studies=50):
     """Every menu of its 20 problems is known, so only the draws differ from study to study."""
     for driver, routes in pd.read_csv(TRACE).query("kind == 'subset'").groupby("driver"):
         names, problems = sorted(set(routes["tool"])), sorted(set(routes["problem"]))
@@ -118,11 +138,13 @@ def on_the_trace(calls, random, studies=200):
             scores[problem, pick] = route.passed
             if len(shown) == len(names):
                 places[problem, shown] = range(len(names))
-        exact, resamples = shapley_values(outcomes(scores, picks)), Resamples.of(np.arange(len(problems)))
+        exact, dropped = shapley_values(every := outcomes(scores, picks)), changes(every)
+        resamples = Resamples.of(np.arange(len(problems)))
         for _ in range(studies):
             for name, order in (driver, places), (f"{driver}, order hidden", random.permuted(places, axis=1)):
                 game = study(scores, order, picks, calls or default_calls(len(names)), random)
-                yield {"problems": len(problems), "driver": name} | measured(game, exact, exact.mean(0), resamples)
+                found = measured(game, exact, exact.mean(0), dropped, resamples)
+                yield {"problems": len(problems), "driver": name} | found
 
 
 def savings(matrices, random, tools=5, menus=1000):
@@ -142,7 +164,7 @@ def main():
     parser.add_argument("matrices", type=Path)
     parser.add_argument("--tools", type=int, nargs="*", default=[5, 10])
     parser.add_argument("--problems", type=int, nargs="+", default=[100])
-    parser.add_argument("--drivers", nargs="+", default=USUAL + CONTRARY)
+    parser.add_argument("--drivers", nargs="+", default=USUAL + CONTRARY + FAVOURING)
     parser.add_argument("--studies", type=int, default=60, help="for each driver, size and number of tools")
     parser.add_argument("--calls", type=int, help="sampled_calls, if not the default")
     parser.add_argument("--seed", type=int, default=0)

@@ -90,7 +90,7 @@ def test_a_budget_for_every_menu_gives_the_exact_game(driver, tools):
     game, table = game_of(driver, scores, 75), table_of(driver, scores)
     assert np.array(game.shapley()) == pytest.approx(np.array([shapley_values(table)] * 2))
     for menu in (0b101, 0b11100)[: tools // 2 if tools > 2 else 0]:
-        assert game.at(menu) == pytest.approx(table[:, menu])
+        assert np.hstack(game.at(menu)) == pytest.approx(table[:, [menu, menu]])
 
 
 @pytest.mark.parametrize("tools", [5, 13, 64])
@@ -114,8 +114,19 @@ def test_the_draws_correct_a_driver_that_the_model_cannot_describe(driver):
     errors = by_problem.std(0) / np.sqrt(2000)
     assert np.abs((modelled.mean(0) - exact) / errors).max() > 4
     assert np.abs((np.array([closest, by_problem.mean(0)]) - exact) / errors).max() < 3
-    without = game.at(0b01111)
+    _, without = game.at(0b01111)
     assert without.mean() == pytest.approx(table[:, 0b01111].mean(), abs=2.5 * without.std() / np.sqrt(2000))
+
+
+@pytest.mark.parametrize(
+    "is_invalid", [lambda problem, menu: hash((problem, menu)) % 5 == 0, lambda problem, menu: menu < 16]
+)
+def test_the_model_learns_whether_picks_are_invalid_by_chance_or_for_want_of_a_favourite(is_invalid):
+    def driver(problem, menu):
+        return -1 if menu.bit_count() > 1 and is_invalid(problem, menu) else held(menu)[-1]
+
+    exact = shapley_values(table_of(driver, scores := scores_of(400, 5)))
+    assert game_of(driver, scores).shapley()[0].mean(0) == pytest.approx(exact.mean(0), abs=0.02)
 
 
 def test_the_model_learns_a_liking_for_the_first_place():
@@ -131,7 +142,7 @@ def test_the_model_learns_a_liking_for_the_first_place():
 
 def test_random_rankings_stand_for_the_model_where_menus_are_too_many_to_list(monkeypatch):
     random = np.random.default_rng(0)
-    given = random.lognormal(size=(3, 6)), random.random((3, 6)), np.array([0, 0, 2]), members(np.array([3, 29, 56]), 6)
+    given = random.lognormal(size=(3, 7)), random.random((3, 6)), np.array([0, 0, 2]), members(np.array([3, 29, 56]), 6)
     listed = choice_model.predictions(*given)
     for name, value in ("_MOST_LISTED", 0), ("_RANKINGS", 20_000), ("_CHUNK", 1):
         monkeypatch.setattr(choice_model, name, value)

@@ -54,12 +54,18 @@ def test_outages_resuming_and_merging_end_in_the_figures_of_one_clean_run(sample
     settings = sampled(repeats=2, problems=8, endpoint={"retries": 0})
     bohm.run(settings, clean := tmp_path / "clean.duckdb")
     calls = len(server.take())
-    server.script = lambda body, _: error(500) if len(server.bodies) in (9, calls - 12, calls - 2) else None
+    outages = {("d", False), ("one", True)}
+
+    def fails_once_on_an_answer_and_a_pair(body, _):
+        if (kind := (body["model"], len(menu_of(body)) == 2)) in outages:
+            outages.remove(kind)
+            return error(500)
+
+    server.script = fails_once_on_an_answer_and_a_pair
     assert not bohm.run(settings, db).complete
     cut = cell_of(db)
     assert sum(cut.shapley.values()) == pytest.approx(cut.pass_rate)
-    server.script = None
-    assert bohm.run(settings, db).complete and len(server.take()) == calls + 3
+    assert bohm.run(settings, db).complete and len(server.take()) == calls + 2
     bohm.import_files(db, merged := tmp_path / "merged.duckdb")
     expected = cell_of(clean)
     for cell in cell_of(db), cell_of(merged):

@@ -12,12 +12,12 @@ from math import comb
 import numpy as np
 
 from bohm.attribution.arrays import Floats, Ints, Masks
-from bohm.attribution.choice_model import Choices, appeal, pick_chances, predictions, traits_of
+from bohm.attribution.choice_model import Choices, pick_chances, predictions, traits_of
 from bohm.attribution.menus import Regions, members, sum_by
 from bohm.attribution.picker_sampling import menu_weight
 
 _FOLDS = 5
-_NEAR_DRAWS = 30  # at least, to correct the prediction for one menu
+_NEAR_DRAWS = 5  # at least, to correct the prediction for one menu
 
 
 @dataclass(frozen=True)
@@ -42,32 +42,38 @@ class PickerGame:
 
         Each case's values sum to the score of its deployed route.
         """
-        tools, valid = self.players, self._valid[:, None]
-        values, predicted = predictions(self._appeals, self.scores, self.case, self._offered)
-        values = valid * values
+        tools, (appeals, no_slip) = self.players, self._model
+        values, predicted = predictions(appeals, no_slip * self.scores, self.case, self._offered)
         if tools > 1:  # a menu of one tool is never invalid
+            valid = no_slip * appeals[:, :-1] / (appeals[:, :-1] + appeals[:, -1:])
             spared = (1 - valid) * self.scores / (tools - 1)
             values += spared - spared.mean(1, keepdims=True)
         values += (_picked(self.scores, self.deployed) - values.sum(1))[:, None] / tools
-        errors = _picked(self.scores[self.case], self.pick) - self._valid[self.case] * predicted
+        errors = _picked(self.scores[self.case], self.pick) - predicted
         moves = errors[:, None] * Regions.single(tools, self.case, self.menu).shapley(tools)
         seen, scaled = (sum_by(self.case, rows, len(values)) for rows in (moves, moves / self.chance[:, None]))
         return values + seen, values + scaled
 
-    def at(self, menu: int) -> Floats:
-        """By case, the score with a menu of several tools.
+    def at(self, menu: int) -> tuple[Floats, Floats]:
+        """(cases, 1) twice, likewise: the score with a menu of several tools.
 
-        The model is corrected by its errors on the nearest menus: that very menu, where it was drawn often enough.
+        Where that very menu was hardly ever drawn, the errors on the nearest ones stand in for its own.
         """
-        predicted = (pick_chances(self._appeals[self.case], self._offered) * self.scores[self.case]).sum(1)
-        errors = _picked(self.scores[self.case], self.pick) - self._valid[self.case] * predicted
-        weights = np.where(self.menu == menu, 1, 0) + (1 / self.chance - 1) * self._nearness(menu)
-        return self.expected(menu, self.scores) + np.bincount(self.case, weights * errors, len(self.scores))
+        cases = len(self.scores)
+        errors = _picked(self.scores[self.case], self.pick) - self._expected(self.case, self._offered, self.scores)
+        seen = np.bincount(self.case, np.where(self.menu == menu, errors, 0), cases)
+        modelled = self.expected(menu, self.scores) + seen
+        unseen = np.bincount(self.case, errors * (1 / self.chance - 1) * self._nearness(menu), cases)
+        return modelled[:, None], (modelled + unseen)[:, None]
 
     def expected(self, menu: int, worth: Floats) -> Floats:
         """By case and by the model alone, the worth of the pick from that menu, given each tool's."""
-        offered = members(np.array([menu], np.uint64), self.players)
-        return np.asarray(self._valid * (pick_chances(self._appeals, offered) * np.where(offered, worth, 0)).sum(1))
+        return self._expected(np.arange(len(worth)), members(np.array([menu], np.uint64), self.players), worth)
+
+    def _expected(self, case: Ints, offered: Floats, worth: Floats) -> Floats:
+        appeals, no_slip = self._model
+        chances = no_slip[case] * pick_chances(appeals[case], offered)[:, :-1]
+        return np.asarray((chances * np.where(offered, worth[case], 0)).sum(1))
 
     def _nearness(self, menu: int) -> Floats:
         """By draw, its menu's share in a mean over the menus near this one. Shorter menus are the nearest."""
@@ -88,32 +94,23 @@ class PickerGame:
         return members(self.menu, self.players)
 
     @cached_property
-    def _appeals(self) -> Floats:
-        """(cases, tools), each by the model of the other folds."""
+    def _model(self) -> tuple[Floats, Floats]:
+        """Each case's appeals and its chance of no slip, (cases, options) and (cases, 1), from the other folds."""
         traits = traits_of(self.scores, self.places, self.deployed)
-        before_any = traits_of(self.scores, self.places, np.full_like(self.deployed, -1))
-        pick = np.concatenate([self.deployed, self.pick])
         choices = Choices(
-            np.concatenate([before_any, traits[self.case]]),
+            np.concatenate([traits_of(self.scores, self.places), traits[self.case]]),
             np.concatenate([np.ones_like(self.scores), self._offered]),
-            pick,
+            np.concatenate([self.deployed, self.pick]),
         )
         folds = self.problem % _FOLDS
         fold_of_pick = np.concatenate([folds, folds[self.case]])
-        appeals, terms = np.empty_like(self.scores), np.zeros(sum(traits.shape[1:]))
+        appeals, no_slip, model = np.empty(traits.shape[:2]), np.empty((len(traits), 1)), None
         for fold in np.unique(folds):
-            terms = choices.where((fold_of_pick != fold) & (pick >= 0)).fitted(terms)
-            appeals[folds == fold] = appeal(traits[folds == fold], terms)
-        return appeals
-
-    @cached_property
-    def _valid(self) -> Floats:
-        """By case, the chance of a valid pick: as on the other problems whose deployed pick was as valid."""
-        kind = (self.deployed < 0).astype(np.int64)
-        counts = np.column_stack([self.pick < 0, np.ones(len(self.pick))])
-        in_all, alike = sum_by(kind[self.case], counts, 2), 2 * self.problem + kind
-        invalid, drawn = (in_all[kind] - sum_by(alike[self.case], counts, alike.max() + 1)[alike]).T
-        return np.asarray(1 - invalid / (drawn + 1))
+            model = choices.where(fold_of_pick != fold).fitted(start=model.terms if model else None)
+            appeals[folds == fold], no_slip[folds == fold] = model.appeals(traits[folds == fold]), 1 - model.slips
+        if choices.pick.min() >= 0:
+            appeals[:, -1] = 0
+        return appeals, no_slip
 
 
 def _picked(worth: Floats, pick: Ints) -> Floats:

@@ -14,7 +14,7 @@ Method = Literal["measured", "estimated", "standardised", "doubly robust"]
 
 _METHODS: dict[Method, str] = {
     "measured": "Measured: these menus and answers were tried on the same problems.",
-    "estimated": "Estimated from the menus that were sampled; a menu that was seldom run is judged by those near it.",
+    "estimated": "Estimated from sampled menus; one hardly run is judged by the nearest. More sampled_calls help.",
     "standardised": "From the log and its contexts. If the router went by anything else, this is only association.",
     "doubly robust": "From the log, by a doubly robust estimate from its contexts and propensities.",
 }

@@ -17,6 +17,7 @@ from bohm.analysis.whatif.forecasts import Forecast
 from bohm.analysis.whatif.proposal import Allotment, CannotSay
 from bohm.attribution.agent_games import WholeGame
 from bohm.attribution.arrays import Flags, Floats
+from bohm.attribution.menus import mean_by, reconciled
 from bohm.attribution.picker_game import PickerGame
 
 _ALL_MENUS = 'Run the study with `coalitions = "all"`; calls that are stored are not paid for again.'
@@ -44,23 +45,28 @@ def _of_picker(cell: Forecast, evidence: Evidence, split: Allotment) -> Forecast
     shares, last = split.shares, split.routed.sum() == 1
     shares = shares + split.rest * split.routed if last else shares  # a menu of one leaves no choice
     after = _alone(evidence)[..., shares > 0] @ shares[shares > 0]
+    closer = 0.0
     if split.rest and not last:
-        routed = _estimated(evidence, game, split.routed) if game else _with_menu(evidence, split.routed)
-        if not game and np.isnan(routed[0]).any():
+        routed = _with_menu(evidence, split.routed)
+        if game:  # the problems on which this menu was drawn are no fair sample
+            (routed, closer), cell = _estimated(evidence, game, split.routed), replace(cell, method="estimated")
+        elif np.isnan(routed[0]).any():
             raise CannotSay(f"That menu was not tried on all its problems. {_ALL_MENUS}")
         after += split.rest * routed
-        cell = replace(cell, method="estimated" if game else "measured")
     before, full = _per_problem(evidence, evidence.deployed), _with_menu(evidence, np.ones_like(split.routed))
     if not np.isnan(full[0]).any() and (not split.shares.any() or np.isnan(before[0]).any()):
         before = full  # as `replay` compares menus
     if not (both := ~np.isnan(after[0] + before[0])).any():
         raise CannotSay("Those tools have not answered its problems. Run the study again.")
-    return compared(cell, before[:, both], after[:, both])
+    return compared(cell, before[:, both], after[:, both], split.rest * closer)
 
 
-def compared(cell: Forecast, before: Floats, after: Floats) -> Forecast:
-    """Each has a column for each problem, of its score, cost and latency."""
-    rate, (low, high) = float(np.clip(after[0].mean(), 0, 1)), rate_interval([after[0]])
+def compared(cell: Forecast, before: Floats, after: Floats, closer: float = 0) -> Forecast:
+    """Each has a column for each problem, of its score, cost and latency.
+
+    The closest estimate of the new pass rate lies `closer` above its mean.
+    """
+    rate, (low, high) = float(np.clip(after[0].mean() + closer, 0, 1)), rate_interval([after[0]])
     gap = contrast(after[0] - before[0]).judged()
     (was, cost_was, latency_was), (_, cost, latency) = each_known(before.mean(1)), each_known(after.mean(1))
     return replace(
@@ -69,7 +75,7 @@ def compared(cell: Forecast, before: Floats, after: Floats) -> Forecast:
         interval=(min(low, rate), max(high, rate)),
         cost=cost,
         latency=latency,
-        points=gap.points,
+        points=float(np.clip(gap.points + 100 * closer, *gap.interval)),
         points_interval=gap.interval,
         baseline_pass_rate=was,
         baseline_cost=cost_was,
@@ -84,16 +90,21 @@ def _with_menu(evidence: Evidence, menu: Flags) -> Floats:
     return _per_problem(evidence, routes.where(~routes.deployed & np.isin(routes.menu, codes)))
 
 
-def _estimated(evidence: Evidence, game: PickerGame, menu: Flags) -> Floats:
-    """As `_with_menu`, from sampled menus. The driver's own call is taken to cost what it does on the full menu."""
-    deployed, problem, mask = evidence.deployed, game.problem, int(masks_of(menu[None])[0])
+def _estimated(evidence: Evidence, game: PickerGame, menu: Flags) -> tuple[Floats, float]:
+    """As `_with_menu`, from sampled menus, and how far the closest estimate lies above the mean of those scores.
+
+    The driver's own call is taken to cost what it does on the full menu.
+    """
+    deployed, mask = evidence.deployed, int(masks_of(menu[None])[0])
     if menu.all():
-        return _per_problem(evidence, deployed)
-    spent = [
-        evidence.per_problem(deployed, own)[problem] + game.expected(mask, by_tool[problem])
-        for own, by_tool in zip((deployed.cost, deployed.latency), _alone(evidence)[1:], strict=True)
-    ]
-    return np.array([means(problem, by_case, len(evidence.problems)) for by_case in (game.at(mask), *spent)])
+        return _per_problem(evidence, deployed), 0
+    problems, problem = np.unique(game.problem, return_inverse=True)
+    closest, scores = reconciled(*(mean_by(problem, by_case) for by_case in game.at(mask)))
+    picked = np.column_stack([game.expected(mask, by_tool[game.problem]) for by_tool in _alone(evidence)[1:]])
+    own = np.column_stack([evidence.per_problem(deployed, spent) for spent in (deployed.cost, deployed.latency)])
+    found = np.full((3, len(evidence.problems)), np.nan)
+    found[:, problems] = np.hstack([scores, own[problems] + mean_by(problem, picked)]).T
+    return found, float(closest[0] - scores.mean())
 
 
 def _per_problem(evidence: Evidence, routes: Routes) -> Floats:
