@@ -1,5 +1,6 @@
 """The `bohm` command. Commands import their work when called, which keeps `--help` quick."""
 
+import gc
 import logging
 import os
 import pkgutil
@@ -53,7 +54,11 @@ def main() -> None:
     logger.propagate = False
     # Nothing here is large enough for BLAS threads, and starting them costs more than they save.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Most objects are modules' and stay to the end, so looking among them for garbage is mostly wasted.
+    gc.set_threshold(50_000)
     try:
         app(prog_name="bohm")
     except (BohmError, OSError) as error:
         sys.exit(f"error: {printable(str(error))}")
+    finally:
+        gc.freeze()

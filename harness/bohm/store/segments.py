@@ -10,12 +10,14 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import orjson
-from filelock import FileLock, Timeout
 
-from bohm.records import RECORDS, Record
 from bohm.tables.sql import Connection, literal
+
+if TYPE_CHECKING:
+    from bohm.records import Record
 
 _ROWS_AT_ONCE = 500
 
@@ -33,13 +35,15 @@ def pending(database: Path) -> list[Path]:
     return sorted(journal_folder(database).glob("*.rows"))
 
 
-def encode(record: Record) -> bytes:
+def encode(record: "Record") -> bytes:
     return b"%b\t%b\n" % (record.table.encode(), orjson.dumps(record))
 
 
 @contextmanager
 def holding_journal(database: Path, patience: float = 0) -> Iterator[bool]:
     """Whether no one else is writing to the journal. If so it is ours for the block, and then goes if it is empty."""
+    from filelock import FileLock, Timeout  # it loads pydantic, which a reader does not need
+
     folder = journal_folder(database)
     lock = FileLock(folder / "run.lock", thread_local=False)
     try:
@@ -101,6 +105,8 @@ def load(connection: Connection, segment: Path) -> list[bytes]:
 @cache
 def _checker(table: bytes) -> Callable[[bytes], object]:
     from pydantic import TypeAdapter
+
+    from bohm.records import RECORDS
 
     return TypeAdapter(RECORDS[table.decode()]).validator.validate_json
 
