@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from bohm.analysis.selection import Selection
 from bohm.analysis.traces import Answers, Draws, Estimates, ModelDoubt, Routes, Rows, Steps, Trace
 from bohm.analysis.trees import Tree
-from bohm.attribution.arrays import Flags
+from bohm.attribution.arrays import Flags, Ints
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.errors import BohmError
 from bohm.tables.sql import Connection, literal
@@ -23,6 +23,7 @@ BATCH_ROUTES = 200_000
 CONTEXT = "coalesce(context, '(none)')"
 
 _COPY = "(hash(problem_key) >> 1)::BIGINT AS copy"
+_NUMBER = "dense_rank() OVER (PARTITION BY stratum ORDER BY same_as) AS number"
 
 _Columns = dict[str, NDArray[Any]]
 _TreeMaker = Callable[[bool, tuple[str, ...], str | None], Tree]
@@ -36,26 +37,46 @@ FROM replay_strata WHERE stratum >= {{first}} AND stratum < {{stop}};
 CREATE OR REPLACE TEMP TABLE replay_routes AS
 SELECT cell, stratum, config_id, route_id, same_as, {_COPY}, repeat, {CONTEXT} AS context, kind, menu, needed,
        tool, propensity, score, key_passed, status, verdict, len(call_ids) AS calls, cost, latency, sequence,
-       (prompt_tokens + completion_tokens)::DOUBLE AS tokens, CASE WHEN origin <> 'study' THEN epoch(time) END AS epoch
+       (prompt_tokens + completion_tokens)::DOUBLE AS tokens, CASE WHEN origin <> 'study' THEN epoch(time) END AS epoch,
+       hash(cell, context, kind, status, tool, menu, needed) AS shape
 FROM routes_by_problem JOIN (SELECT cell, stratum, config_id FROM replay_cells) USING (config_id)
-LEFT JOIN (SELECT answer_id, key_passed FROM answer_log WHERE key_passed NOTNULL) USING (answer_id) WHERE {{window}};
+LEFT JOIN (SELECT answer_id, key_passed FROM answer_log WHERE key_passed NOTNULL) USING (answer_id)
+WHERE {{window}};
+
+-- Routes have few shapes, so names are looked up once for each.
+CREATE OR REPLACE TEMP TABLE replay_shapes AS
+SELECT shape, cell, config_id, context, kind, status, tool, menu, needed FROM replay_routes
+WHERE rowid IN (SELECT min(rowid) FROM replay_routes GROUP BY shape);
+
+-- Most problems of a log need no look: with no subset route in the cell and no unknown outcome, they are complete.
+CREATE OR REPLACE TEMP VIEW replay_doubtful AS FROM replay_routes
+WHERE cell IN (SELECT cell FROM replay_cells WHERE origin = 'study'
+               UNION SELECT cell FROM replay_shapes WHERE kind = 'subset')
+   OR hash(cell, same_as) IN (SELECT hash(cell, same_as) FROM replay_routes WHERE score ISNULL);
 
 CREATE OR REPLACE TEMP TABLE replay_problems AS
-SELECT cell, same_as, part, complete, has_shapley, dense_rank() OVER (ORDER BY stratum, same_as) AS number
-FROM coverage_of('replay_routes', {{by_context}}) JOIN replay_cells USING (config_id);
+SELECT cell, same_as, part, complete, has_shapley
+FROM coverage_of('replay_doubtful', {{by_context}}) JOIN replay_cells USING (config_id);
 
 CREATE OR REPLACE TEMP TABLE replay_contexts AS
-SELECT context, row_number() OVER (ORDER BY context) - 1 AS code FROM (SELECT DISTINCT context FROM replay_routes);
+SELECT context, row_number() OVER (ORDER BY context) - 1 AS code FROM (SELECT DISTINCT context FROM replay_shapes);
+
+-- Of the benchmarks that have answers or samples to go with their routes.
+CREATE OR REPLACE TEMP TABLE replay_numbers AS
+SELECT DISTINCT cell, same_as, {_NUMBER} FROM replay_routes WHERE stratum IN (
+    SELECT stratum FROM replay_cells
+    WHERE origin = 'study' OR (study, benchmark) IN (SELECT (study, benchmark) FROM outcome_log)
+);
 
 CREATE OR REPLACE TEMP TABLE replay_sampling AS
 SELECT cell, number, {_COPY}, coalesce(repeat, 0) AS repeat, shapley, offered, draws
 FROM estimate_log JOIN replay_cells USING (config_id)
-JOIN distinct_problems USING (study, problem_key) JOIN replay_problems USING (cell, same_as)
+JOIN distinct_problems USING (study, problem_key) JOIN replay_numbers USING (cell, same_as)
 WHERE coalitions = 'sampled' AND coalesce(repeat, 0) < repeats;
 
 CREATE OR REPLACE TEMP TABLE replay_menus AS
 SELECT cell, names, dense_rank() OVER (PARTITION BY cell ORDER BY list_sort(names)) - 1 AS code FROM (
-    SELECT cell, menu AS names FROM replay_routes UNION SELECT cell, needed FROM replay_routes
+    SELECT cell, menu AS names FROM replay_shapes UNION SELECT cell, needed FROM replay_shapes
     UNION SELECT cell, unnest(draws).menu FROM replay_sampling
 ) WHERE names NOTNULL
 """
@@ -73,14 +94,14 @@ WITH planned AS (
         WHERE role = 'judge' OR (role = 'read_back' AND actor = driver) GROUP BY ALL
     ) GROUP BY cell
 )
-SELECT c.tools NOTNULL OR cell IN (SELECT cell FROM replay_routes WHERE kind <> 'deployed'), named.tools, hierarchy,
+SELECT c.tools NOTNULL OR cell IN (SELECT cell FROM replay_shapes WHERE kind = 'subset'), named.tools, hierarchy,
        c.tools, left_out, learnt_from, {{
            study: study, driver: driver, benchmark: benchmark, config_id: config_id, origin: origin, is_agent: is_agent,
            repeats: repeats, simulated: simulated, coalitions: coalitions, in_order: coalesce(in_order, false),
            family: family, sample: CASE WHEN origin = 'study' THEN coalesce(contexts, MAP {{}}) END,
            copies: coalesce(copies, 0), call_prices: coalesce(call_prices, MAP {{}})
        }}
-FROM replay_cells c LEFT JOIN tools_of('replay_routes') named USING (config_id) LEFT JOIN planned USING (cell)
+FROM replay_cells c LEFT JOIN tools_of('replay_shapes') named USING (config_id) LEFT JOIN planned USING (cell)
 LEFT JOIN side_calls USING (cell) ORDER BY cell
 """
 
@@ -90,20 +111,25 @@ SELECT cell, code, place FROM (SELECT cell, code, unnest(CASE WHEN len(names) TH
 LEFT JOIN replay_tools USING (cell, tool) GROUP BY ALL ORDER BY ALL
 """
 
-_ROUTES = """
-SELECT r.cell, r.rowid AS route, number AS problem, copy, repeat::BIGINT AS repeat, c.code AS context,
-       complete, has_shapley,
+_SHAPES = """
+SELECT shape, r.cell, c.code AS context,
        kind = 'deployed' AS deployed, status = 'skipped' AS skipped, status = 'invalid' AS invalid,
        picked.place AS tool, m.code AS menu, n.code AS needed, len(r.menu) AS menu_size, head.place AS leader,
-       list_position(r.menu, r.tool) - 1::BIGINT AS position, propensity, score, verdict::DOUBLE AS verdict,
-       key_passed::DOUBLE AS key_passed, calls, tokens, cost::DOUBLE AS cost, latency, sequence, epoch AS time
-FROM replay_routes r JOIN replay_contexts c USING (context)
-JOIN replay_problems p ON p.cell = r.cell AND p.same_as = r.same_as AND p.part = part_of(r.context, {by_context})
+       list_position(r.menu, r.tool) - 1::BIGINT AS position
+FROM replay_shapes r JOIN replay_contexts c USING (context)
 LEFT JOIN replay_menus m ON m.cell = r.cell AND m.names = r.menu
 LEFT JOIN replay_menus n ON n.cell = r.cell AND n.names = r.needed
 LEFT JOIN replay_tools picked ON picked.cell = r.cell AND picked.tool = r.tool
 LEFT JOIN replay_tools head ON head.cell = r.cell AND head.tool = r.menu[1]
-ORDER BY r.cell, number, copy, repeat, sequence, deployed, m.code
+ORDER BY shape
+"""
+
+_ROUTES = """
+SELECT r.rowid AS route, shape, copy, repeat::BIGINT AS repeat, sequence,
+       complete IS NOT false AS complete, has_shapley IS true AS has_shapley, propensity, score, calls, tokens, latency,
+       verdict::DOUBLE AS verdict, key_passed::DOUBLE AS key_passed, cost::DOUBLE AS cost, epoch AS time
+FROM replay_routes r
+LEFT JOIN replay_problems p ON hash(p.cell, p.same_as, p.part) = hash(r.cell, r.same_as, part_of(context, {by_context}))
 """
 
 _STEPS = """
@@ -118,7 +144,7 @@ SELECT cell, number AS problem, place AS tool, repeat::BIGINT AS repeat, score, 
 FROM (SELECT a.*, coalesce(same_as, problem) AS same_as
       FROM answers a LEFT JOIN distinct_problems USING (study, benchmark, problem))
 JOIN (SELECT cell, study, benchmark FROM replay_cells WHERE NOT is_agent) USING (study, benchmark)
-JOIN (SELECT DISTINCT cell, same_as, number FROM replay_problems) USING (cell, same_as)
+JOIN replay_numbers USING (cell, same_as)
 JOIN replay_tools USING (cell, tool)
 WHERE score NOTNULL ORDER BY ALL
 """
@@ -186,7 +212,7 @@ def _staged(connection: Connection, tree_of: _TreeMaker, doubts: list[Any], by_c
     _stage_tools(connection, trees)
     contexts = tuple(name for name, _ in connection.execute("FROM replay_contexts ORDER BY code").fetchall())
     menus = _menus(_fetched(connection, _MENUS), trees)
-    routes, steps = _numbered(_fetched(connection, _ROUTES.format(by_context=by_context)), _fetched(connection, _STEPS))
+    routes, steps = _routes_and_steps(connection, by_context)
     rows: dict[str, list[Any]] = {
         "routes": _by_cell(routes, Routes, len(cells)),
         "steps": _by_cell(steps, Steps, len(cells)),
@@ -218,8 +244,10 @@ def _batches(connection: Connection, selection: Selection) -> list[range]:
         CREATE OR REPLACE TEMP TABLE replay_strata AS
         SELECT *, dense_rank() OVER (ORDER BY study, benchmark) - 1 AS stratum
         FROM cell_settings WHERE {selection.of_cells}""")
-    [(strata, routes)] = connection.execute("""SELECT count(DISTINCT stratum),
-        (SELECT count(*) FROM route_log SEMI JOIN replay_strata USING (config_id)) FROM replay_strata""").fetchall()
+    # Each batch takes a pass over all the routes, since a log mixes its cells. So logs come in larger ones.
+    [(strata, routes)] = connection.execute("""SELECT count(DISTINCT stratum), (
+        SELECT count(*) FILTER (origin = 'study') + count(*) FILTER (origin <> 'study') // 3
+        FROM route_log JOIN replay_strata USING (config_id)) FROM replay_strata""").fetchall()
     step = max(1, strata * BATCH_ROUTES // max(routes, 1))
     return [range(start, start + step) for start in range(0, strata, step)]
 
@@ -264,14 +292,28 @@ def _menus(members: _Columns, trees: list[Tree]) -> list[Flags]:
     return menus
 
 
-def _numbered(routes: _Columns, steps: _Columns) -> tuple[_Columns, _Columns]:
-    """Number the routes in their order, and put the steps in the same."""
-    numbers = np.empty_like(routes["route"])
-    numbers[routes["route"]] = np.arange(len(numbers))
-    own = numbers[steps["route"]]
+def _routes_and_steps(connection: Connection, by_context: bool) -> tuple[_Columns, _Columns]:
+    """Numbered in their order. DuckDB sorts only the problems' names, as it is slow to sort wide rows."""
+    numbers = _fetched(connection, f"SELECT rowid AS route, {_NUMBER} FROM replay_routes")
+    routes, shapes = _fetched(connection, _ROUTES.format(by_context=by_context)), _fetched(connection, _SHAPES)
+    shape = np.searchsorted(shapes.pop("shape"), routes.pop("shape"))
+    routes["problem"] = numbers["number"][_places(numbers["route"])[routes["route"]]]
+    keys = (routes[name] for name in ("sequence", "repeat", "copy", "problem"))
+    order = np.lexsort([shapes["menu"][shape], shapes["deployed"][shape], *keys, shapes["cell"][shape]])
+    routes = {name: routes.pop(name)[order] for name in list(routes)}
+    routes |= {name: column[shape[order]] for name, column in shapes.items()}
+    steps = _fetched(connection, _STEPS)
+    own = _places(routes["route"])[steps["route"]]
     steps |= {"route": own, "cell": routes["cell"][own], "problem": routes["problem"][own]}
     order = np.lexsort([steps["step"], own])
-    return routes | {"route": np.arange(len(numbers))}, {name: column[order] for name, column in steps.items()}
+    return routes | {"route": np.arange(len(shape))}, {name: column[order] for name, column in steps.items()}
+
+
+def _places(numbers: Ints) -> Ints:
+    """Where each of the numbers from 0 stands."""
+    places = np.empty_like(numbers)
+    places[numbers] = np.arange(len(numbers))
+    return places
 
 
 def _by_cell(columns: _Columns, kind: type[_R], cells: int) -> list[_R]:

@@ -23,17 +23,18 @@ def plainest_run(line: Timeline, risk: float) -> tuple[int, int] | None:
 def _scan(line: Timeline, risk: float) -> tuple[int, int] | None:
     """Each length of run gets a part of the risk, which its runs share."""
     families = {length: runs for length, *runs in _runs(line.time) if len(runs[0])}
-    for_days = _FOR_DAYS if DAY in families and len(families) > 1 else 0
-    best: tuple[float, int, int] | None = None
-    for length, (start, stop) in families.items():
-        part = for_days if for_days and length == DAY else (1 - for_days) / (len(families) - bool(for_days))
-        chances, fall = line.chances(start, stop)
-        beyond = chances < risk * part / len(start) * np.where(fall, _FOR_FALLS, 1 - _FOR_FALLS)
-        if beyond.any():
-            gain = line.likelihood(start[beyond], stop[beyond])
-            top = (float(gain.max()), int(start[beyond][gain.argmax()]), int(stop[beyond][gain.argmax()]))
-            best = max(best or top, top)
-    return best[1:] if best else None
+    if not families:
+        return None
+    start, stop = np.concatenate(list(families.values()), axis=1)
+    sizes, parts = [len(starts) for starts, _ in families.values()], np.full(len(families), 1 / len(families))
+    if DAY in families and len(families) > 1:
+        parts = np.where(np.array(list(families)) == DAY, _FOR_DAYS, (1 - _FOR_DAYS) / (len(families) - 1))
+    chances, fall = line.chances(start, stop)
+    beyond = chances < risk * np.repeat(parts / sizes, sizes) * np.where(fall, _FOR_FALLS, 1 - _FOR_FALLS)
+    if not beyond.any():
+        return None
+    best = np.flatnonzero(beyond)[line.likelihood(start[beyond], stop[beyond]).argmax()]
+    return int(start[best]), int(stop[best])
 
 
 def _runs(time: Floats) -> Iterator[tuple[float, Ints, Ints]]:
@@ -43,11 +44,13 @@ def _runs(time: Floats) -> Iterator[tuple[float, Ints, Ints]]:
     busy = 2 * (time[count * 3 // 4] - time[count // 4])  # the span, but for stray times
     shortest = max(busy, 1) / min(count / LEAST_ROUTES, _MOST_TO_A_LOG)
     for length in lengths[((lengths >= shortest) | (lengths == DAY)) & (lengths < span)].tolist():
-        quarter = np.floor(time / (length / 4)).astype(np.int64)
-        quarter += 3 - quarter[0]
-        begins = distinct(np.sort(distinct(quarter) - np.arange(4)[:, None], axis=None))
-        keys = distinct(np.searchsorted(quarter, begins) * (count + 1) + np.searchsorted(quarter, begins + 4))
-        yield length, *_testable(*np.divmod(keys, count + 1), count)
+        # No window spans a gap of four quarters, so a longer one may as well be that short.
+        steps = np.minimum(np.diff(np.floor(time / (length / 4))), 4).astype(np.int64)
+        quarter = np.append(4, steps).cumsum()
+        until = np.bincount(quarter, minlength=quarter[-1] + 4).cumsum()  # the routes up to each quarter's end
+        start, stop = until[:-4], until[4:]
+        differs = np.append(True, np.diff(start + stop) > 0)
+        yield length, *_testable(start[differs], stop[differs], count)
     starts = distinct(np.searchsorted(time, time[np.linspace(0, count - 1, 32).astype(np.int64)]))
     yield np.inf, *_testable(starts, np.full(len(starts), count), count)
 

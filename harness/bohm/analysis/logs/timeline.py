@@ -50,6 +50,9 @@ class Timeline:
         variance = ratio(totals(self.context, surprise**2), sizes - 1, 0)[self.context]
         return np.pad(np.cumsum([surprise, self.expected, variance], axis=1), ((0, 0), (1, 0)))
 
+    def _sums(self, start: Ints, stop: Ints) -> Floats:
+        return self._running.take(stop, axis=1) - self._running.take(start, axis=1)
+
     def chances(self, start: Ints, stop: Ints) -> tuple[Floats, Flags]:
         """For each run of outcomes: the chance of so large a shift in its direction, and whether it is a fall.
 
@@ -57,7 +60,7 @@ class Timeline:
         """
         from scipy.special import betainc
 
-        surprise, expected, variance = self._running[:, stop] - self._running[:, start]
+        surprise, expected, variance = self._sums(start, stop)
         variance = variance * (1 - ratio(variance, self._running[2, -1:], 1))
         count, fall = stop - start, surprise < 0
         usual = np.where(fall, count - expected, expected) / count  # of the outcome that there was too much of
@@ -71,7 +74,7 @@ class Timeline:
         """The log-likelihood gained by giving each run a rate of its own."""
         from scipy.special import rel_entr
 
-        surprise, expected, _ = self._running[:, stop] - self._running[:, start]
+        surprise, expected, _ = self._sums(start, stop)
         gain = np.zeros(len(surprise))
         others = (-surprise, self._running[1, -1] - expected, len(self.time) - (stop - start))
         for excess, usual, count in (surprise, expected, stop - start), others:
