@@ -130,16 +130,21 @@ class Endpoint:
     async def retried(
         self, attempt: Callable[[], Awaitable[_Value]], has_answered: Callable[[], bool] = lambda: True
     ) -> _Value:
+        try:
+            return await attempt()  # apart, since setting tenacity up takes a tenth of a call's CPU
+        except Fault as fault:
+            first = [fault]
+
+        async def again() -> _Value:
+            if first:
+                raise first.pop()
+            return await attempt()
+
         def enough(state: tenacity.RetryCallState) -> bool:
             unheard = not has_answered() and _fault_of(state).kind != "busy"
             return state.attempt_number > min(self.settings.retries, RETRIES_BEFORE_ANY_ANSWER if unheard else 10**6)
 
-        async def again() -> _Value:
-            return await attempt()
-
-        retrying = tenacity.AsyncRetrying(
-            retry=_WORTH_RETRYING, stop=enough, wait=_backoff, sleep=self.pause, reraise=True
-        )
+        retrying = tenacity.AsyncRetrying(self.pause, stop=enough, wait=_backoff, retry=_WORTH_RETRYING, reraise=True)
         return await retrying(again)
 
     async def pause(self, seconds: float) -> None:

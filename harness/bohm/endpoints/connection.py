@@ -42,7 +42,10 @@ def connect(address: Address) -> openai.AsyncOpenAI:
         # The client's default pool takes time in proportion to its size, for every request, but only it speaks SOCKS.
         by_socks = proxies.get(url.scheme, proxies.get("all", "")).startswith("socks")
         http = (openai.DefaultAsyncHttpxClient if by_socks else openai.DefaultAioHttpClient)(
-            verify=httpx2.create_ssl_context(),
+            # Loading the authorities takes 25 ms, and without any no server is trusted.
+            verify=httpx2.create_ssl_context()
+            if url.scheme == "https" or proxies
+            else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             trust_env=bool(proxies),
             limits=_LIMITS,
             follow_redirects=False,

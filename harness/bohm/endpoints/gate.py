@@ -10,6 +10,8 @@ from bohm.endpoints.settings import EndpointSettings
 
 # One "busy" reply takes a slot away and ten answers give it back.
 RECOVERY = 0.1
+# Calls that are let in together go through each step together, so that all wait for the last, and come back together.
+AT_ONCE = 4
 
 
 class Gate:
@@ -24,6 +26,7 @@ class Gate:
         self._waiting: list[tuple[int, int, float, Callable[[], object], asyncio.Future[None]]] = []
         self._tickets = count()
         self._timer: asyncio.TimerHandle | None = None
+        self._just_admitted = 0
 
     async def enter(self, priority: int, tokens: float, is_moot: Callable[[], object]) -> None:
         """Wait for a turn. A call that has become moot will not be sent, so it passes whatever the limits."""
@@ -60,14 +63,21 @@ class Gate:
                 turn.set_result(None)
 
     def _take_turn(self, tokens: float) -> bool:
-        if self._inside + 1 > self.limit:
+        if self._inside + 1 > self.limit or self._just_admitted == AT_ONCE:
             return False
         if (now := time.monotonic()) < self._opens_at:
             self._timer = self._timer or asyncio.get_running_loop().call_later(self._opens_at - now, self._reopen)
             return False
+        self._just_admitted += 1
+        if self._just_admitted == AT_ONCE:
+            asyncio.get_running_loop().call_soon(self._admit_more)
         # Timers fire a little late. Counting from when the turn was due keeps a high rate from sagging.
         self._opens_at = max(self._opens_at, now - 0.005) + max(self._request_seconds, tokens * self._token_seconds)
         return True
+
+    def _admit_more(self) -> None:
+        self._just_admitted = 0
+        self.admit()
 
     def _reopen(self) -> None:
         self._timer = None

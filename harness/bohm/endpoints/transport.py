@@ -15,7 +15,14 @@ from bohm.endpoints.responses import read_response
 from bohm.endpoints.secrets import Secrets
 
 # Given, since the client would otherwise copy or make its default for each call.
-_OPTIONS: openai.RequestOptions = {"params": {}, "security": {"bearer_auth": True}, "idempotency_key": "unsent"}
+_OPTIONS: openai.RequestOptions = {
+    "params": {},
+    "headers": {},
+    "security": {"bearer_auth": True},
+    "idempotency_key": "unsent",
+    "max_retries": 0,
+    "timeout": None,
+}
 _HEADERS = httpx2.Headers(HEADERS | {"Accept-Encoding": "gzip"})
 
 _Value = TypeVar("_Value")

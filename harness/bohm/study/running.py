@@ -3,10 +3,11 @@
 import asyncio
 import gc
 import logging
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import closing, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -92,7 +93,7 @@ async def _run(
     study: Study, db: Path, cluster: str | None, offline: bool, progress: bool, interrupts: Interrupts
 ) -> Run:
     troubles = _Troubles()
-    with journalling(db) as journal:
+    with _quick_to_answer(), journalling(db) as journal:
         async with prepared(study, db, journal.add, progress, cluster, troubles.announce) as ready:
             running = _Running(ready, journal, troubles, offline, progress)
             interrupts.halt = running.halt
@@ -111,6 +112,21 @@ async def _run(
         cost=tally.cost if tally.is_priced else None,
         problems=troubles.summary(needs_calls=offline and not is_done),
     )
+
+
+@contextmanager
+def _quick_to_answer() -> Iterator[None]:
+    """A reply that has arrived is lost to a kill until the event loop gets to it, so little else may hold that up."""
+    thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
+    # Calls in flight hold many short-lived objects, and scanning them would take a quarter of the run's CPU.
+    gc.set_threshold(50_000)
+    # While the journal's thread is busy, the loop waits this long after each of its reads and writes.
+    sys.setswitchinterval(0.0005)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        sys.setswitchinterval(interval)
 
 
 class _Running:
@@ -198,9 +214,7 @@ class _Running:
     async def _watched(self, work: Coroutine[Any, Any, _Value], progress: Callable[[], tuple[str, int, int]]) -> _Value:
         """Do the work, showing its progress, and halt it if there is cause to."""
         began = said = time.monotonic()
-        thresholds, task, last = gc.get_threshold(), asyncio.create_task(work), ""
-        # Calls in flight hold many short-lived objects, and scanning them would take a quarter of the run's CPU.
-        gc.set_threshold(50_000)
+        task, last = asyncio.create_task(work), ""
         try:
             with progress_bar(self._show) as bar:
                 line = bar.add_task("")
@@ -213,7 +227,6 @@ class _Running:
                         if state != last:
                             log.info((last := state) + _time_left(done, total, said - began))
         finally:
-            gc.set_threshold(*thresholds)
             task.cancel()
             value = await task
         return value
