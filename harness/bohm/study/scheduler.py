@@ -2,28 +2,34 @@
 
 import asyncio
 import heapq
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
-from functools import partial
-from itertools import count, groupby
+from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 from bohm.actors.backends import Member
 from bohm.endpoints.budget import Budget
 from bohm.endpoints.faults import Stopped
-from bohm.study.design import Trial
-from bohm.study.workload import AnswerJob, Job, TrialDue, Workload, size
+from bohm.study.design import StudyCell
+from bohm.study.workload import AnswerJob, Job, Workload, size
 
 # Jobs in a lane beyond its endpoint's concurrency, so that those which wait to retry or be graded leave no slot idle.
 SPARE_JOBS = 96
 
 
+@dataclass
 class _Lane:
     """One driver's or tool's jobs, so that a slow one holds up no other. They are drawn only as they can start."""
 
-    def __init__(self, width: int) -> None:
-        self.free = width
-        self.queue: list[tuple[int, int, Iterator[Job]]] = []
+    member: Member[Any]
+    free: int
+    queue: list[int] = field(default_factory=list)  # a heap of trials, each by its place in what is due
+    in_hand: Iterator[tuple[int, Job]] = field(default_factory=lambda: iter(()))
+
+
+def _waits_for_answers(cell: StudyCell) -> bool:
+    """Such a cell's routes would fill its lane while they waited."""
+    return not cell.is_agent and cell.coalitions in ("decisive", "sampled")
 
 
 class Scheduler:
@@ -34,65 +40,63 @@ class Scheduler:
         budget: Budget | None,
         is_halted: Callable[[], bool],
     ) -> None:
-        self._workload, self._do, self._budget = workload, do, budget
+        self._workload, self._do, self._budget, self._is_halted = workload, do, budget, is_halted
         self.done = 0
         self.settled = 0  # done, or given up on
-        self._is_halted = is_halted  # after which nothing more is started
         self._progressed = asyncio.Event()
         self._group = asyncio.TaskGroup()
         self._lanes: dict[Member[Any], _Lane] = {}
-        self._tickets = count()
-        self._unanswered: dict[Trial, int] = {}
-        self._after_answers: dict[Trial, list[Callable[[], None]]] = defaultdict(list)
+        self._unanswered = [len(due.answers) for due in workload.due]
 
     async def run(self) -> None:
+        opened, all_due = 0, self._workload.due
         async with self._group:
-            opened = 0
-            for _, same_rank in groupby(self._workload.due, lambda due: due.trial.rank):
-                round = list(same_rank)
-                round_size = sum(due.size for due in round)
+            for _, same_rank in groupby(range(len(all_due)), lambda place: all_due[place].trial.rank):
+                places = list(same_rank)
+                more = sum(all_due[place].size for place in places)
                 # Near the end of a budget, finish the problems in hand rather than spread it over many.
                 while self._budget and opened > self.settled and not self._is_halted():
-                    if self._budget.surely_covers((opened - self.settled + round_size) * self._workload.calls_a_job):
+                    if self._budget.surely_covers((opened - self.settled + more) * self._workload.calls_a_job):
                         break
                     self._progressed.clear()
                     await self._progressed.wait()
-                opened += round_size
-                for due in round:
-                    self._open(due)
+                opened += more
+                for place in places:
+                    self._open(place)
 
-    def _open(self, due: TrialDue) -> None:
-        trial = due.trial
-        self._unanswered[trial] = len(due.answers)
+    def _open(self, place: int) -> None:
+        due = self._workload.due[place]
         for job in due.answers:
-            self._queue(job.tool, trial, iter([job]))
-        for cell_due in due.cells:
-            cell = cell_due.cell
-            start = partial(
-                self._queue, cell.driver, trial, self._workload.jobs(trial, cell_due), cell.driver.actor.in_order
-            )
-            # Their routes depend on the answers, and would fill the lane while they waited.
-            if due.answers and not cell.is_agent and cell.coalitions in ("decisive", "sampled"):
-                self._after_answers[trial].append(start)
-            else:
-                start()
+            self._queue(job.tool, place)
+        for cell in (cell_due.cell for cell_due in due.cells):
+            if not (due.answers and _waits_for_answers(cell)):
+                self._queue(cell.driver, place, cell.driver.actor.in_order)
 
-    def _queue(self, member: Member[Any], trial: Trial, jobs: Iterator[Job], in_order: bool = False) -> None:
+    def _queue(self, member: Member[Any], place: int, in_order: bool = False) -> None:
         if member not in self._lanes:
             concurrency = member.backend.concurrency if member.backend else 0
-            self._lanes[member] = _Lane(1 if in_order else SPARE_JOBS + concurrency)
-        heapq.heappush(self._lanes[member].queue, (trial.priority, next(self._tickets), jobs))
+            self._lanes[member] = _Lane(member, free=1 if in_order else SPARE_JOBS + concurrency)
+        heapq.heappush(self._lanes[member].queue, place)
         self._fill(self._lanes[member])
 
-    def _fill(self, lane: _Lane) -> None:
-        while lane.free and lane.queue and not self._is_halted():
-            if job := next(lane.queue[0][2], None):
-                lane.free -= 1
-                self._group.create_task(self._carry_out(job, lane))
-            else:
-                heapq.heappop(lane.queue)
+    def _jobs(self, member: Member[Any], place: int) -> Iterator[tuple[int, Job]]:
+        due = self._workload.due[place]
+        yield from ((place, job) for job in due.answers if job.tool is member)
+        for cell_due in due.cells:
+            if cell_due.cell.driver is member:
+                yield from ((place, job) for job in self._workload.jobs(due.trial, cell_due))
 
-    async def _carry_out(self, job: Job, lane: _Lane) -> None:
+    def _fill(self, lane: _Lane) -> None:
+        while lane.free and not self._is_halted():
+            if drawn := next(lane.in_hand, None):
+                lane.free -= 1
+                self._group.create_task(self._carry_out(lane, *drawn))
+            elif lane.queue:
+                lane.in_hand = self._jobs(lane.member, heapq.heappop(lane.queue))
+            else:
+                return
+
+    async def _carry_out(self, lane: _Lane, place: int, job: Job) -> None:
         try:
             await self._do(job)
             self.done += size(job)
@@ -101,8 +105,9 @@ class Scheduler:
         self.settled += size(job)
         self._progressed.set()
         if isinstance(job, AnswerJob):
-            self._unanswered[job.trial] -= 1
-            for start in () if self._unanswered[job.trial] else self._after_answers.pop(job.trial, ()):
-                start()
+            self._unanswered[place] -= 1
+            for cell in (due.cell for due in self._workload.due[place].cells if not self._unanswered[place]):
+                if _waits_for_answers(cell):
+                    self._queue(cell.driver, place)
         lane.free += 1
         self._fill(lane)
