@@ -1,6 +1,5 @@
 """The command that serves: serve."""
 
-import gc
 import signal
 from pathlib import Path
 from typing import Annotated
@@ -44,7 +43,6 @@ def serve(
 
     Any OpenAI client can call it, as the model `bohm`. Each request is routed to one model, and stored as a route.
     """
-    gc.disable()  # what is loaded now stays, and searching it for garbage would take a fifth of the start
     from bohm.proxy.serving import serve
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -61,7 +59,5 @@ def serve(
         max_body_mb=max_body_mb,
         wait=False,
     )
-    gc.freeze()
-    gc.enable()
     emit(proxy, format)
     proxy.wait()

@@ -1,7 +1,5 @@
 """The commands that collect: demo, init, plan, check, run and regrade."""
 
-import atexit
-import gc
 import logging
 import signal
 import sys
@@ -62,8 +60,6 @@ def _aside(work: Callable[[], _Outcome]) -> _Outcome:
 
 def _carry_out(start: Callable[[], "Run"], format: Format, notes: Sequence[str] = ()) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    gc.set_threshold(50_000)  # the libraries about to be loaded hold no garbage
-    atexit.register(gc.freeze)  # nor need any be looked for on the way out
     try:
         run = _aside(start)
     except KeyboardInterrupt:
