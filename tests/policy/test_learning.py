@@ -55,7 +55,7 @@ def test_each_topic_goes_to_its_expert_and_the_gain_is_the_true_one(experts):
     assert (policy.choose(SUM).tool, policy.choose(LAW).tool) == ("counter", "lawyer")
     assert experts.single_tool is None
     assert 0 < experts.gain_interval[0] < 25 < experts.gain_interval[1]
-    assert "The policy gains" in repr(experts)
+    assert "Route by this policy. It gains" in repr(experts)
 
 
 def test_the_file_holds_no_text_but_knows_its_problems(experts):
@@ -111,7 +111,7 @@ def test_where_the_text_tells_nothing_the_policy_is_the_best_tool_and_says_so():
     rates = {name: dict.fromkeys(TOPICS, rate) for name, rate in {"poor": 0.2, "good": 0.8, "fair": 0.6}.items()}
     learnt = bohm.learn(table(rates, 100))
     assert (learnt.single_tool, learnt.gain, learnt.gain_interval, learnt.saved) == ("good", 0, (0, 0), 0)
-    assert "always to use good" in repr(learnt)
+    assert "Send everything to good" in repr(learnt)
     assert [learnt.policy.choose(SUM, exclude=out).tool for out in ((), "good")] == ["good", "fair"]
 
 
@@ -119,7 +119,8 @@ def test_where_the_text_tells_nothing_the_policy_is_the_best_tool_and_says_so():
 def test_a_tie_goes_to_the_dearer_tool_unless_they_always_agree(shift, best):
     rows = table(CHEAP_ON_SUMS, 20)
     rows = [row | {"passed": (row["problem"] + shift * (row["model"] == "large")) % 10 > 0} for row in rows]
-    assert bohm.learn(rows).single_tool == best
+    learnt = bohm.learn(rows)
+    assert (learnt.single_tool, "small passed as many for less" in repr(learnt)) == (best, best == "large")
 
 
 def test_an_allowance_buys_savings_only_as_far_as_it_is_shown_to_hold():

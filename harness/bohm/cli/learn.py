@@ -57,3 +57,5 @@ def learn(
     )
     emit(learnt, format)
     typer.echo(f"Wrote {output}." if output else "To keep the policy, add -o policy.json.", err=True)
+    if learnt.curve and not figure:
+        typer.echo("To draw cost against quality, add --figure cost.svg.", err=True)

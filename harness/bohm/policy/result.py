@@ -65,6 +65,9 @@ class Learnt(Result):
         notes = [f"On {counted(self.problems, 'problem')}, each routed by what was learnt from the others."]
         if self.is_estimated:
             notes.append("Not every tool had every problem, so each outcome is weighted by its chance of being there.")
+        best = self.tools[self.best_tool]
+        if tied := [tool for tool, own in ranked if own.pass_rate == best.pass_rate and (own.saved or 0) > 0]:
+            notes.append(f"{listed(tied)} passed as many for less. Of tools that tie, the dearer is the safer bet.")
         summary = Table.of(
             "The policy against single tools",
             rows,
@@ -90,15 +93,14 @@ class Learnt(Result):
         own, best = self.held_out, f"{self.best_tool}, the best single tool"
         gain = Points(own.gain, own.gain_interval)
         if self.single_tool == self.best_tool:
-            yield Finding(f"The policy is always to use {best}. {self._why_not()}", kind="single")
+            yield Finding(f"Send everything to {best}. {self._why_not()}", kind="single")
             return
+        advice = f"Send everything to {self.single_tool}" if self.single_tool else "Route by this policy"
         if self.allow is None:
-            sentence = f"The policy gains {gain} points on {best}"
-            sentence += "." if own.saved is None else f", and {_saving(own)}."
+            effect = f"gains {gain.in_words} on {best}" + ("" if own.saved is None else f", and {_saving(own)}")
         else:
-            policy = f"The policy is always to use {self.single_tool}. It" if self.single_tool else "The policy"
-            sentence = f"{policy} {_saving(own)}, at {gain} points against {best}."
-        yield Finding(sentence, "good", kind="single" if self.single_tool else "routes", size=gain)
+            effect = f"{_saving(own)}, at {gain.in_words} against {best}"
+        yield Finding(f"{advice}. It {effect}.", "good", kind="single" if self.single_tool else "routes", size=gain)
 
     def _tradeoffs(self) -> Iterator[str]:
         best = self.tools[self.best_tool]
@@ -108,15 +110,15 @@ class Learnt(Result):
         shares = [share for share in (0.25, 0.5, 0.75) if costs[0] <= (1 - share) * best.cost <= costs[-1]]
         gains = 100 * (np.interp([(1 - share) * best.cost for share in shares], costs, rates) - best.pass_rate)
         if steps := [f"{Rate(share)} at {Points(gain)} points" for share, gain in zip(shares, gains, strict=True)]:
-            yield f"Routing by text saved {listed(steps)}. `--figure cost.svg` draws the whole curve."
+            yield f"On these problems, luck included, routing by text saved {listed(steps)}."
 
     def _why_not(self) -> str:
         if self.routed.gain_interval is None:
             return "The tools were too seldom tried on the problems that routing would send them, so it has no score."
-        gain = Points(self.routed.gain, self.routed.gain_interval)
+        gain = Points(self.routed.gain, self.routed.gain_interval).in_words
         if self.allow is None:
-            return f"Routing by text showed no gain: {gain} points."
-        return f"Nothing cheaper was shown to stay within --allow {self.allow:g}. Routing by text gave {gain} points."
+            return f"Routing by text gave {gain}, which does not show a gain beyond luck."
+        return f"Nothing cheaper was shown to stay within --allow {self.allow:g}. Routing by text gave {gain}."
 
 
 def _saving(own: Performance) -> str:
