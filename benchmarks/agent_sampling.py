@@ -58,7 +58,9 @@ def simulated(world, random):
     for _ in range(PROBLEMS // BATCH):
         needed, passed = world.play(BATCH, random)
         whole = WholeGame(passed[..., None].astype(float), needed)
-        menus, chance = map(np.array, zip(*map(routes_of, needed, random.integers(1 << 62, size=BATCH)), strict=True))
+        menus, chance = map(
+            np.array, zip(*map(routes_of, needed, random.integers(1 << 62, size=BATCH).tolist()), strict=True)
+        )
         assert menus.shape == (BATCH, ROUTES)
         batches.append(
             {

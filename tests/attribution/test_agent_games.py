@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from bohm.attribution.agent_games import SampledGame, WholeGame
+from bohm.attribution.agent_pooling import cut_by_sway, pooled_shapley
 from bohm.attribution.agent_survey import Survey
 from made_up_agents import searched
 
@@ -37,7 +38,7 @@ def test_the_figures_behind_the_intervals_are_unbiased_when_calls_explain_nothin
     random, repeats = np.random.default_rng(0), 3000
     needed, scores = np.arange(32) & random.integers(32, size=32), random.random(32)
     whole, sampled = games(np.tile(needed, (repeats, 1)), np.tile(scores, (repeats, 1)), 8)
-    unbiased = sampled.survey.unbiased(lambda regions: regions.shapley(5))
+    _, unbiased = pooled_shapley(sampled.survey, cut_by_sway(sampled.survey))
     for exact, drawn in (whole.shapley()[1], unbiased), (whole.interactions(1), sampled.interactions(1)):
         assert (np.abs(drawn.mean(0) - exact[0]) < 3.5 * drawn.std(0) / repeats**0.5).all()
     assert sampled.shapley()[0] == pytest.approx(whole.shapley()[0], abs=0.02)
@@ -48,5 +49,5 @@ def test_pooling_removes_most_of_the_noise_of_the_draws():
     wanted = 1 << random.integers(4, size=(400, 1))
     scores = (menus & wanted > 0) ^ (random.random((400, 256)) < 0.1)
     whole, sampled = games(menus & wanted, scores.astype(float), 10)
-    truth, unbiased = whole.shapley()[0], sampled.survey.unbiased(lambda regions: regions.shapley(8))
+    truth, (_, unbiased) = whole.shapley()[0], pooled_shapley(sampled.survey, cut_by_sway(sampled.survey))
     assert np.linalg.norm(sampled.shapley()[0] - truth) < 0.6 * np.linalg.norm(unbiased.mean(0) - truth)

@@ -3,8 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from bohm.attribution.agent_sampling import choose_menus, default_routes, regions
-from bohm.errors import BohmError
+from bohm.attribution.agent_sampling import default_routes, regions
 from made_up_agents import searched
 
 
@@ -21,7 +20,7 @@ def test_the_budget_is_spent_on_distinct_menus_whatever_the_agent_uses(players):
             needed, draws = run(players, routes, routes, wanted.__and__)
             assert len(needed) == min(routes, 1 << players)
             assert {0, (1 << players) - 1} <= needed.keys()
-            assert all(0 < chance <= 1 and menu in needed for menu, chance in draws)
+            assert all(chance > 0 and menu in needed for menu, chance in draws)
 
 
 def test_regions_hold_every_menu_once_even_for_an_erratic_agent():
@@ -35,19 +34,17 @@ def test_regions_hold_every_menu_once_even_for_an_erratic_agent():
 
 
 @pytest.mark.parametrize("routes", [6, 13])
-def test_menus_are_drawn_as_often_as_their_chances_say(routes):
-    drawn = Counter(draw for seed in range(1500) for draw in run(4, routes, seed, (0b1).__and__)[1])
-    assert len(drawn) == 16 - 3
-    assert all(count / 1500 == pytest.approx(draw.chance, abs=0.04) for draw, count in drawn.items())
+def test_each_menu_that_the_search_left_counts_once_on_average(routes):
+    counted = Counter()
+    for seed in range(1500):
+        counted.update({menu: 1 / chance / 1500 for menu, chance in run(4, routes, seed, (0b1).__and__)[1]})
+    assert list(counted.values()) == pytest.approx([1] * (16 - 3), abs=0.2)
+
+
+def test_an_agent_that_calls_every_tool_gets_no_search():
+    assert len(run(10, 12, 0, lambda menu: menu)[1]) == 10
 
 
 def test_a_doubled_budget_keeps_the_menus_already_paid_for():
     for seed in range(20):
         assert run(10, 12, seed, (0b110).__and__)[0].keys() <= run(10, 24, seed, (0b110).__and__)[0].keys()
-
-
-def test_too_few_routes_and_too_many_players_are_refused():
-    with pytest.raises(BohmError, match="at least 4 routes"):
-        next(choose_menus(10, 3, 0))
-    with pytest.raises(BohmError, match="up to 64"):
-        next(choose_menus(65, 100, 0))

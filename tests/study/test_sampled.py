@@ -57,9 +57,10 @@ def test_outages_resuming_and_merging_end_in_the_figures_of_one_clean_run(sample
     outages = {("d", False), ("one", True)}
 
     def fails_once_on_an_answer_and_a_pair(body, _):
-        if (kind := (body["model"], len(menu_of(body)) == 2)) in outages:
-            outages.remove(kind)
-            return error(500)
+        if (kind := (body["model"], len(menu_of(body)) == 2)) not in outages:
+            return None
+        outages.remove(kind)
+        return error(500)
 
     server.script = fails_once_on_an_answer_and_a_pair
     assert not bohm.run(settings, db).complete
@@ -101,3 +102,17 @@ def test_plan_says_what_each_choice_of_coalitions_costs(sampled, server, db):
         routes = rows(db, "SELECT count(*) FROM routes WHERE len(call_ids) > 0")
         assert routes == [(known.choices[name].calls,)]
     assert list(bohm.plan(sampled(tools="abcdefghijklm"), db).choices) == ["sampled", "none"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "refusal"),
+    [
+        ({"tools": [f"t{n}" for n in range(65)]}, "at most 64 tools"),
+        ({"sampled_calls": 3}, "an agent with 5 tools needs at least 4"),
+    ],
+)
+def test_too_many_tools_and_too_few_routes_for_an_agent_are_refused(sampled, db, settings, refusal):
+    study = sampled(**settings)
+    study["drivers"]["one"]["steps"] = 2
+    with pytest.raises(bohm.BohmError, match=refusal):
+        bohm.plan(study, db)

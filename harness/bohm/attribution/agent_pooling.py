@@ -1,4 +1,4 @@
-"""The closest estimate of an agent's Shapley values, from the sampled routes of all its problems together.
+"""A steady estimate of an agent's Shapley values, from the sampled routes of all its problems together.
 
 Dividing each draw's error by its chance is unbiased, but about as noisy as one random order of the tools. Most of that
 noise is credit for tools that had no part in the outcome. So:
@@ -6,10 +6,10 @@ noise is credit for tools that had no part in the outcome. So:
 1. Find the tools that sway outcomes without being needed, and cut every region in two by each of them.
 2. Take the menus of a region to be alike, and value it by the mean of its routes. One with no route gets what a
    regression over all problems expects, and those that a draw happened to visit correct that in its stead.
-3. Add what this still leaves unexplained, shrunk by its own noise (James and Stein, 1961).
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -54,21 +54,12 @@ class Pieces:
         return np.asarray(sum_by(self.place, rows, 0)[self.place] / np.bincount(self.place)[self.place, None])
 
 
-def pooled_shapley(survey: Survey, pieces: Pieces) -> Floats:
-    """Each player's value over all cases. They sum to the full menu's mean score less the empty one's."""
-    drawn, scores = survey.drawn, survey.outcomes[:, 0]
+def pooled_shapley(survey: Survey, pieces: Pieces) -> tuple[Floats, Floats]:
+    """(cases, players) twice: with the outcomes seen put in, and with the draws' errors divided by their chances."""
     expected, observed = _values(survey, pieces)
-    of_pieces, of_routes = (part.shapley(survey.players) / survey.cases for part in (pieces.regions, survey.routes))
-
-    def with_searched_menus(values: Floats) -> Floats:
-        return np.asarray(values @ of_pieces + (scores - values[pieces.place])[~drawn] @ of_routes[~drawn])
-
-    steady = with_searched_menus(observed)
-    errors = ((scores - expected[pieces.place]) / survey.chance)[drawn, None] * of_routes[drawn]
-    unexplained = with_searched_menus(expected) + errors.sum(0) - steady
-    # Draws that were certain add no noise.
-    noise, size = (1 - survey.chance[drawn]) @ np.square(errors).sum(1), unexplained @ unexplained
-    return np.asarray(steady + (1 - noise / size) * unexplained if size > noise else steady)
+    worth = partial(Regions.shapley, players=survey.players)
+    modelled = survey.total(worth, pieces.regions, observed, pieces.place, np.ones_like(survey.chance))
+    return modelled, survey.total(worth, pieces.regions, expected, pieces.place, survey.chance)
 
 
 def cut_by_sway(survey: Survey) -> Pieces:

@@ -5,16 +5,13 @@ that nothing predicts yet, again and again. A tool can also sway an agent that n
 sees, so the rest of the budget goes to menus drawn at random with known chances.
 """
 
-from collections.abc import Generator, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Generator, Iterator, Mapping
 from heapq import heappop, heappush
-from itertools import islice
 from math import comb
 from typing import NamedTuple
 
-import numpy as np
-
-from bohm.attribution.menus import MAX_PLAYERS, Draw, leverage
-from bohm.errors import BohmError
+from bohm.attribution.menus import Draw, draw, menu_weight
 
 _LEAST_ROUTES = 4  # the full menu, the empty one and two at random
 _REGIONS_PER_ROUTE = 4  # one route may predict many regions; this bounds the work
@@ -45,21 +42,19 @@ def choose_menus(players: int, routes: int, seed: int) -> Generator[list[int], l
     """Yield batches of menus to run, at most `routes` in all and none twice, and return those that were random.
 
     It is sent, for each menu of a batch, the players that the route's outcome rests on. The same seed and replies give
-    the same menus, and a larger budget keeps most of them. Give each problem and repeat its own non-negative seed.
+    the same menus, and a larger budget keeps most of them. Give each problem and repeat its own seed.
     """
-    if players > MAX_PLAYERS:
-        raise BohmError(f"Sampled menus take up to {MAX_PLAYERS} tools, not {players}. Make their groups the players.")
-    if routes < (least := least_routes(players)):
-        raise BohmError(f"Sampled menus need at least {least} routes a problem, not {routes}. Allow more.")
     full = (1 << players) - 1
     if routes > full:
         yield list(range(full, -1, -1))
         return []
     needed = dict(zip((full, 0), (yield [full, 0]), strict=True))
-    while len(needed) < routes - max(routes // 3, 2) and (menu := _unpredicted(players, needed)) is not None:
+    # The calls of an agent that calls every tool predict nothing.
+    searched = 0 if needed[full] == full else routes - max(routes // 3, 2)
+    while len(needed) < searched and (menu := _unpredicted(players, needed)) is not None:
         [needed[menu]] = yield [menu]
     draws = _draws(players, routes - len(needed), needed, seed)
-    yield [draw.menu for draw in draws]
+    yield [menu for menu, _ in draws]
     return draws
 
 
@@ -99,30 +94,7 @@ def _unpredicted(players: int, needed: Mapping[int, int]) -> int | None:
     return next((menu for menu in largest if menu not in needed), None)
 
 
-def _draws(players: int, count: int, run: Mapping[int, int], seed: int) -> list[Draw]:
-    """Spread the draws over menu sizes at even steps (Madow, 1949). Menus of one size are equally likely."""
-    sizes = np.arange(1, players)
-    taken = np.bincount([menu.bit_count() for menu in run], minlength=players + 1)
-    left = np.array([comb(players, size) - int(taken[size]) for size in sizes.tolist()], np.float64)
-    # No size gives more menus than it has, and the others make that up.
-    influence = np.array([leverage(players, size) for size in range(1, players)])
-    order = np.argsort(left / influence)
-    rate = ((count - (left[order].cumsum() - left[order])) / influence[order][::-1].cumsum()[::-1]).max()
-    expected = np.minimum(left, rate * influence)
-    steps = np.random.default_rng([seed, 0]).random() + np.arange(count)
-    counts = np.bincount(np.searchsorted(expected.cumsum()[:-1], steps, side="right"), minlength=len(sizes))
-    return [
-        Draw(menu, float(expected[size - 1] / left[size - 1]))
-        for size in sizes[counts > 0].tolist()
-        for menu in islice(_fresh_menus(players, size, set(run), seed), counts[size - 1])
-    ]
-
-
-def _fresh_menus(players: int, size: int, seen: set[int], seed: int) -> Iterator[int]:
-    """Each size has a stream of its own, so that a larger budget only reads further."""
-    random = np.random.default_rng([seed, size])
-    while True:
-        menu = sum(1 << player for player in random.permutation(players)[:size].tolist())
-        if menu not in seen:
-            seen.add(menu)
-            yield menu
+def _draws(players: int, count: int, run: Collection[int], seed: int) -> list[Draw]:
+    left = Counter({size: comb(players, size) for size in range(1, players)}) - Counter(map(int.bit_count, run))
+    weight = sum(menus * menu_weight(players, size) for size, menus in left.items())
+    return draw(players, count, seed, interest=lambda menu: 0 if menu in run else 1, menus=left.total(), weight=weight)

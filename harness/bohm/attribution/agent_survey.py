@@ -62,19 +62,20 @@ class Survey:
         """The score of each region. Where nothing predicts it, the agent has lost a tool that it needed."""
         return np.where(self.is_open, self.score_at(0)[self.regions.case], self.outcomes[self.source, 0])
 
-    def unbiased(self, worth: Callable[[Regions], Floats]) -> Floats:
+    def total(
+        self, worth: Callable[[Regions], Floats], parts: Regions, predicted: Floats, part: Ints, chance: Floats
+    ) -> Floats:
         """By case, a weighted sum of scores over menus, given the weight that falls on each region.
 
-        It is the prediction, plus its errors divided by their chances (Horvitz and Thompson, 1952), whatever the agent.
+        It is the prediction for these `parts`, plus each route's error against its own `part`, divided by its chance.
         """
-        predicted = self.predicted()
-        errors = (self.outcomes[:, 0] - predicted[self.region]) / np.nan_to_num(self.chance, nan=1)
 
         def summed(sets: Regions, values: Floats) -> Floats:
             counted = sets.where(rows := np.flatnonzero(values))
             return sum_by(counted.case, worth(counted) * values[rows, None], self.cases)
 
-        return summed(self.regions, predicted) + summed(self.routes, errors)
+        errors = (self.outcomes[:, 0] - predicted[part]) / np.nan_to_num(chance, nan=1)
+        return summed(parts, predicted) + summed(self.routes, errors)
 
 
 @lru_cache(maxsize=4096)

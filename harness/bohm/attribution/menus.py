@@ -4,10 +4,11 @@ Shapley values are a weighted sum of outcomes over menus, so they can be estimat
 predict every menu, run a random few, and add their errors, each divided by its chance (Horvitz and Thompson, 1952).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from math import factorial, sqrt
+from math import comb, factorial, sqrt
+from random import Random
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -25,9 +26,33 @@ class Draw(NamedTuple):
     chance: float
 
 
-def leverage(players: int, size: int) -> float:
-    """How far the outcomes of all menus of one size can move the values. It is most for the shortest and longest."""
-    return sqrt(1 / size + 1 / (players - size))
+def menu_weight(players: int, size: int) -> float:
+    """How far the outcome of one menu of this size can move the values. It is most for the shortest and longest."""
+    return sqrt(1 / size + 1 / (players - size)) / comb(players, size)
+
+
+def draw(
+    players: int, count: int, seed: int, *, interest: Callable[[int], float], menus: int, weight: float
+) -> list[Draw]:
+    """Distinct menus, neither empty nor full. A larger count with the same seed draws the same ones first.
+
+    They are drawn one by one, in proportion to `menu_weight` times their `interest`, from 0 to 1. That product adds up
+    to `weight`, over so many `menus`. The chances are those that make a sum over such draws unbiased, and they come
+    to 1 as the menus run out (Farquhar, Gal and Rainforth, 2021).
+    """
+    if count == menus:
+        return [Draw(menu, 1.0) for menu in range(1, (1 << players) - 1 if count else 0) if interest(menu)]
+    random, sizes, chances = Random(seed), range(1, players), dict[int, float]()
+    by_size = [comb(players, size) * menu_weight(players, size) for size in sizes]
+    while len(chances) < count:
+        [size] = random.choices(sizes, by_size)
+        menu = sum(1 << player for player in random.sample(range(players), size))
+        if random.random() < interest(menu) and menu not in chances:
+            own, turn = interest(menu) * menu_weight(players, size), len(chances) + 1
+            later = count - turn + (menus - count) / (menus - turn + 1) * weight / own
+            chances[menu] = count / menus * (menus - turn) / later
+            weight -= own
+    return [Draw(menu, chance) for menu, chance in chances.items()]
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,7 @@ import numpy as np
 
 from bohm.attribution.arrays import Floats, Ints, Masks
 from bohm.attribution.choice_model import Choices, pick_chances, predictions, traits_of
-from bohm.attribution.menus import Regions, members, sum_by
-from bohm.attribution.picker_sampling import menu_weight
+from bohm.attribution.menus import Regions, members, menu_weight, sum_by
 
 _FOLDS = 5
 _NEAR_DRAWS = 5  # at least, to correct the prediction for one menu
