@@ -162,3 +162,27 @@ def test_intervals_cover_the_truth_in_confounded_logs(calibration, design):
     held = calibration.coverage(np.random.default_rng(5), 100, *calibration.CONFOUNDED[design])
     for intervals in held["adjusted"], held["uniform"] + held["without"] + held["share"], held["change"]:
         assert 0.93 <= np.mean([bool(one) for one in intervals]) < 1
+
+
+def test_the_views_put_the_fairly_best_tool_first_and_keep_the_logged_figures(imported, confounded):
+    bohm.replay(db := imported(confounded), seeds=2).save(db, "kept")
+    rates = bohm.query(db, "SELECT tool, pass_rate, adjusted FROM tool_pass_rates")
+    assert rates.rows == [pytest.approx(("big", 0.548, 0.74)), pytest.approx(("small", 0.83, 0.55))]
+    saved = bohm.query(db, "SELECT tool, rank, bohm < 0.5, settled_weight < 0.5 FROM saved_tools")
+    assert saved.rows == [("big", 1, True, False), ("small", 2, False, True)]
+    assert "by adjusted" in repr(rates) and "by rank" in repr(saved)
+
+
+def test_a_views_adjusted_rate_is_that_of_replay_or_unknown(imported):
+    random, rows = np.random.default_rng(0), []
+    for benchmark, propensity in ("plain", None), ("weighed", 0.3):
+        for problem in random.integers(150, size=400).tolist():
+            context = [None, "x", "y"][problem % 3]
+            tool = random.choice(["a", "b", "b", None, "c" if context else "a"])
+            outcome = random.choice([0, 0.5, 1, None]) if tool else 0
+            rows.append((benchmark, problem, context, tool, outcome, propensity))
+    columns = "benchmark", "problem", "context", "tool", "score", "propensity"
+    db = imported([dict(zip(columns, row, strict=True)) for row in rows])
+    replayed = bohm.replay(db, benchmark="plain", seeds=2).cells[0].adjusted
+    known = bohm.query(db, "SELECT benchmark, tool, adjusted FROM tool_pass_rates WHERE adjusted NOTNULL ORDER BY 2")
+    assert known.rows == [pytest.approx(("plain", tool, replayed[tool])) for tool in "ab"]

@@ -1,7 +1,7 @@
 """`bohm query`: read-only SQL on a trace database."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
@@ -16,7 +16,7 @@ from bohm.present import Result, Table
 from bohm.store.access import reading
 from bohm.store.database import explained
 from bohm.store.schema import log_tables
-from bohm.tables.sql import Connection
+from bohm.tables.sql import Connection, exists
 
 if TYPE_CHECKING:
     import pandas
@@ -24,6 +24,10 @@ if TYPE_CHECKING:
 SHOWN_ROWS = 1000
 _SHOWN_CHARACTERS = 2000
 _FIRST = "cells routes steps answers coalition_values tool_pass_rates costs failures calls problems"
+_AS_LOGGED = {
+    "tool_pass_rates": ("pass_rate", "adjusted, or with `bohm replay`"),
+    "saved_tools": ("bohm or pass_rate", "rank, adjusted or settled_weight"),
+}
 # A view in memory may stand in for a table or view of the file.
 _SCHEMA = f"""
 SELECT name, if(bool_and(table_type = 'VIEW') AND name NOT IN {log_tables()}, 'view', 'table') AS type,
@@ -62,7 +66,7 @@ class QueryResult(Result):
 def query(db: str | Path, sql: str | None = None) -> QueryResult:
     """Run one SELECT, also while a study is running. With no SQL, list the views and tables with their columns."""
     with reading(db) as connection:
-        is_simulated = connection.execute("FROM cell_settings WHERE simulated LIMIT 1").fetchall()
+        notes = list(_cautions(connection, sql)) if sql else []
         # A read-only database would still let SQL write other files, or fetch and load code.
         connection.execute("SET enable_external_access = false; SET lock_configuration = true")
         try:
@@ -72,7 +76,15 @@ def query(db: str | Path, sql: str | None = None) -> QueryResult:
             raise BohmError("A query reads the trace database only, and no other file, address or extension.") from None
         except duckdb.Error as error:
             raise BohmError(f"{error}\n`bohm query {db}` lists the views and their columns.") from None
-    return QueryResult(columns, rows, ["This database holds simulated results."] if is_simulated and sql else [])
+    return QueryResult(columns, rows, notes)
+
+
+def _cautions(connection: Connection, sql: str) -> Iterator[str]:
+    if exists(connection, "cell_settings WHERE simulated"):
+        yield "This database holds simulated results."
+    for view, (logged, fair) in _AS_LOGGED.items():
+        if view in sql.lower() and exists(connection, "cell_settings WHERE origin <> 'study'"):
+            yield f"For a log, {logged} in {view} favours a tool that got easier requests. Rank tools by {fair}."
 
 
 def _run(connection: Connection, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:

@@ -95,8 +95,8 @@ SELECT study, driver, benchmark, coalition, len(coalition) AS size, avg(passed) 
 FROM menu_outcomes JOIN cells USING (config_id)
 GROUP BY ALL ORDER BY study, driver, benchmark, size, coalition;
 
--- A route log has no answers, so its tools are known only on the problems that were sent to them. Such rates
--- rank nothing, and are listed by name; `adjusted` in saved_tools is the fair one.
+-- A route log has no answers, so its tools are known only on the problems that were sent to them. Such rates rank
+-- nothing. `adjusted` does: it is that of `bohm replay`, where the contexts alone settle it.
 CREATE VIEW tool_pass_rates AS
 WITH outcomes AS (
     SELECT study, benchmark, tool, 'answers' AS basis, coalesce(same_as, problem) AS problem, avg(score) AS score,
@@ -115,12 +115,24 @@ WITH outcomes AS (
         UNION ALL SELECT study, benchmark, 'answers', problem FROM outcome_log
         UNION ALL SELECT study, benchmark, 'routes', problem FROM routes WHERE origin <> 'study'
     ) GROUP BY ALL
+), picks AS (
+    SELECT study, benchmark, context, tool, avg(score) AS score, bool_or(propensity NOTNULL) AS has_propensity,
+           count(*) / sum(count(*)) OVER (PARTITION BY study, benchmark, problem) AS share
+    FROM routes WHERE origin <> 'study' AND kind = 'deployed' AND score NOTNULL GROUP BY study, benchmark, context, tool, problem
+), strata AS (
+    SELECT study, benchmark, tool, avg(score) AS score, count(*) AS problems, bool_or(has_propensity) AS has_propensity,
+           sum(sum(share)) OVER (PARTITION BY study, benchmark, context) / sum(sum(share)) OVER (PARTITION BY study, benchmark) AS mix
+    FROM picks GROUP BY study, benchmark, context, tool
+), fair AS (  -- of a tool that was tried in every context, on what amounts to ten problems
+    SELECT study, benchmark, tool, 'routes' AS basis, sum(mix * score) AS adjusted FROM strata GROUP BY ALL
+    HAVING sum(mix) > 1 - 1e-9 AND sum(mix * mix / problems) < 0.1 + 1e-9 AND NOT bool_or(has_propensity)
 )
 SELECT study, benchmark, tool, avg(score) AS pass_rate, count(score) AS problems, planned,
-       sum(truncated)::BIGINT AS truncated, sum(unparsed)::BIGINT AS unparsed, basis, bool_or(simulated) AS simulated
-FROM outcomes JOIN sizes USING (study, benchmark, basis)
+       sum(truncated)::BIGINT AS truncated, sum(unparsed)::BIGINT AS unparsed, basis, bool_or(simulated) AS simulated,
+       CASE WHEN basis = 'answers' AND count(score) = planned THEN avg(score) ELSE any_value(f.adjusted) END AS adjusted
+FROM outcomes JOIN sizes USING (study, benchmark, basis) LEFT JOIN fair f USING (study, benchmark, tool, basis)
 GROUP BY study, benchmark, tool, basis, planned
-ORDER BY study, benchmark, basis, CASE WHEN basis = 'answers' THEN pass_rate END DESC, tool;
+ORDER BY study, benchmark, basis, CASE WHEN basis = 'answers' THEN pass_rate ELSE any_value(f.adjusted) END DESC, tool;
 
 -- Every reply that was paid for, by a run or a proxy, also under settings that have since changed.
 CREATE VIEW costs AS

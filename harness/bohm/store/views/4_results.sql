@@ -9,6 +9,9 @@ CREATE VIEW saved_cells AS
 SELECT name, unnest(cells, recursive := true), unnest(more_cells, recursive := true)
 FROM replay_log SEMI JOIN saved_replays USING (name, time);
 
+-- The best first. In a log, `bohm` and `pass_rate` also show which requests a tool was sent, and `rank` does not.
 CREATE VIEW saved_tools AS
-SELECT name, unnest(tools, recursive := true), unnest(more_tools, recursive := true)
-FROM replay_log SEMI JOIN saved_replays USING (name, time);
+SELECT * EXCLUDE (place) FROM (
+    SELECT name, unnest(tools, recursive := true), unnest(more_tools, recursive := true), generate_subscripts(tools, 1) AS place
+    FROM replay_log SEMI JOIN saved_replays USING (name, time)
+) ORDER BY name, study, driver, benchmark, context, rank, place;
