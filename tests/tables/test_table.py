@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 from datetime import datetime
+from random import Random
 
 import openpyxl
 import pandas
@@ -241,3 +242,12 @@ def test_junk_is_read_or_refused_but_never_crashes(tmp_path_factory, text, endin
         table.scores(table.columns[0])
     except BohmError as error:
         assert str(path) in str(error)
+
+
+@pytest.mark.parametrize("seed", [3, 4])
+def test_quoted_lines_that_look_like_rows_stay_in_their_cell_at_the_end_of_a_buffer(read, monkeypatch, seed):
+    monkeypatch.setattr("bohm.tables.grids._USUAL_ROW_BYTES", 4096)
+    random, file = Random(seed), io.StringIO()
+    texts = ["".join(random.choices(["word ", ",", "\n", '"'], [8, 2, 2, seed % 2], k=60)) for _ in range(400)]
+    csv.writer(file, lineterminator="\n").writerows([["id", "text", "n"], *([n, t, n] for n, t in enumerate(texts))])
+    assert list(read(file.getvalue()).texts("text")) == texts

@@ -120,7 +120,9 @@ def _copy_in_by_row(connection: Connection, grid: Grid, path: Path) -> Rows:
                     f"names {width}: {', '.join(grid.header)[:200]}. Mend or remove the row."
                 )
             writer.writerow(cells[:width])
-    return _copy_in(connection, grid, plain.path, r"header = false, delim = ',', new_line = '\r\n'", MAX_ROW_BYTES)
+    # Threads can take a line inside a quoted cell for the start of a row, and DuckDB then gives up.
+    layout = r"header = false, delim = ',', new_line = '\r\n', parallel = false"
+    return _copy_in(connection, grid, plain.path, layout, MAX_ROW_BYTES)
 
 
 def load_delimited(connection: Connection, path: Path, expect: Collection[str]) -> tuple[Grid, Rows]:
@@ -130,7 +132,7 @@ def load_delimited(connection: Connection, path: Path, expect: Collection[str]) 
         raise BohmError(f"{path} is empty.")
     # DuckDB is quick on a regular file, and its lenient modes drop cells silently. The rest go row by row.
     if first[0] == 1 and grid.header_row == 0:
-        with suppress(duckdb.InvalidInputException):
+        with suppress(duckdb.InvalidInputException, duckdb.NotImplementedException):
             layout = f"header = true, delim = {literal(separator)}"
             return grid, _copy_in(connection, grid, path, layout, _USUAL_ROW_BYTES)
     return grid, _copy_in_by_row(connection, grid, path)
