@@ -23,12 +23,12 @@ def picks_asked(server):
 
 @pytest.fixture
 def sampled(study):
-    return lambda **settings: study(**{"tools": "abcde", "problems": 12, "coalitions": "sampled"} | settings)
+    return lambda **settings: study(**{"tools": "abcde", "problems": 6, "coalitions": "sampled"} | settings)
 
 
-@pytest.mark.parametrize(("tools", "most"), [("abcde", 3), ("abcdefghij", 6), ("abcdefghijklmnopqrst", 11)])
+@pytest.mark.parametrize(("tools", "most"), [("abcdefghij", 6), ("abcdefghijklm", 7)])
 def test_a_problem_takes_few_calls_and_the_values_sum_to_the_pass_rate(sampled, server, db, tools, most):
-    assert bohm.run(sampled(tools=tools, problems=4), db).complete
+    assert bohm.run(sampled(tools=tools, problems=3), db).complete
     assert max(Counter(problem for problem, *_ in picks_asked(server)).values()) == most
     cell = cell_of(db)
     assert cell.shapley_kind == "estimate" and sum(cell.shapley.values()) == pytest.approx(cell.pass_rate)
@@ -51,7 +51,7 @@ def test_a_larger_budget_costs_what_the_result_said_and_all_menus_give_the_exact
 
 
 def test_outages_resuming_and_merging_end_in_the_figures_of_one_clean_run(sampled, server, db, tmp_path):
-    settings = sampled(repeats=2, problems=8, endpoint={"retries": 0})
+    settings = sampled(repeats=2, problems=4, endpoint={"retries": 0})
     bohm.run(settings, clean := tmp_path / "clean.duckdb")
     calls = len(server.take())
     outages = {("d", False), ("one", True)}

@@ -73,7 +73,7 @@ def _has_draws(cases: Cases) -> Flags:
 def precision(game: PickerGame, modelled: Floats, unbiased: Floats) -> SamplingPrecision | None:
     """None where there is nothing left to buy. The noise of n draws from N menus goes with 1/n − 1/N."""
     signal, noise = (float(values.var(0).sum()) for values in (modelled, unbiased - modelled))
-    if min(signal, noise) < 1e-12:
+    if signal < 1e-12 or noise < signal / 100:
         return None
     scores, drawn = game.scores.tolist(), np.bincount(game.case, minlength=len(game.scores))
     every = [open_menus(row) for row in scores]

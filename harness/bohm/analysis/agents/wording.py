@@ -43,14 +43,20 @@ def _harm(facts: AgentFacts, tool: Worth) -> Finding:
     gap, about, worst = tool.dropped.passes, replace(facts.subject, tools=(tool.name,)), facts.most_harmful
     unseen = "" if tool.ever_used else " It is never called: being on the menu is enough."
     if tool is worst:
-        sentence = f"Drop {tool.name}: that gains {_points(facts, gap)}{_savings(tool.dropped)}.{unseen}"
+        sentence = f"Drop {tool.name}: that gains {gap.size.in_words}{_savings(tool.dropped)}.{unseen}"
         return Finding(sentence, "bad", kind="drop", size=gap.size, about=about)
     if worst and tool.gains_if_dropped:
-        sentence = f"{tool.name} hurts too: dropping it instead gains {_points(facts, gap)}.{unseen}"
+        sentence = f"{tool.name} hurts too: dropping it instead gains {gap.size.in_words}.{unseen}"
         return Finding(sentence, "bad", kind="hurts", size=gap.size, about=about)
     adds = points_added(tool)
-    on_full = f"loses: {gap.size}." if gap.real else f"has no clear effect: {gap.size}.{_more(gap.more_problems)}"
-    sentence = f"{tool.name} hurts on the average menu: {adds} points.{unseen} Dropping it from the full one {on_full}"
+    on_full = (
+        f"loses: {gap.size.in_words}."
+        if gap.real
+        else f"has no clear effect: {gap.size.in_words}.{_more(gap.more_problems)}"
+    )
+    sentence = (
+        f"{tool.name} hurts on the average menu: {adds.in_words}.{unseen} Dropping it from the full one {on_full}"
+    )
     return Finding(sentence, "caution", kind="hurts", size=adds, about=about)
 
 
@@ -61,36 +67,36 @@ def _menu(facts: AgentFacts, menu: ShortMenu) -> Finding:
     left = f"{len(menu.keep)} of {counted(len(facts.tools), 'tool')}" if menu.keep else "no tools"
     judged = f"judged on problems that did not choose it, the menu of {left}"
     if menu.does_as_well:
-        outcome = f"gains {_points(facts, gap)}" if gap.real else f"does as well, at {_points(facts, gap)}"
+        outcome = f"gains {gap.size.in_words}" if gap.real else f"does as well, at {gap.size.in_words}"
         lead = f"In all, drop {dropped}" if facts.most_harmful else f"Drop {dropped}"
         return Finding(f"{lead}: {judged} {outcome}{_savings(menu.held_out)}.", "good", kind="menu", size=gap.size)
     rest = "Keep the other tools" if facts.most_harmful else "Keep the menu"
     if gap.real and gap.points < 0:
-        sentence = f"{rest}: {dropped} seemed spare, but {judged} loses: {_points(facts, gap)}."
+        sentence = f"{rest}: {dropped} seemed spare, but {judged} loses: {gap.size.in_words}."
         return Finding(sentence, "caution", kind="keep", size=gap.size)
     more = _more(menu.more_problems, f"show whether it loses under {AS_WELL}") or _more(gap.more_problems)
-    sentence = f"{rest} for now: the agent may not need {dropped}, but {judged} is at {_points(facts, gap)}.{more}"
+    sentence = f"{rest} for now: the agent may not need {dropped}, but {judged} is at {gap.size.in_words}.{more}"
     return Finding(sentence, "caution", kind="undecided", size=gap.size)
 
 
 def _over_alone(facts: AgentFacts, gap: Gap) -> Finding:
     rates = f"With all its tools the agent {_verb(facts)} {Rate(facts.full)}, and with none {Rate(facts.alone)}"
     if not gap.real:
-        sentence = f"{rates}: no clear difference, at {gap.size} points.{_more(gap.more_problems)}"
+        sentence = f"{rates}: no clear difference, at {gap.size.in_words}.{_more(gap.more_problems)}"
         return Finding(sentence, "caution", kind="alone", size=gap.size)
     if gap.points < 0:
-        return Finding(f"{rates}: together they hurt, at {gap.size} points.", "bad", kind="alone", size=gap.size)
+        return Finding(f"{rates}: together they hurt, at {gap.size.in_words}.", "bad", kind="alone", size=gap.size)
     best = facts.tools[(facts.ranking or ())[0]]
     is_clear = best.shapley_interval is not None and best.shapley_interval[0] > 0
-    share = f" The largest share is from {best.name}: {points_added(best)}." if is_clear else ""
-    return Finding(f"{rates}: they add {gap.size} points.{share}", kind="alone", size=gap.size)
+    share = f" The largest share is from {best.name}: {points_added(best).in_words}." if is_clear else ""
+    return Finding(f"{rates}: they add {gap.size.in_words}.{share}", kind="alone", size=gap.size)
 
 
 def _stand_ins(facts: AgentFacts) -> Iterator[Finding]:
     for pair in facts.stand_ins[:_SHOWN_PAIRS]:
         size, about = pair.interaction.size, replace(facts.subject, tools=pair.tools)
         sentence = (
-            f"{listed(pair.tools)} stand in for each other: what one adds changes by {size} points when the other is "
+            f"{listed(pair.tools)} stand in for each other: what one adds changes by {size.in_words} when the other is "
             "there. Keep at least one."
         )
         yield Finding(sentence, kind="stand_in", size=size, about=about)
@@ -120,10 +126,6 @@ def points_added(node: Worth) -> Points:
 
 def _verb(facts: AgentFacts) -> str:
     return "scores" if facts.scored else "passes"
-
-
-def _points(facts: AgentFacts, gap: Gap) -> str:
-    return f"{gap.size} points of {'score' if facts.scored else 'pass rate'}"
 
 
 def _savings(removal: Removal) -> str:

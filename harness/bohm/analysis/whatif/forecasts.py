@@ -122,7 +122,7 @@ def _findings(cells: Sequence[tuple[str, Forecast]]) -> Iterator[Finding]:
     for name, cell in cells[:_MOST_SENTENCES]:
         tone, against = _DIRECTIONS[cell.direction]
         rate, now = Rate(cell.pass_rate, cell.interval), Rate(cell.baseline_pass_rate)
-        sentence = f"{name} would pass {rate}, {against} the {now} now: {cell.change} points."
+        sentence = f"{name} would pass {rate}, {against} the {now} now: {cell.change.in_words}."
         if cell.cost is not None and cell.baseline_cost is not None:
             sentence += f" A route would cost {Money(cell.cost)}, against {Money(cell.baseline_cost)}."
         yield Finding(sentence, tone, kind="what if", size=cell.change)
