@@ -92,7 +92,7 @@ def measured(game, exact, truth, dropped, resamples):
         "variance": exact.var(0, ddof=1).sum() / len(exact),
         "covers": ((low <= truth) & (truth <= high)).mean(),
         "width": np.sqrt(by_problem.var(0).sum() / exact.var(0).sum()),
-        "said": found.widening if (found := precision(game, modelled, unbiased)) else 1,
+        "said": precision(game, modelled, unbiased).widening,
         "whatif ±": np.mean([np.ptp(span) / 2 for span in gaps.values()]),
         "whatif covers": np.mean([gaps[menu][0] <= points <= gaps[menu][1] for menu, points in dropped.items()]),
     }

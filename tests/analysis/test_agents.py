@@ -66,7 +66,7 @@ def test_values_at_every_level_equal_brute_force_in_fractions(coalitions, routes
 @pytest.mark.parametrize("coalitions", ["all", "sampled"])
 def test_the_harmful_the_useless_and_the_redundant_tools_are_found(coalitions):
     found = assessed(cell(office, TOOLS, 100, coalitions)).findings
-    assert found.sentences[0].startswith("Drop oracle: that gains +20 (")
+    assert found.sentences[0].startswith("Drop oracle: that gains +20 points (")
     assert kinds(found) == ["drop", "menu", "alone", "stand_in", "unused"]
     assert [name for name, tool in found.tools.items() if tool.hurts] == ["oracle"]
     assert [name for name, tool in found.tools.items() if not tool.ever_used] == ["weather"]
@@ -178,6 +178,11 @@ def test_with_only_the_full_menu_use_is_known_and_worth_is_not():
     assert {node.name: node.used for node in found.nodes if node.depth == 0} == pytest.approx(
         {"web": 0.4, "local": 0.4}
     )
+
+
+def test_an_agent_that_never_calls_a_tool_is_told_so_in_place_of_statistics():
+    [sentence] = assessed(cell(lambda problem, offered: ([], problem % 2), FLAT, 6, "sampled")).findings.sentences
+    assert sentence.startswith("The agent never called a tool") and "50% with them all, and 50% with none" in sentence
 
 
 def test_a_repeat_whose_sampling_is_unfinished_is_left_out():

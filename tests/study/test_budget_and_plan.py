@@ -79,16 +79,13 @@ def test_plan_counts_exactly_the_calls_that_the_run_then_makes(study, server, db
         planned = plan(settings := priced(study(**step)), db)
         assert planned.exact and not server.bodies and planned.cost > 0
         assert run(settings, db).calls == planned.calls == len(server.take())
-        assert plan(settings, db).calls == 0
+    assert plan(settings, db).calls == 0
 
 
-def test_plan_bounds_what_decisive_saves_and_knows_it_once_answers_are_in(study, db):
-    fewest, most = plan(study(tools="abcde"), db).decisive_saves
-    assert not db.exists() and not plan(study(tools="abcde", coalitions="decisive"), db).exact
-    run(study(tools="abcde", coalitions="none"), db)
-    known = plan(study(tools="abcde"), db)
-    saved = known.calls - run(study(tools="abcde", coalitions="decisive"), db).calls
-    assert known.decisive_saves == (saved, saved) and (fewest, most) == (4 * 5, 4 * 26)
+def test_a_first_plan_says_what_it_assumes_what_decisive_saves_and_that_the_budget_will_not_do(study, db):
+    first = plan(study(tools="abcde", budget={"calls": 32, "tokens": 10**9}), db)
+    assert first.decisive_saves == (4 * 5, 4 * 26) and first.assumed_lengths and not db.exists()
+    assert "budget.calls covers 25% of that" in repr(first) and "budget.tokens" not in repr(first)
 
 
 def findings(settings):

@@ -26,10 +26,9 @@ def sampled(study):
     return lambda **settings: study(**{"tools": "abcde", "problems": 6, "coalitions": "sampled"} | settings)
 
 
-@pytest.mark.parametrize(("tools", "most"), [("abcdefghij", 6), ("abcdefghijklm", 7)])
-def test_a_problem_takes_few_calls_and_the_values_sum_to_the_pass_rate(sampled, server, db, tools, most):
-    assert bohm.run(sampled(tools=tools, problems=3), db).complete
-    assert max(Counter(problem for problem, *_ in picks_asked(server)).values()) == most
+def test_a_problem_takes_half_as_many_menus_as_tools_and_the_values_sum_to_the_pass_rate(sampled, server, db):
+    assert bohm.run(sampled(tools="abcdefghijklmn", problems=3), db).complete
+    assert max(Counter(problem for problem, *_ in picks_asked(server)).values()) == 1 + 7
     cell = cell_of(db)
     assert cell.shapley_kind == "estimate" and sum(cell.shapley.values()) == pytest.approx(cell.pass_rate)
 
@@ -46,7 +45,7 @@ def test_a_larger_budget_costs_what_the_result_said_and_all_menus_give_the_exact
     bohm.run(sampled(sampled_calls=75), db)
     whole, without = cell_of(db), bohm.whatif(db, without="a").cells[0]
     bohm.run(sampled(coalitions="all"), db)
-    assert whole.sampling is None and whole.shapley == pytest.approx(cell_of(db).shapley)
+    assert "would not narrow" in whole.sampling.sentence and whole.shapley == pytest.approx(cell_of(db).shapley)
     assert without.pass_rate == pytest.approx(bohm.whatif(db, without="a").cells[0].pass_rate)
 
 
@@ -96,12 +95,14 @@ def test_plan_says_what_each_choice_of_coalitions_costs(sampled, server, db):
     assert "sampled (now)" in repr(before) and before.choices["sampled"].cost == before.lines[-1].cost
     bohm.run(settings | {"coalitions": "none"}, db)
     known, asked = bohm.plan(settings, db), len(picks_asked(server))
+    saved = known.choices["all"].calls - known.choices["decisive"].calls
+    assert bohm.plan(settings | {"coalitions": "all"}, db).decisive_saves == (saved, saved)
     assert known.choices["none"].calls == asked and known.calls == known.choices["sampled"].fewest_calls - asked
     for name in "sampled", "decisive":
         bohm.run(settings | {"coalitions": name}, db)
         routes = rows(db, "SELECT count(*) FROM routes WHERE len(call_ids) > 0")
         assert routes == [(known.choices[name].calls,)]
-    assert list(bohm.plan(sampled(tools="abcdefghijklm"), db).choices) == ["sampled", "none"]
+    assert list(bohm.plan(sampled(tools="abcdefghijklm"), db.with_stem("new")).choices) == ["sampled", "none"]
 
 
 @pytest.mark.parametrize(

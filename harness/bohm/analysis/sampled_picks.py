@@ -12,6 +12,7 @@ from bohm.attribution.picker_game import PickerGame
 from bohm.attribution.picker_sampling import menus_to_draw, open_menus
 
 _GROWTH = 4  # of the budget that is suggested
+_DUST = 1e-12
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,12 @@ class SamplingPrecision:
 
     @property
     def sentence(self) -> str:
+        basis = f"Shapley values are estimates from {self.menus:.1f} sampled menus a problem"
+        if self.widening - self.widening_then < 0.01:
+            return f"{basis}. More driver calls would not narrow their intervals."
         return (
-            f"Shapley values are estimates from {self.menus:.1f} sampled menus a problem, which makes their intervals "
-            f"about {self.widening - 1:.0%} wider. For {self.more_calls:,} more driver calls, "
-            f"sampled_calls = {self.sampled_calls} would make that {self.widening_then - 1:.0%}."
+            f"{basis}, which makes their intervals about {self.widening - 1:.0%} wider. For {self.more_calls:,} more "
+            f"driver calls, sampled_calls = {self.sampled_calls} would make that {self.widening_then - 1:.0%}."
         )
 
 
@@ -70,21 +73,19 @@ def _has_draws(cases: Cases) -> Flags:
     return np.isnan(cases.tools.value[:: len(cases.evidence.tools)])
 
 
-def precision(game: PickerGame, modelled: Floats, unbiased: Floats) -> SamplingPrecision | None:
-    """None where there is nothing left to buy. The noise of n draws from N menus goes with 1/n − 1/N."""
+def precision(game: PickerGame, modelled: Floats, unbiased: Floats) -> SamplingPrecision:
+    """The noise of n draws from N menus goes with 1/n − 1/N."""
     signal, noise = (float(values.var(0).sum()) for values in (modelled, unbiased - modelled))
-    if signal < 1e-12 or noise < signal / 100:
-        return None
     scores, drawn = game.scores.tolist(), np.bincount(game.case, minlength=len(game.scores))
-    every = [open_menus(row) for row in scores]
-    calls = min(_GROWTH * int(drawn.max()), max(every))
+    every = np.array([open_menus(row) for row in scores], np.float64)
+    calls = max(min(_GROWTH * int(drawn.max()), int(every.max())), 1)
     then = np.maximum([menus_to_draw(row, calls) for row in scores], drawn)
-    is_drawn = drawn > 0
-    now, later = ((1 / count[is_drawn] - 1 / np.array(every, np.float64)[is_drawn]).sum() for count in (drawn, then))
+    now, later = ((1 / count[every > 0] - 1 / every[every > 0]).sum() for count in (drawn, then))
+    share = noise / signal if signal > _DUST else 0
     return SamplingPrecision(
         menus=float(drawn.mean()),
-        widening=sqrt(1 + noise / signal),
+        widening=sqrt(1 + share),
         sampled_calls=calls,
         more_calls=int((then - drawn).sum()),
-        widening_then=sqrt(1 + noise / signal * later / now),
+        widening_then=sqrt(1 + share * later / now) if now else 1,
     )

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from bohm.analysis.sizes import Detectable, detectable
 from bohm.background import Interrupts
-from bohm.present import Finding, Money, Result, Table
-from bohm.study.calls_ahead import CallsAhead, PlanLine
+from bohm.endpoints.budget import Budget
+from bohm.present import Finding, Money, Rate, Result, Table
+from bohm.study.calls_ahead import USUAL_REPLY_TOKENS, CallsAhead, PlanLine
 from bohm.study.file import StudySource, database_for, load_study
 from bohm.study.members import missing_keys, withheld_note
 from bohm.study.money import price_sources
@@ -55,6 +56,10 @@ class Plan(Result):
     """The study's own choice."""
     choices: Mapping[Coalitions, ChoiceCost]
     """What each choice of `coalitions` that the study allows would cost."""
+    budget_left: Mapping[str, float]
+    """By the unit of each limit that the study sets."""
+    assumed_lengths: bool
+    """Whether some models have no stored reply to estimate their tokens from."""
     detectable: Detectable
     """The difference between two drivers that the finished study can show."""
     notes: tuple[str, ...]
@@ -105,7 +110,7 @@ class Plan(Result):
                 ("role", "name", "model", "calls", tokens, "cost (estimate)"),
                 [*rows, ("total", "", "", _calls(self), f"{self.tokens:,}", _cost(self))],
                 [*self._remarks(), self.detectable.sentence, *self.notes],
-                findings=[Finding(total)],
+                findings=[Finding(total), *(Finding(text, "caution") for text in self._over_budget())],
             ),
             self._choices(),
         ]
@@ -121,13 +126,24 @@ class Plan(Result):
             )
             for name, choice in self.choices.items()
         ]
-        notes = ["For the drivers' routes in the whole study. Replies that are stored serve every choice, at no cost."]
+        notes = ["For the whole study, without the tools' answers. Stored replies serve every choice, at no cost."]
         if any(fewest < most for fewest, most in (choice.menus for choice in self.choices.values())):
             notes.append('The menus depend on how often the tools agree. After a run with "none", they are exact.')
-        columns = ("coalitions", "menus a problem", "calls", "cost (estimate)", "gives")
+        columns = ("coalitions", "menus a problem", "drivers' calls", "their cost", "gives")
         return Table("What each choice of coalitions costs", columns, rows, notes, name="coalitions")
 
+    def _over_budget(self) -> Iterator[str]:
+        for unit, needed in ("calls", self.calls), ("tokens", self.tokens), ("money", self.cost):
+            if needed and needed > (left := self.budget_left.get(unit, needed)):
+                share = Rate(max(left, 0) / needed)
+                yield f"What is left of budget.{unit} covers {share} of that, so the run may stop short."
+
     def _remarks(self) -> Iterator[str]:
+        if self.assumed_lengths:
+            yield (
+                f"Until a model has replied, an answer is taken to be {USUAL_REPLY_TOKENS['answer']} tokens long, and "
+                f"an agent's turn {USUAL_REPLY_TOKENS['turn']}. For a closer estimate, run a few problems first."
+            )
         if any(line.role == "tool" for line in self.lines):
             yield "That allows for one call a turn to each model among an agent's tools. Only a budget is a sure limit."
         if self.possible_follow_ups:
@@ -175,15 +191,18 @@ def plan(study: StudySource, db: str | Path | None = None, *, progress: bool = T
             await rehearsal.count()
             allowed = settings.coalition_choices(len(ready.design.players))
             choices = {choice: _choice_cost(ready, rehearsal, choice) for choice in allowed}
+        lines = tuple(line for _, line in sorted(rehearsal.ahead.lines.items()))
         fewest, most = rehearsal.decisive_saves
         sizes = {name: len(sample.problems) for name, sample in ready.design.samples.items()}
         return Plan(
             study=settings.name,
-            lines=tuple(line for _, line in sorted(rehearsal.ahead.lines.items())),
+            lines=lines,
             possible_follow_ups=rehearsal.ahead.possible_follow_ups,
             decisive_saves=(fewest, most) if most else None,
             coalitions=settings.coalitions,
             choices=choices,
+            budget_left=_left(ready.budget) if ready.budget else {},
+            assumed_lengths=any((line.role, line.name, line.model) not in rehearsal.usual for line in lines),
             detectable=detectable(sizes, settings.repeats, path, settings.name),
             notes=tuple(_notes(ready, out)),
         )
@@ -206,6 +225,11 @@ def _choice_cost(ready: Prepared, rehearsal: Rehearsal, coalitions: Coalitions) 
         least_cost=_total(line.least_cost for line in lines),
         cost=_total(line.cost for line in lines),
     )
+
+
+def _left(budget: Budget) -> dict[str, float]:
+    """Calls in batches that are out are among those planned."""
+    return {unit: limit - getattr(budget.spent + budget.in_doubt, unit) for unit, limit in budget.limits.items()}
 
 
 def _notes(ready: Prepared, out: float) -> Iterator[str]:

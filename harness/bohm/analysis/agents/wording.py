@@ -17,6 +17,8 @@ _SHOWN_PAIRS = 5
 def findings(facts: AgentFacts) -> tuple[Finding, ...]:
     if facts.over_alone is None:
         said = [_unmeasured(facts), *_unused(facts)]
+    elif not any(node.ever_used or node.hurts for node in facts.nodes) and not facts.over_alone.real:
+        said = [_idle(facts)]
     else:
         said = [*_advice(facts), _over_alone(facts, facts.over_alone), *_stand_ins(facts), *_unused(facts)]
     return tuple(replace(finding, about=finding.about or facts.subject) for finding in said)
@@ -49,14 +51,8 @@ def _harm(facts: AgentFacts, tool: Worth) -> Finding:
         sentence = f"{tool.name} hurts too: dropping it instead gains {gap.size.in_words}.{unseen}"
         return Finding(sentence, "bad", kind="hurts", size=gap.size, about=about)
     adds = points_added(tool)
-    on_full = (
-        f"loses: {gap.size.in_words}."
-        if gap.real
-        else f"has no clear effect: {gap.size.in_words}.{_more(gap.more_problems)}"
-    )
-    sentence = (
-        f"{tool.name} hurts on the average menu: {adds.in_words}.{unseen} Dropping it from the full one {on_full}"
-    )
+    effect = f"{'loses' if gap.real else 'has no clear effect'}: {gap.size.in_words}.{_more(gap.more_problems)}"
+    sentence = f"{tool.name} hurts on the average menu: {adds.in_words}.{unseen} Dropping it from the full one {effect}"
     return Finding(sentence, "caution", kind="hurts", size=adds, about=about)
 
 
@@ -106,6 +102,14 @@ def _unused(facts: AgentFacts) -> Iterator[Finding]:
     if names := [name for name, tool in facts.tools.items() if not tool.ever_used]:
         where = "" if facts.over_alone is None else ", on any menu that was run"
         yield Finding(f"The agent never called {_named(names)}{where}.", kind="unused")
+
+
+def _idle(facts: AgentFacts) -> Finding:
+    sentence = (
+        "The agent never called a tool, on any menu: `bohm check` shows whether its model can. "
+        f"It {_verb(facts)} {Rate(facts.full)} with them all, and {Rate(facts.alone)} with none."
+    )
+    return Finding(sentence, "caution", kind="unused")
 
 
 def _unmeasured(facts: AgentFacts) -> Finding:
