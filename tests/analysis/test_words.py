@@ -4,7 +4,7 @@ import json
 import random
 import re
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import pytest
 
@@ -18,7 +18,8 @@ CLAIMS = {
     rf"{NUMBER} points more {SPAN}": lambda size, low, high: low > 0,
     rf"beats [^;]*? by {NUMBER} points {SPAN}": lambda size, low, high: low > 0,
     rf"cannot tell [^;]*?, at {NUMBER} points {SPAN}": lambda size, low, high: low <= 0 <= high,
-    rf"is shown to gain\. [^;]*?, at {NUMBER} points {SPAN}": lambda size, low, high: low <= 0 <= high,
+    rf"is shown to gain\. [^;]*?, at {NUMBER} points {SPAN}": lambda size, low, high: low <= 0 < size,
+    rf"no tool alone passed more\. [^;]*?, at {NUMBER} points {SPAN}": lambda size, low, high: size <= 0,
     rf"{NUMBER} points {SPAN}, which may be luck": lambda size, low, high: low <= 0,
     rf"{NUMBER} {SPAN} \[beyond luck": lambda size, low, high: high < 0 or low > 0,
     rf"{NUMBER} {SPAN} +beats the best tool": lambda size, low, high: low > 0,
@@ -83,3 +84,19 @@ def test_the_driver_to_use_leads_its_table_and_a_change_names_the_best_tool(repl
                 assert records[named[1]].pass_rate == max(record.pass_rate for record in records.values())
         assert decision.findings[0].kind in ("use", "undecided")
     assert min(kinds[kind] for kind in ("use", "undecided", "change", "keep", "worst")) > 0
+
+
+def test_the_usual_view_of_any_study_fits_about_a_screen(replayed):
+    starts = [n for n, line in enumerate(str(replayed).splitlines()) if line.startswith("What to do in")]
+    assert len(starts) == STUDIES and max(b - a for a, b in pairwise(starts)) <= 55
+
+
+def test_drivers_on_different_problems_are_not_ranked(stored):
+    rates = ("first", 40), ("second", 10)
+    rows = [{"driver": "tiny", "benchmark": "other", "tool": "a", "passed": True}]
+    rows += [{"driver": name, "problem": n, "tool": "a", "passed": n < rate} for name, rate in rates for n in range(50)]
+    rows = [{"benchmark": "main", "problem": "only"} | row for row in rows]
+    [paired] = bohm.replay(stored(rows[:-10])).decisions.values()
+    assert paired.sentences[0].endswith("second, on the 40 problems that both have (100% against 25%).")
+    apart = bohm.replay(stored(rows[:51], "apart"))
+    assert "Drivers, best first" not in str(apart.details()) and str(apart).startswith("first on main")

@@ -189,6 +189,11 @@ def test_the_words_that_a_reply_stands_by_are_compared(judge, reply, passes):
     assert judge(Exact("Paris"), reply).passed is passes
 
 
+def test_underscores_that_the_key_has_are_part_of_it(judge):
+    replies = "Answer: `__init__`", "Answer: __INIT__.", "Answer: init"
+    assert [judge(Exact("__init__"), reply).passed for reply in replies] == [True, True, False]
+
+
 @pytest.mark.parametrize(
     ("reply", "passes"),
     [

@@ -17,19 +17,21 @@ def decide(cells: Sequence[Analysed], drivers: Sequence[DriverRecord]) -> Decisi
     by_driver, records = grouped(cells, lambda part: part.cell.driver), {record.driver: record for record in drivers}
     trained = {part.cell.driver for part in cells if TRAINED in part.cell.marks}
     drivers = [record for record in drivers if record.driver not in trained]
-    leader, leads = _standing(by_driver, drivers)
+    rated = [record for record in drivers if record.pass_rate is not None]
+    sharing = _sharing_problems([part for record in rated for part in by_driver[record.driver] if part.cell.routes])
+    leader, leads = _standing(by_driver, [record for record in rated if record.driver in sharing or len(rated) == 1])
     findings = list(advice.doubts([part.cell for part in cells], trained=True))
     if leader is not None and leads:
         nearest = next((name for name, gap in leads.items() if not gap.is_gain), next(iter(leads)))
-        pairs = list(_pairs(by_driver[leader], by_driver[nearest]).values())
-        shared = sum(map(len, pairs))
-        has_others = any(sum(part.cell.problems for part in by_driver[name]) > shared for name in (leader, nearest))
+        pairs, shares = _pairs(by_driver[leader], by_driver[nearest])
+        shared = sum(map(len, pairs)), float(np.dot(shares, [pair.both("score")[0].mean() for pair in pairs]))
+        has_others = any(sum(part.cell.problems for part in by_driver[name]) > shared[0] for name in (leader, nearest))
         findings += advice.which_driver(
             records[leader], records[nearest], leads[nearest], pair_outlay(pairs), shared if has_others else None
         )
-    elif len(drivers) > 1 and leader is not None and not all(part.cell.log for part in cells):
+    elif len(rated) > 1 and not all(part.cell.log for part in cells):
         findings.append(advice.UNPAIRED)
-    remedies = sorted(_remedies(cells), key=lambda pair: (not pair[0].gain.is_gain, -pair[0].gain.held_out))
+    remedies = sorted(_remedies(cells), key=lambda pair: _promise(pair[0].gain), reverse=True)
     own = next((pair for pair in remedies if pair[0].driver == leader), None)
     if own is not None and leader is not None:
         findings.append(advice.what_to_change(*own, records[leader], [part.cell for part in by_driver[leader]]))
@@ -45,8 +47,7 @@ def _standing(
     by_driver: Mapping[str, Sequence[Analysed]], drivers: Sequence[DriverRecord]
 ) -> tuple[str | None, dict[str, Gap]]:
     """To be called ahead, the leader must beat each of the others, so their number needs no further allowance."""
-    rates = {record.driver: record.pass_rate for record in drivers if record.pass_rate is not None}
-    if not rates:
+    if not (rates := {record.driver: record.pass_rate or 0 for record in drivers}):
         return None, {}
 
     def leads(leader: str) -> dict[str, Gap]:
@@ -61,22 +62,34 @@ def _standing(
     return leader, found
 
 
-def _pairs(cells: Sequence[Analysed], others: Sequence[Analysed]) -> dict[str, Pair]:
-    return pairs_of(
-        *({part.cell.column: part.performance for part in own if part.cell.routes} for own in (cells, others))
-    )
+def _sharing_problems(cells: Sequence[Analysed]) -> set[str]:
+    """The drivers that have a problem in common with another."""
+    sharing = set()
+    for stratum in grouped(cells, lambda part: part.cell.column).values():
+        drivers = np.bincount(np.concatenate([part.performance.keys for part in stratum]))
+        sharing |= {part.cell.driver for part in stratum if (drivers[part.performance.keys] > 1).any()}
+    return sharing
+
+
+def _pairs(cells: Sequence[Analysed], others: Sequence[Analysed]) -> tuple[list[Pair], list[float]]:
+    """With each one's share: every benchmark counts the same, as in a driver's pass rate."""
+    pairs = pairs_of(*({p.cell.column: p.performance for p in own if p.cell.routes} for own in (cells, others)))
+    benchmarks = {part.cell.column: part.cell.benchmark for part in cells}
+    return list(pairs.values()), shares_of([benchmarks[name] for name in pairs], list(map(len, pairs.values())))
 
 
 def _lead(cells: Sequence[Analysed], others: Sequence[Analysed]) -> Gap | None:
-    """Each benchmark counts the same, as in a driver's pass rate."""
-    if not (pairs := _pairs(cells, others)):
+    pairs, shares = _pairs(cells, others)
+    if not (sizes := list(map(len, pairs))):
         return None
-    benchmarks, sizes = {part.cell.column: part.cell.benchmark for part in cells}, list(map(len, pairs.values()))
-    shares = shares_of([benchmarks[column] for column in pairs], sizes)
-    differences = [pair.differences for pair in pairs.values()]
+    differences = [pair.differences for pair in pairs]
     if np.allclose(shares, np.array(sizes) / sum(sizes)):  # so does each problem, and the test is that of `compare`
         return contrast(np.concatenate(differences)).judged()
     return pooled([contrast(part) for part in differences], shares).judged()
+
+
+def _promise(gain: Gap) -> tuple[bool, bool, float]:
+    return gain.is_gain, gain.points > 0, gain.held_out
 
 
 def _has_choice(part: Analysed) -> bool:
@@ -90,5 +103,9 @@ def _remedies(cells: Sequence[Analysed]) -> Iterator[tuple[Remedy, CellMeasures]
         if part.baselines:
             gain = part.baselines.lost.judged(among)
             yield Remedy(cell.driver, cell.benchmark, cell.context, cell.best_tools[:1], gain), cell
-        if part.menus and 1 < len(menu := part.menus.judged.best) < len(cell.tools):
+        if (
+            part.menus
+            and part.menus.judged.gain.points > 0
+            and 1 < len(menu := part.menus.judged.best) < len(cell.tools)
+        ):
             yield Remedy(cell.driver, cell.benchmark, cell.context, menu, part.menus.gain.judged(among)), cell

@@ -290,7 +290,7 @@ class Remedy:
 class Decision:
     """What to do about a study."""
 
-    leader: str | None  # the driver that passes most
+    leader: str | None  # the driver that passes most, of those that can be compared
     driver: str | None  # the same, if it is shown to be ahead of every other
     leads: Mapping[str, Gap]  # the leader less each other driver, on the problems that they share; the nearest first
     change: Remedy | None  # the one that gains the leader most, if any is shown to gain

@@ -20,8 +20,6 @@ from bohm.store.results import save_replay
 if TYPE_CHECKING:
     import pandas
 
-_DETAILED_CELLS = 2
-_SHOWN_OTHERS = 6  # logs and agents
 _SHOWN_PROBLEMS = 5
 _MORE = "--details shows every cell in full; --driver and --benchmark choose some."
 
@@ -103,22 +101,27 @@ class Replay(Result):
         return list(Comparison.of(a, b, pairs).tables()) if (pairs := pairs_of(*sides)) else []
 
     def _usual(self, study: str, *, brief: bool) -> Iterator[Table]:
+        """At most one cell is shown whole: the only one, or of logs and agents the leader's largest."""
         made, cells = self._made(study), self._cells_of(study)
         leader = made.decision.leader
-        pickers = [cell for cell in cells if not (cell.log or cell.agent)]
-        others = sorted((c for c in cells if c.log or c.agent), key=lambda c: (c.driver != leader, -c.logged_routes))
-        in_full = [] if brief or len(pickers) > _DETAILED_CELLS else pickers
-        shown = [*others[:_SHOWN_OTHERS], *in_full]
-        yield from (*made.decided(), *made.ranked_drivers())
-        yield from (table for cell in shown for table in cell.tables(named=len(self.cells) > 1))
-        if not (brief or in_full):
-            yield from made.losses(brief=True)
+        others = sorted((c for c in cells if c.log or c.agent), key=lambda c: (c.driver != leader, -c.routes))
+        whole = others[:1] or (cells if len(cells) == 1 and not brief else [])
+        yield from made.decided()
+        yield from made.ranked_drivers() if leader else ()
+        yield from (table for cell in whole for table in cell.tables(named=len(self.cells) > 1))
+        yield from made.gists(others[1:])
+        yield from () if brief else made.losses(brief=True)
         yield from (*made.repeats(), *made.judges(), *made.taus())
-        if not in_full and (own := [cell for cell in cells if cell.driver == leader and cell.bohm and not cell.log]):
+        credited = [c for c in cells if c.bohm and not c.log and (c.agent or all(c is not shown for shown in whole))]
+        if own := [cell for cell in credited if leader in (None, cell.driver)]:
             worst = max(own, key=lambda cell: cell.routing.lost.points if cell.routing else 0)
             yield about(worst, credit_table(worst))
-        if len(shown) < len(cells) and not brief:
+        if len(cells) > 1 and not brief:
             yield Table("", notes=[_MORE])
+
+    def ranked_drivers(self, study: str) -> list[str]:
+        """The one to use first, then by pass rate."""
+        return [record.driver for record in self._made(study).ranked()]
 
     def _cells_of(self, study: str) -> list[Cell]:
         return [cell for cell in self.cells if cell.study == study]

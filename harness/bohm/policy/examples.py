@@ -40,6 +40,7 @@ class Examples:
     weights: Floats  # how many problems an outcome stands for: 1 in a full table, 1 / propensity in a log, 0 if unknown
     notes: tuple[str, ...] = ()
     simulated: bool = False
+    unpriced: tuple[str, ...] = ()
 
     @cached_property
     def effective(self) -> Floats:
@@ -204,4 +205,5 @@ def _as_matrices(problems: list[_Problem], order: list[str], name: str, notes: l
         None if unpriced else costs,
         total(weight)[cells] / occasions[kept, None],
         tuple(notes),
+        unpriced=tuple(unpriced),
     )

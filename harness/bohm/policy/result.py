@@ -10,10 +10,11 @@ import orjson
 from bohm.analysis.resampling import Interval
 from bohm.policy.live import Policy
 from bohm.policy.scoring import Performance
-from bohm.present import SIMULATED, Dots, Finding, Result, Scatter, Table, Term, counted, listed, terms
+from bohm.present import SIMULATED, Dots, Finding, Result, Scatter, Table, Term, counted, listed
 from bohm.present.values import Label, Money, Points, Rate
 
 _COST = "cost per 1,000 problems"
+_VS_BEST = Term("vs best tool", "points of pass rate gained (+) or lost (−) against the one tool that is best overall")
 _SHARE = Term("share", "the problems that the policy sends to this tool")
 
 
@@ -67,7 +68,9 @@ class Learnt(Result):
             notes.append("Not every tool had every problem, so each outcome is weighted by its chance of being there.")
         best = self.tools[self.best_tool]
         if tied := [tool for tool, own in ranked if own.pass_rate == best.pass_rate and (own.saved or 0) > 0]:
-            notes.append(f"{listed(tied)} passed as many for less. Of tools that tie, the dearer is the safer bet.")
+            notes.append(
+                f"{listed(tied)} passed as many for less. A tie can hide a gap, so the dearer tool is the yardstick."
+            )
         summary = Table.of(
             "The policy against single tools",
             rows,
@@ -134,6 +137,6 @@ def _row(name: str, own: Performance) -> dict[str, object]:
     return {
         "way": Label(name),
         "passes": Rate(own.pass_rate, own.pass_rate_interval),
-        terms.VS_BEST: Points(own.gain, own.gain_interval),
+        _VS_BEST: Points(own.gain, own.gain_interval),
         _COST: Money(None if own.cost is None else 1000 * own.cost),
     }

@@ -39,10 +39,12 @@ INVALID_PICKS = Mark("invalid picks", "the driver sometimes named no tool on the
 MODEL_CHANGED = Mark("model changed", "the server did not answer with the same model throughout")
 
 DRIVER = Term("driver", "the model, agent or router that chooses among the tools")
-BEST_TOOL = Term("best tool", "the pass rate from always using the one tool that passes most")
+BEST_TOOL = Term("best tool", "the pass rate from always using the tool that passes most on the benchmark")
 RANDOM_PICK = Term("random pick", "the pass rate from picking a tool by chance")
 ANY_TOOL = Term("any tool", "how often at least one tool passes, which no driver can beat")
-VS_BEST = Term("vs best tool", "points of pass rate gained (+) or lost (−) against always using the best tool")
+VS_BEST = Term(
+    "vs best tool", "points of pass rate gained (+) or lost (−) against each benchmark's best tool, used alone"
+)
 VS_RANDOM = Term("vs random", "points of pass rate gained (+) or lost (−) against picking a tool by chance")
 IF_DROPPED = Term("if dropped", "points of pass rate gained (+) or lost (−) by taking the tool off the menu")
 BOHM = Term("BOHM", "the share of trust earned on the routes really taken; the tools' shares add up to 1")

@@ -109,7 +109,7 @@ class Contents:
 
     def _sections(self, study: str, cells: Sequence[Cell]) -> Iterator[Section]:
         """The cells come before the evidence if they are few, or if their own findings are all there is."""
-        tables, drivers = self._replay.study_tables(study), self._ranked_drivers(study)
+        tables, drivers = self._replay.study_tables(study), self._replay.ranked_drivers(study)
         has_decision = any(table.name == "decision" for table in tables)
         leading = _LEADING if has_decision else ()
         lead = [replace(t, title="") if t.name == "decision" else t for t in tables if t.name in leading]
@@ -124,15 +124,6 @@ class Contents:
         yield Section("coverage", "Coverage", self._exhibits(coverage, study))
         settings = appendix.settings(self._connection, self._replay, cells)
         yield Section("settings", "Settings", self._exhibits(settings, study))
-
-    def _ranked_drivers(self, study: str) -> list[str]:
-        drivers, leader = (
-            [each for each in self._replay.drivers if each.study == study],
-            self._replay.decisions[study].leader,
-        )
-        return [
-            each.driver for each in sorted(drivers, key=lambda each: (each.driver != leader, -(each.pass_rate or 0)))
-        ]
 
     def _pairs(self, study: str, drivers: Sequence[str]) -> Iterator[tuple[str, list[Exhibit]]]:
         for a, b in combinations(drivers[:MOST_COMPARED_DRIVERS], 2):

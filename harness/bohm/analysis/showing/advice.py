@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bohm.analysis.gaps import Gap
 from bohm.analysis.grouping import grouped
-from bohm.analysis.measures import CellMeasures, DriverRecord, Outlay, Remedy
+from bohm.analysis.measures import SMALL_LOSS, CellMeasures, DriverRecord, Outlay, Remedy
 from bohm.analysis.showing.sentences import MANY_INVALID, best_tools, doubt_sentence, points, to_decide
 from bohm.present import Finding, Money, Rate, Subject, counted, listed
 
@@ -13,11 +13,13 @@ _CHEAPER, _FAR_CHEAPER = 0.9, 0.5
 
 
 def which_driver(
-    leader: DriverRecord, nearest: DriverRecord, lead: Gap, outlay: Outlay, shared: int | None
+    leader: DriverRecord, nearest: DriverRecord, lead: Gap, outlay: Outlay, shared: tuple[int, float] | None
 ) -> Iterator[Finding]:
-    """`shared` is the number of problems behind the lead, if either driver has others too."""
-    about = Subject(leader.study, leader.driver)
-    basis = "" if shared is None else f", on the {counted(shared, 'problem')} that both have"
+    """If either has other problems too, `shared` has the number behind the lead, and the leader's rate on them."""
+    about, basis = Subject(leader.study, leader.driver), ""
+    if shared:
+        rates = f"{Rate(shared[1])} against {Rate(shared[1] - lead.points / 100)}"
+        basis = f", on the {counted(shared[0], 'problem')} that both have ({rates})"
     if lead.is_gain:
         sentence = f"Use {leader.driver}: it passes {points(lead, ' more')} than the next driver, {nearest.driver}"
         yield Finding(f"{sentence}{basis}.", "good", kind="use", size=lead.size, about=about)
@@ -36,7 +38,7 @@ def what_to_change(remedy: Remedy, cell: CellMeasures, driver: DriverRecord, cel
     name, about = driver.driver, Subject(driver.study, driver.driver)
     if gain.is_gain:
         sentence = f"The change that gains most: on {cell.column}, {_remedy(remedy)}, for {points(gain, ' more')}."
-        return Finding(sentence, "bad", kind="change", size=gain.size, about=cell.subject)
+        return Finding(sentence + _cost(remedy, cell), "bad", kind="change", size=gain.size, about=cell.subject)
     if overall and overall.is_gain:
         sentence = f"Always using {best_tools(cells)} would pass {points(overall, ' more')} than {name}."
         return Finding(sentence, "bad", kind="change", size=overall.size, about=about)
@@ -46,6 +48,13 @@ def what_to_change(remedy: Remedy, cell: CellMeasures, driver: DriverRecord, cel
     if gain.real:
         sentence = f"Keep the routing: on {cell.column}, {name} passes {points(gain, ' more')} than {remedy.menu[0]}."
         return Finding(sentence, "good", kind="keep", size=gain.reversed, about=cell.subject)
+    if gain.points <= 0:
+        sentence = (
+            f"Keep the routing of {name}: no tool alone passed more. The nearest is {remedy.menu[0]} on {cell.column}, "
+            f"at {gain.size.in_words}"
+        )
+        sentence += "." if gain.interval[1] < SMALL_LOSS else f"; {to_decide(gain, cell.outlay)}."
+        return Finding(sentence + _cost(remedy, cell), kind="unbeaten", size=gain.size, about=cell.subject)
     sentence = (
         f"No change to {name} is shown to gain. The likeliest is to {_remedy(remedy)} on {cell.column}, at "
         f"{gain.size.in_words}; {to_decide(gain, cell.outlay)}."
@@ -56,6 +65,13 @@ def what_to_change(remedy: Remedy, cell: CellMeasures, driver: DriverRecord, cel
 def worst_cell(remedy: Remedy, cell: CellMeasures) -> Finding:
     sentence = f"Most is lost on {cell.column}: {_remedy(remedy)}, for {points(remedy.gain, ' more')}."
     return Finding(sentence, "bad", kind="worst", size=remedy.gain.size, about=cell.subject)
+
+
+def _cost(remedy: Remedy, cell: CellMeasures) -> str:
+    alone, now = cell.tools[remedy.menu[0]].spending.cost, cell.spending.cost
+    if len(remedy.menu) > 1 or alone is None or now is None:
+        return ""
+    return f" {remedy.menu[0]} alone costs {Money(alone)} a problem, against {Money(now)} now."
 
 
 def _remedy(remedy: Remedy) -> str:

@@ -106,8 +106,11 @@ def unearned_weight(cell: CellMeasures) -> str | None:
     records, facts = cell.learnt_from, []
     if unheard := [tool for tool in cell.unearned if not records[tool][1]]:
         facts.append(f"BOHM could count no pick of {listed(unheard)}")
-    if leaders := [f"{t} ({records[t][0]:,.0f} of {records[t][1]:,} passed)" for t in cell.unearned if records[t][1]]:
-        facts.append(f"BOHM favours {listed(leaders)} on few picks, or over a tool that passed more often when picked")
+    for tool in (tool for tool in cell.unearned if records[tool][1]):
+        passes, picks = records[tool]
+        better = [name for name, (more, of) in records.items() if more * picks > passes * of]
+        doubt = f"though {listed(better)} passed more often when picked" if better else "on few picks"
+        facts.append(f"BOHM favours {tool} ({passes:,.0f} of {picks:,} passed), {doubt}")
     return f"{'; '.join(facts)}. Such weight can be left over from the others' failures."
 
 
@@ -166,7 +169,7 @@ def cell_notes(cell: CellMeasures, settings: ReplaySettings, has_subset_routes: 
         yield f"{counted(len(cell.left_out), 'problem')} could not be graded, and never entered the sample."
     if cell.habits.invalid:
         yield f"{cell.habits.invalid:,} of {counted(cell.habits.asked, 'pick')} invalid: a fail, with no BOHM update."
-    if cell.shapley_kind == "estimate":
+    if cell.shapley_kind == "estimate" and not cell.sampling:
         yield "Shapley values are estimates from sampled menus. Their intervals include the sampling error."
     if cell.shapley_kind == "approximate":
         yield "Shapley values are approximate: skipped menus assume a valid pick, and some picks were invalid."

@@ -11,6 +11,7 @@ from bohm.present import (
     SIMULATED,
     Count,
     Dots,
+    Finding,
     Label,
     Mark,
     Money,
@@ -29,6 +30,7 @@ from bohm.present import (
 )
 
 _MOST_COLUMNS = 10
+_MOST_GISTS = 8
 _WITH_INTERVALS = 3  # columns
 _CHECKS = {
     "flat": "no groups",
@@ -69,7 +71,7 @@ class StudyTables:
             return
         note = "Points are percentage points of pass rate, and brackets hold 95% intervals."
         if sum(bool(cell.routing) for cell in self.cells) > 1:
-            note += " Where one benchmark is singled out, the interval allows for that choice."
+            note += " That of a change allows for its being picked out of many."
         notes = [note] if any(finding.size for finding in findings) else []
         yield self._table(f"What to do in {self.cells[0].study}", [], notes, findings=findings, name="decision")
 
@@ -84,10 +86,11 @@ class StudyTables:
                 "rating": driver.routing and driver.routing.verdict.value,
                 "cost a problem": Money(driver.cost),
             }
-            for driver in self._ranked()
+            for driver in self.ranked()
         ]
         if any(driver.pass_rate is not None for driver in self.drivers):
-            yield self._table("Drivers, best first", rows, chart=Dots(["passes"]), name="drivers")
+            title = "Drivers, best first" if self.decision.leader else "Drivers on different problems, unranked"
+            yield self._table(title, rows, chart=Dots(["passes"]), name="drivers")
 
     def baselines(self) -> Iterator[Table]:
         rows = [
@@ -100,7 +103,7 @@ class StudyTables:
                 terms.VS_BEST: found.lost.reversed,
                 terms.VS_RANDOM: found.over_uniform.size,
             }
-            for driver in self._ranked()
+            for driver in self.ranked()
             if (found := driver.routing)
         ]
         if rows:
@@ -119,6 +122,14 @@ class StudyTables:
         if len(self.cells) > len(self.drivers) and any(cell.routing for cell in self.cells):
             title = "Points gained (+) or lost (−) against the best tool, in each cell: a driver on a benchmark"
             yield self._table(title, self._turned(self._grid(entry)), chart=Shades(30), name="losses")
+
+    def gists(self, cells: Sequence[CellMeasures]) -> Iterator[Table]:
+        """The first finding of each of these logs and agents."""
+        found = [(cell, own.sentences[0]) for cell in cells if (own := cell.log or cell.agent) and own.sentences]
+        findings = [Finding(f"{cell.driver} on {cell.column}: {said}") for cell, said in found[:_MOST_GISTS]]
+        notes = [f"And {len(found) - _MOST_GISTS:,} more."] if len(found) > _MOST_GISTS else []
+        if findings:
+            yield Table("The others", notes=notes, findings=findings, marks=marks_of(cells))
 
     def repeats(self) -> Iterator[Table]:
         rows = [
@@ -160,7 +171,7 @@ class StudyTables:
         rows = self._grid(
             lambda c: Signed(c.tau, marks=(_NOT_BEST,) if c.top_is_best is False else (), about=c.subject)
         )
-        for row, driver in zip(rows, self._ranked(), strict=True):
+        for row, driver in zip(rows, self.ranked(), strict=True):
             row["mean τ"] = Signed(driver.mean_tau)
         columns = grouped(self.cells, lambda cell: cell.column) | {"mean τ": list(self.cells)}
         for label, field in ("(always the best tool)", "tau_best_pick"), ("(a random pick)", "tau_uniform"):
@@ -213,10 +224,11 @@ class StudyTables:
     def _table(self, title: str, rows: Sequence[Mapping[str, object]], notes: Sequence[str] = (), **rest: Any) -> Table:
         return Table.of(title, rows, notes, marks=marks_of(self.cells), **rest)
 
-    def _ranked(self) -> list[DriverRecord]:
-        return sorted(
-            self.drivers, key=lambda d: (d.driver != self.decision.leader, d.pass_rate is None, -(d.pass_rate or 0))
-        )
+    def ranked(self) -> list[DriverRecord]:
+        """The leader first, then by pass rate. Where none leads, by name."""
+        leader = self.decision.leader
+        by_rate = sorted(self.drivers, key=lambda d: (d.driver != leader, d.pass_rate is None, -(d.pass_rate or 0)))
+        return by_rate if leader else list(self.drivers)
 
     def _label(self, driver: DriverRecord) -> Label:
         marks = _beyond_simulated(marks_of(cell for cell in self.cells if cell.driver == driver.driver))
@@ -229,7 +241,7 @@ class StudyTables:
         return [
             {"driver": replace(self._label(driver), marks=())}
             | {"driver " if name == "driver" else name: entries.get((driver.driver, name)) for name in columns}
-            for driver in self._ranked()
+            for driver in self.ranked()
         ]
 
     def _turned(self, rows: list[dict[str, object]]) -> list[dict[str, object]]:

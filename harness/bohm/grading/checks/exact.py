@@ -29,6 +29,9 @@ class Exact(KeyCheck):
         return replace(compared(right, given or last_line(answer), self.key), guessed=not marked)
 
     def _is_key(self, text: str) -> bool:
+        key = self.key.strip().casefold()
+        if key != key.strip("_") and key not in text.casefold():  # in a name such as __init__, they are no decoration
+            return False
         # A key of nothing but punctuation folds away, and would equal any other such text.
         return folded(text) == folded(self.key) if folded(self.key) else text.strip() == self.key.strip()
 
