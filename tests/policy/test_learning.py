@@ -180,7 +180,7 @@ def test_free_tools_and_texts_without_spaces_are_learnt_from():
         (lambda rows: [*rows, rows[0] | {"text": "other"}], {}, "row 1 and row 41 give problem '0' different texts"),
         (lambda rows: [row | {"cost": -1} for row in rows], {}, "below zero"),
         (lambda rows: [row | {"propensity": 0} for row in rows], {}, "not a chance"),
-        (lambda rows: [row | {"cost": None} for row in rows], {"allow": 1}, "cost is known"),
+        (lambda rows: [row | {"cost": None} for row in rows], {"allow": 1}, "known for counter and lawyer"),
         (lambda rows: rows, {"columns": {"text": ""}}, "no column 'text'"),
         (lambda rows: rows, {"allow": -1}, "in points"),
         (lambda rows: rows, {"figure": "curve.png"}, "curve.svg"),
