@@ -26,9 +26,12 @@ def play(layout: Layout, leaf: Ints, score: Floats, orders: Places, marks: Ints,
 @kernel
 def _shuffle(seeds: Ints, first: int, urn: Places, orders: Places) -> None:
     rounds = orders.shape[1]
+    places = np.empty(rounds, np.uint32)
     for row in range(len(orders)):
-        for drawn in range(rounds):
-            place = place_in_urn(seeds[row], first + row, drawn, len(urn))
+        seed = seeds[row]
+        for drawn in range(rounds):  # apart from the swaps, so that the processor works out several at once
+            places[drawn] = place_in_urn(seed, first + row, drawn, len(urn))
+        for drawn, place in enumerate(places):
             orders[row, rounds - 1 - drawn], urn[place] = urn[place], urn[drawn]
         # Only the first places, and the places of what was drawn, can have changed.
         for drawn in range(rounds):
