@@ -1,13 +1,11 @@
 """Whether intervals, comparisons, findings and sample sizes keep their promises. All data is simulated.
 
-    python benchmarks/findings.py coverage|null|losses|power [--studies N] [--seed N]
+    python benchmarks/findings.py coverage|bohm|null|losses|power [--studies N] [--seed N]
 
 Each study draws a world of its own: a population of problems with a difficulty and a topic, tools that are strong on
 different topics, and drivers with likings and skill. Its truths are exact sums over that population.
 """
 
-import argparse
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,8 +14,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas
-from made_up_cells import TOOLS, Driver, trace
+from made_up_cells import TOOLS, TREE, Driver, trace
 from scipy.optimize import brentq
+from timing import options, print_table
 
 from bohm.analysis import Replay
 from bohm.analysis.gaps import contrast
@@ -25,9 +24,10 @@ from bohm.analysis.measures import ReplaySettings
 from bohm.analysis.replaying import replay_traces
 from bohm.analysis.sizes import detectable
 from bohm.analysis.traces import Trace
+from bohm.attribution.ranking import kendall_tau
+from bohm.attribution.replay import Updates, replay_shuffled
 from bohm.attribution.shapley import shapley_values
 from bohm.ingest.importing import import_files
-from bohm.present import Table
 
 POPULATION = 600
 MARKS = 4  # a score is the share of so many marks
@@ -70,8 +70,8 @@ class Sample:
         return trace(name, benchmark, self.outcomes, driver.picks(self.chance, random), random, self.repeats)
 
 
-def replayed(traces: list[Trace]) -> Replay:
-    return replay_traces(sorted(traces, key=lambda trace: trace.benchmark), ReplaySettings(seeds=1))
+def replayed(traces: list[Trace], seeds: int | None = 1) -> Replay:
+    return replay_traces(sorted(traces, key=lambda trace: trace.benchmark), ReplaySettings(seeds=seeds))
 
 
 def design_name(problems: int, repeats: int, scored: bool) -> str:
@@ -101,6 +101,37 @@ def coverage(random: Random) -> Events:
         yield row, "A less B", holds(lead.interval, 100 * (values[decision.leader][0] - values[other][0]))
 
 
+def true_credit(driver: Driver, population: np.ndarray, problems: int) -> tuple[np.ndarray, float | None, bool]:
+    """BOHM as the mean of 4,000 replays of fresh routes, its τ, and whether the top pick is the best tool."""
+    picks = driver.chances(population)
+    picked, passed = picks[:, 0].mean(0), (picks * population[:, None]).mean(0)
+    times = (20_000 * np.column_stack([picked - passed[0], passed[0]])).round().astype(int)
+    tool, score = np.divmod(np.arange(times.size).repeat(times.ravel()), 2)
+    bohm = replay_shuffled(TREE.layout, Updates(tool, score * 1.0), ReplaySettings.eta, 4000, rounds=problems).final
+    tau = kendall_tau(bohm, shapley_values([0, *passed[1:].sum(1)]))
+    return bohm, tau, picked.argmax() == population.mean(0).argmax()
+
+
+def bohm(random: Random) -> Events:
+    """Three drivers on an easy and a hard benchmark."""
+    drivers = {name: Driver(random.normal(0, 1.2, 5), random.uniform(0, 4)) for name in "xyz"}
+    worlds = {name: chances(random, random.uniform(low, low + 0.5, 5)) for name, low in (("easy", 0.4), ("hard", 0.1))}
+    for problems in 20, 100:
+        row, sides = f"{problems} problems", {True: [], False: []}
+        samples = {name: Sample.of(random, population, problems) for name, population in worlds.items()}
+        traces = [s.cell(name, b, driver, random) for b, s in samples.items() for name, driver in drivers.items()]
+        result = replayed(traces, seeds=None)
+        for cell in result.cells:
+            weights, tau, top_is_best = true_credit(drivers[cell.driver], worlds[cell.benchmark], problems)
+            for tool, truth in zip(TOOLS, weights, strict=True):
+                yield row, "BOHM", holds(cell.bohm_interval[tool], truth)
+            if tau is not None and cell.tau_interval:
+                yield row, "τ", holds(cell.tau_interval, tau)
+                sides[top_is_best].append(tau)
+        if all(sides.values()) and result.summary.delta_interval:
+            yield row, "Δ", holds(result.summary.delta_interval, np.mean(sides[True]) - np.mean(sides[False]))
+
+
 def differences(random: Random, pair: np.ndarray, problems: int, repeats: int, scored: bool) -> np.ndarray:
     outcomes = Sample.of(random, pair, problems, repeats, scored).outcomes.reshape(problems, repeats, 2).mean(1)
     return outcomes[:, 0] - outcomes[:, 1]
@@ -123,6 +154,7 @@ def losses(random: Random) -> Events:
     [decision] = result.decisions.values()
     claims = {finding.kind for finding in decision.findings} & {"use", "change", "worst", "keep"}
     yield "no loss: any false headline", "share", bool(claims)
+    yield "no loss: Δ is called real", "share", result.summary.real
     for cell in result.cells:
         yield "no loss: a given cell is marked", "share", cell.routing.lost.real
     # A cell is judged by itself, so the other 34 need not be replayed beside this one.
@@ -159,6 +191,7 @@ def power(random: Random) -> Events:
 
 PARTS = {
     "coverage": (coverage, 250, "95% intervals that hold the truth"),
+    "bohm": (bohm, 100, "95% intervals that hold the truth"),
     "null": (null, 300, "Comparisons that reject a true null"),
     "losses": (losses, 100, "Findings among 35 cells of 100 problems"),
     "power": (power, 20, "Studies that show the difference which `plan` names for 80%"),
@@ -166,18 +199,20 @@ PARTS = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = options(__doc__)
     parser.add_argument("part", choices=PARTS)
     parser.add_argument("--studies", type=int)
     parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    (part, usual, title), random = PARTS[options.part], np.random.default_rng(options.seed)
+    given = parser.parse_args()
+    (part, usual, title), random = PARTS[given.part], np.random.default_rng(given.seed)
     seen = defaultdict(lambda: defaultdict(list))
-    for _ in range(options.studies or usual):
+    for _ in range(given.studies or usual):
         for row, column, happened in part(random):
             seen[row][column].append(happened)
-    rows = [{"": row} | {name: f"{np.mean(own):.1%}" for name, own in columns.items()} for row, columns in seen.items()]
-    Table.of(f"{title}, in {options.studies or usual} simulated worlds", rows).print(sys.stdout)
+    print(f"{title}, in {given.studies or usual} simulated worlds:\n")
+    columns = list(dict.fromkeys(column for found in seen.values() for column in found))
+    rows = ([row, *(f"{np.mean(own[name]):.1%}" if own[name] else "" for name in columns)] for row, own in seen.items())
+    print_table(["", *columns], rows)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Simulated drivers on a table of outcomes, for the scripts that test and time `bohm replay`.
+"""Simulated drivers on a table of outcomes, for findings.py.
 
 A driver picks each tool on its menu with odds of exp(appeal + skill). The skill counts only for a tool that passes.
 """
@@ -6,7 +6,6 @@ A driver picks each tool on its menu with odds of exp(appeal + skill). The skill
 from dataclasses import dataclass
 
 import numpy as np
-import pandas
 
 from bohm.analysis.traces import NO_ROWS, Answers, Draws, Estimates, Routes, Steps, Trace
 from bohm.analysis.trees import Tree
@@ -82,18 +81,4 @@ def trace(
         estimates=Estimates.of(NO_ROWS),
         steps=Steps.of(NO_ROWS),
         draws=Draws.of(NO_ROWS),
-    )
-
-
-def route_log(driver: str, benchmark: str, outcomes: np.ndarray, picks: np.ndarray) -> pandas.DataFrame:
-    """The same as a log to import."""
-    names, problem = np.array(TOOLS), np.arange(len(picks)).repeat(32)
-    columns = {
-        "kind": np.tile(["deployed"] + ["subset"] * 31, len(picks)),
-        "menu": np.tile(["|".join(names[MEMBERS[coalition]]) for coalition in COALITIONS], len(picks)),
-        "tool": names[picks.ravel()],
-        "passed": outcomes[problem, picks.ravel()],
-    }
-    return pandas.DataFrame(
-        {"driver": driver, "benchmark": benchmark, "problem": problem, **columns, "simulated": True}
     )

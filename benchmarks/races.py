@@ -5,7 +5,6 @@ python benchmarks/races.py [--trials 200]
 Each command is a process of its own, forked from one that has done the imports, so that they collide closely.
 """
 
-import argparse
 import multiprocessing
 import os
 import random
@@ -16,6 +15,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from timing import options
+
 import bohm
 
 ROUTES = 4 * 4  # of the study: four problems, each with a deployed route and three menus
@@ -24,7 +25,6 @@ PRELOADED = [
     "bohm.study.running",
     "bohm.ingest.importing",
     "bohm.analysis",
-    "bohm.attribution.replay",
     "pandas",
 ]
 STUDY = """
@@ -96,6 +96,6 @@ def main(trials):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = options(__doc__)
     parser.add_argument("--trials", type=int, default=200)
     main(parser.parse_args().trials)

@@ -7,9 +7,7 @@
 Both proxies check a key and route between the mock's models, and bohm also stores every route. Linux only.
 """
 
-import argparse
 import asyncio
-import os
 import random
 import secrets
 import socket
@@ -23,37 +21,29 @@ from pathlib import Path
 
 import aiohttp
 import psutil
+from timing import ENVIRONMENT, options, print_table
 
 import bohm
 
 IN_FLIGHT = 32
 WORDS = " ".join(f"word{n}" for n in range(90))
 KEY = f"sk-{secrets.token_hex(32)}"
-SETTINGS = {"BOHM_API_KEY": KEY, "LITELLM_MASTER_KEY": KEY, "PYTHONDONTWRITEBYTECODE": ""}
+SETTINGS = {"BOHM_API_KEY": KEY, "LITELLM_MASTER_KEY": KEY}
 SETTINGS |= {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_TELEMETRY": "False", "LITELLM_LOG": "ERROR"}
 SETTINGS |= {"LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True", "LITELLM_LOCAL_BLOG_POSTS": "True"}
 
 
-@contextmanager
-def running(command, **options):
-    with subprocess.Popen(list(map(str, command)), **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def bohm_command(folder, mock, policy=None):
+def bohm_command(folder, url, policy=None):
     tools = bohm.Policy.load(policy).tools if policy else ("small", "large")
     table = '[tools."{0}"]\nendpoint = "mock"\nmodel = "{0}"\nprice = {{ input = 1, output = 2 }}\n'
-    endpoint = f'endpoints.mock = {{ base_url = "{mock}", simulated = true }}\n'
+    endpoint = f'endpoints.mock = {{ base_url = "{url}", simulated = true }}\n'
     (folder / "study.toml").write_text(endpoint + "".join(map(table.format, tools)))
     return [sys.executable, "-m", "bohm", "serve", folder / "study.toml", *(["--policy", policy] if policy else [])]
 
 
-def litellm_command(folder, mock, litellm):
+def litellm_command(folder, url, litellm):
     entry = "- {{model_name: bohm, litellm_params: {{model: openai/{}, api_base: '{}', api_key: unused}}}}\n"
-    models = "".join(entry.format(model, mock) for model in ("small", "large"))
+    models = "".join(entry.format(model, url) for model in ("small", "large"))
     (folder / "litellm.yaml").write_text(f"model_list:\n{models}litellm_settings: {{telemetry: false}}\n")
     return [litellm, "--config", folder / "litellm.yaml", "--host", "127.0.0.1", "--telemetry", "False"]
 
@@ -108,8 +98,12 @@ async def many(times, work, at_once=IN_FLIGHT):
 def started(command, session):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with running([*command, "--port", port], env=os.environ | SETTINGS, stdout=subprocess.DEVNULL) as process:
-        yield Proxied(process, port, session)
+    words = map(str, [*command, "--port", port])
+    with subprocess.Popen(list(words), env=ENVIRONMENT | SETTINGS, stdout=subprocess.DEVNULL) as process:
+        try:
+            yield Proxied(process, port, session)
+        finally:
+            process.kill()
 
 
 async def measure(command, session, scale):
@@ -133,27 +127,25 @@ async def measure(command, session, scale):
                 await asyncio.sleep(21 if name == "request" else 1)  # until bohm has moved its journal to the database
                 found[f"{name}, CPU ms"] = 1000 * (proxy.cpu() - before) / (times * scale)
             found |= {"memory, MB": proxy.mb(), "peak memory, MB": proxy.peak_mb()}
-    print(found, flush=True)
     return found
 
 
-async def peers(args, folder, mock, session):
+async def peers(args, folder, url, session):
     ours, theirs = await asyncio.gather(
-        measure(bohm_command(folder, mock, args.policy), session, 8),
-        measure(litellm_command(folder, mock, args.litellm), session, 1),
+        measure(bohm_command(folder, url, args.policy), session, 8),
+        measure(litellm_command(folder, url, args.litellm), session, 1),
     )
-    print(f"{'':42}{'bohm':>9}{'LiteLLM':>9}{'ratio':>9}")
-    for name in ours:
-        print(f"{name:42}{ours[name]:9.2f}{theirs[name]:9.2f}{ours[name] / theirs[name]:9.3f}")
+    rows = ((name, *(f"{x:.2f}" for x in (ours[name], theirs[name], ours[name] / theirs[name]))) for name in ours)
+    print_table(("", "bohm", "LiteLLM", "Ratio"), rows)
 
 
-async def memory(args, folder, mock, session):
+async def memory(args, folder, url, session):
     async def rated():
         route_id = await proxy.ask()
         if random.random() < 0.25:
             await proxy.rate(route_id)
 
-    with started(command := bohm_command(folder, mock, args.policy), session) as proxy:
+    with started(command := bohm_command(folder, url, args.policy), session) as proxy:
         await proxy.first_reply()
         for tenth in range(1, 11):
             await many(args.requests // 10, rated)
@@ -165,7 +157,7 @@ async def memory(args, folder, mock, session):
     print(bohm.query(folder / "study.duckdb", "SELECT count(*) AS routes, count(score) AS rated FROM routes"))
 
 
-async def kills(args, folder, mock, session):
+async def kills(args, folder, url, session):
     routes, feedback, killed = {}, {}, []
 
     async def rated():
@@ -174,7 +166,7 @@ async def kills(args, folder, mock, session):
         feedback[route_id] = time.monotonic()
 
     for _ in range(args.kills):
-        with started(bohm_command(folder, mock, args.policy), session) as proxy:
+        with started(bohm_command(folder, url, args.policy), session) as proxy:
             await proxy.first_reply()
             traffic = asyncio.gather(*(many(None, rated, 1) for _ in range(IN_FLIGHT)), return_exceptions=True)
             await asyncio.sleep(random.uniform(0.5, 3))
@@ -192,17 +184,16 @@ async def kills(args, folder, mock, session):
 
 async def main():
     parts = {part.__name__: part for part in (peers, memory, kills)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = options(__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--litellm", default="litellm")
     parser.add_argument("--policy", help="a learnt policy to route by")
     parser.add_argument("--requests", type=int, default=200_000)
     parser.add_argument("--kills", type=int, default=10)
     args = parser.parse_args()
-    command = [sys.executable, Path(__file__).with_name("mock_models.py")]
-    with tempfile.TemporaryDirectory() as folder, running(command, stdout=subprocess.PIPE, text=True) as mock:
+    with tempfile.TemporaryDirectory() as folder, url() as url:
         async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {KEY}"}) as session:
-            await parts[args.part](args, Path(folder), mock.stdout.readline().strip(), session)
+            await parts[args.part](args, Path(folder), url, session)
 
 
 if __name__ == "__main__":

@@ -11,36 +11,25 @@ def route(widths, rates, rounds, eta=0.05, epsilon=0.05):
     firsts, picks = np.zeros_like(widths), np.zeros_like(widths)
     for _ in range(rounds):
         node, start, nodes = 0, 0, 1
-        for level, width in enumerate(widths):
-            firsts[level] = start + node * width
-            picks[level] = _pick(weights, firsts[level], firsts[level] + width - 1, epsilon)
-            node, start, nodes = picks[level] - start, start + nodes * width, nodes * width
+        for level in range(len(widths)):
+            width = widths[level]
+            pick = firsts[level] = start + node * width
+            if np.random.random() < epsilon:
+                pick += np.random.randint(width)
+            else:
+                draw = np.random.random()
+                while weights[pick] <= draw and pick + 1 < firsts[level] + width:
+                    draw, pick = draw - weights[pick], pick + 1
+            picks[level], node, start, nodes = pick, pick - start, start + nodes * width, nodes * width
         passed = np.random.random() < rates[node]
-        for level, width in enumerate(widths):
-            _update(weights, firsts[level], firsts[level] + width, picks[level], passed, eta)
+        for level in range(len(widths)):
+            siblings, own, factor = range(firsts[level], firsts[level] + widths[level]), weights[picks[level]], 1 - eta
+            if not passed:
+                weights[picks[level]] = others = 0.0
+                for sibling in siblings:
+                    others += weights[sibling]
+                factor = 1 + eta * own / others
+            for sibling in siblings:
+                weights[sibling] *= factor
+            weights[picks[level]] = own * (1 - eta) + eta * passed
     return weights
-
-
-@numba.njit(inline="always")
-def _pick(weights, first, last, epsilon):
-    if np.random.random() < epsilon:
-        return first + np.random.randint(last + 1 - first)
-    draw = np.random.random()
-    for node in range(first, last):
-        if draw < weights[node]:
-            return node
-        draw -= weights[node]
-    return last
-
-
-@numba.njit(inline="always")
-def _update(weights, first, stop, picked, passed, eta):
-    own, factor = weights[picked], 1 - eta
-    if not passed:
-        weights[picked] = others = 0.0
-        for node in range(first, stop):
-            others += weights[node]
-        factor = (others + eta * own) / others
-    for node in range(first, stop):
-        weights[node] *= factor
-    weights[picked] = own * (1 - eta) + eta * passed

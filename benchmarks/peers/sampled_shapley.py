@@ -1,9 +1,8 @@
-"""shapiq's estimates for agent_sampling.py, which runs this with the Python of an environment that has shapiq.
+"""shapiq's estimates from so many menus a problem: from outcomes.npy (problems, menus) to values.npz (problems, tools).
 
-It reads outcomes (problems, menus) on standard input, and writes each estimator's values (problems, tools).
+python sampled_shapley.py MENUS
 """
 
-import io
 import sys
 import warnings
 
@@ -31,8 +30,6 @@ def estimates(name, outcomes, routes):
         yield [found[(tool,)] for tool in range(tools)]
 
 
-if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    outcomes, written = np.load(io.BytesIO(sys.stdin.buffer.read())).astype(float), io.BytesIO()
-    np.savez(written, **{name: list(estimates(name, outcomes, int(sys.argv[1]))) for name in ESTIMATORS})
-    sys.stdout.buffer.write(written.getvalue())
+warnings.simplefilter("ignore")
+outcomes = np.load("outcomes.npy").astype(float)
+np.savez("values.npz", **{name: list(estimates(name, outcomes, int(sys.argv[1]))) for name in ESTIMATORS})
