@@ -191,7 +191,7 @@ async def main():
     parser.add_argument("--requests", type=int, default=200_000)
     parser.add_argument("--kills", type=int, default=10)
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, url() as url:
+    with tempfile.TemporaryDirectory() as folder, mock() as url:
         async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {KEY}"}) as session:
             await parts[args.part](args, Path(folder), url, session)
 
