@@ -206,7 +206,7 @@ class BatchState(Record):
     endpoint: str
     server: str  # the identity of the endpoint's address
     model: str
-    file_id: str
+    file_id: str = ""  # until its file is uploaded
     batch_id: str | None = None
     is_over: bool = False
     time: datetime = field(default_factory=now)

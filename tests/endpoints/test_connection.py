@@ -9,9 +9,7 @@ import subprocess
 import pytest
 from aiohttp import web
 
-from bohm.endpoints.address import Address
 from bohm.endpoints.client import Endpoint, Request
-from bohm.endpoints.connection import connect
 from bohm.endpoints.faults import UnknownOutcome
 from bohm.endpoints.prices import Tariff
 from bohm.endpoints.settings import EndpointSettings
@@ -29,7 +27,7 @@ def no_ambient_settings(monkeypatch):
 async def ask(url, times=1):
     endpoint = Endpoint("main", EndpointSettings(base_url=url, retries=0, concurrency=times, timeout=60))
     try:
-        requests = [Request("a", b"{}", 10, Tariff(), 0, lambda fault: None) for _ in range(times)]
+        requests = [Request("a", b"{}", 10, Tariff()) for _ in range(times)]
         return (await asyncio.gather(*map(endpoint.complete, requests)))[0].text
     finally:
         await endpoint.close()
@@ -65,7 +63,7 @@ def test_whole_client_works_and_sends_only_the_endpoints_credentials(monkeypatch
 
     async def use(port):
         settings = EndpointSettings(base_url=f"http://127.0.0.1:{port}/v1?v=2", headers=headers)
-        async with connect(Address("main", settings)) as client:
+        async with Endpoint("main", settings).transport.client as client:
             listed = await client.with_options(timeout=60).batches.list()
             return listed.data[0].id, (await client.files.create(file=b"a line", purpose="batch")).id
 

@@ -11,7 +11,7 @@ from bohm.proxy.learner import Learner
 from bohm.proxy.tickets import Ticket
 from bohm.store.segments import pending
 from proxied import Client, eventually, models_at, tool_of
-from scripted import rows, says, write_toml
+from scripted import error, rows, says, write_toml
 
 
 def teach(client, best, requests=60, **options):
@@ -144,6 +144,22 @@ def test_the_budget_holds_across_requests_and_restarts(serve, server, db):
     assert [client.ask().status_code for _ in range(5)] == [200, 200, 200, 429, 429]
     client.proxy.close()
     assert rows(db, "SELECT sum(prompt_tokens + completion_tokens) FROM routes") == [(720,)]
+
+
+def test_a_request_is_held_in_the_database_before_it_is_sent_and_its_cost_is_in_the_view(serve, server, db):
+    held = []
+
+    async def script(body, _):
+        held.append(await asyncio.to_thread(rows, db, "SELECT arg_max(money, sequence) FROM hold_log"))
+        return error(500) if len(held) == 1 else says("Hi", cached=(60, 0))
+
+    server.script, price = script, {"price": {"input": 1, "output": 2, "cached_input": 0.5}, "max_tokens": 1000}
+    client = serve({"a": price, "b": price}, study={"budget": {"money": 1}})
+    assert [client.ask().status_code for _ in range(2)] == [200, 200]
+    client.proxy.close()
+    assert [money > 2000e-6 for [(money,)] in held] == [True] * 3
+    assert rows(db, "SELECT arg_max(money, sequence) FROM hold_log") == [(0,)]
+    assert rows(db, "SELECT role, actor = model, calls, cost FROM costs") == [("serve", True, 2, pytest.approx(180e-6))]
 
 
 def test_a_whole_study_is_served_from_its_own_file_and_shares_its_database_and_budget(study, server, db):

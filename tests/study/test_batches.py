@@ -22,7 +22,7 @@ CALLS = 4 * (3 + 5)
 
 @pytest.fixture
 def api(monkeypatch, quick_retries):
-    monkeypatch.setattr("bohm.study.batching.POLL_SECONDS", (0.001, 0.01))
+    monkeypatch.setattr("bohm.study.parcel.POLL_SECONDS", (0.001, 0.01))
     monkeypatch.setattr("bohm.endpoints.batches.CREATION_SECONDS", 0.01)
     api = BatchServer()
     with serving(api.handle) as api.url:

@@ -186,9 +186,11 @@ def test_recorded_tool_can_name_its_study(study, db, tmp_path):
     assert bohm.run(settings, db).complete and len(results(db)) == 4
 
 
-def test_check_and_run_say_when_one_model_answers_for_two_names(study, server, db, caplog):
-    server.script = lambda body, _: None if menu_of(body) else json_response(completion("only.gguf", "Answer: 1", 9))
+def test_check_and_run_say_when_one_model_answers_for_two_names(study, server, db):
+    server.script = lambda body, _: (
+        None if body["model"] == "one" else json_response(completion("only.gguf", "Answer: 1", 9))
+    )
     notes = [found.detail for found in bohm.check(study(tools="ab")).findings if found.is_note]
-    assert any("only.gguf, answered for all of: a, b" in note for note in notes)
+    assert "a asks for a, but the model that answered also answers for b." in notes
     bohm.run(study(tools="ab", coalitions="none"), db)
-    assert "only.gguf, answered for all of: a, b" in caplog.text
+    assert rows(db, "SELECT actor, names FROM model_doubts ORDER BY 1") == [("a", ["b"]), ("b", ["a"])]

@@ -123,7 +123,9 @@ class BatchApi:
 
         return await self._retried(ask)
 
-    async def download(self, file_id: str, target: IO[bytes]) -> None:
+    async def download(self, file_id: str, target: IO[bytes]) -> bool:
+        """False if the server no longer has the file."""
+
         async def copy() -> None:
             target.seek(0)
             target.truncate()
@@ -132,7 +134,13 @@ class BatchApi:
                     target.write(piece)
             target.seek(0)
 
-        await self._retried(copy)
+        try:
+            await self._retried(copy)
+        except Fault as fault:
+            if fault.status != 404:
+                raise
+            return False
+        return True
 
     async def _retried(self, step: Callable[[], Awaitable[_Value]]) -> _Value:
         return await self.endpoint.retried(lambda: self._once(step))

@@ -1,4 +1,4 @@
-"""The `openai` client for an address. Importing this is slow, so it waits for the first call."""
+"""The HTTP client for an address. Importing this is slow, so it waits for the first call."""
 
 import ipaddress
 import logging
@@ -14,22 +14,14 @@ from bohm.endpoints.faults import Fault
 from bohm.endpoints.secrets import Secrets
 from bohm.endpoints.settings import MAX_CONCURRENCY
 
-HEADERS = {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "bohm"}
 # Idle connections go before a server drops them, which uvicorn does after 5 s.
 _LIMITS = httpx2.Limits(max_connections=MAX_CONCURRENCY, keepalive_expiry=4)
 _NOT_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError, httpx2.ProxyError, ConnectionRefusedError)
 _hosts_called: set[str] = set()
 
 
-class _Client(openai.AsyncOpenAI):
-    @property
-    def default_headers(self) -> dict[str, str | openai.Omit]:
-        # The stock headers include OPENAI_* settings from the environment, which are not every server's business.
-        return {**HEADERS}
-
-
-def connect(address: Address) -> openai.AsyncOpenAI:
-    """A whole client, which sends only the address's credentials, and never retries, redirects or times out."""
+def http_client(address: Address) -> httpx2.AsyncClient:
+    """It sends only the address's credentials, and follows no redirect."""
 
     async def sign(request: httpx2.Request) -> None:
         request.headers.pop("Authorization", None)  # the client insists on a key, where a server may want none
@@ -41,7 +33,7 @@ def connect(address: Address) -> openai.AsyncOpenAI:
         proxies = {} if is_loopback(url.host) else getproxies()
         # The client's default pool takes time in proportion to its size, for every request, but only it speaks SOCKS.
         by_socks = proxies.get(url.scheme, proxies.get("all", "")).startswith("socks")
-        http = (openai.DefaultAsyncHttpxClient if by_socks else openai.DefaultAioHttpClient)(
+        return (openai.DefaultAsyncHttpxClient if by_socks else openai.DefaultAioHttpClient)(
             # Loading the authorities takes 25 ms, and without any no server is trusted.
             verify=httpx2.create_ssl_context()
             if url.scheme == "https" or proxies
@@ -56,9 +48,6 @@ def connect(address: Address) -> openai.AsyncOpenAI:
     except (OSError, ValueError, httpx2.InvalidURL) as error:
         advice = "Check base_url, and HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE in the environment."
         raise Fault("fatal", f"No connection can be set up ({type(error).__name__}) → {advice}") from None
-    return _Client(
-        base_url=url, default_query=address.query, api_key="unsent", http_client=http, max_retries=0, timeout=None
-    )
 
 
 def connection_fault(error: BaseException, secrets: Secrets) -> Fault:

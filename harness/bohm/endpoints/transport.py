@@ -8,7 +8,7 @@ import httpx2
 import openai
 
 from bohm.endpoints.address import Address
-from bohm.endpoints.connection import HEADERS, connect, connection_fault
+from bohm.endpoints.connection import connection_fault, http_client
 from bohm.endpoints.faults import Fault
 from bohm.endpoints.replies import Reply
 from bohm.endpoints.responses import read_response
@@ -23,14 +23,32 @@ _OPTIONS: openai.RequestOptions = {
     "max_retries": 0,
     "timeout": None,
 }
-_HEADERS = httpx2.Headers(HEADERS | {"Accept-Encoding": "gzip"})
+_HEADERS = {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "bohm"}
+_FORWARDED = httpx2.Headers(_HEADERS | {"Accept-Encoding": "gzip"})
 
 _Value = TypeVar("_Value")
 
 
+class _Client(openai.AsyncOpenAI):
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        # The stock headers include OPENAI_* settings from the environment, which are not every server's business.
+        return {**_HEADERS}
+
+
 class Transport:
+    """`client` is a whole one, which never retries or times out by itself."""
+
     def __init__(self, address: Address, secrets: Secrets, timeout: float) -> None:
-        self.client = connect(address)
+        self._http = http_client(address)
+        self.client = _Client(
+            base_url=address.url,
+            default_query=address.query,
+            api_key="unsent",
+            http_client=self._http,
+            max_retries=0,
+            timeout=None,
+        )
         self._url, self._secrets, self._timeout = f"{address.url}/chat/completions", secrets, timeout
         self._whole_url = httpx2.URL(self._url, params=address.query or None)
 
@@ -55,8 +73,8 @@ class Transport:
     async def forward(self, body: bytes) -> httpx2.Response:
         """For a proxy: the response's body is still to come, and closing it cancels the call."""
         # Straight to the client's own HTTP client, since the layer above it would take a third of a proxy's time.
-        request = httpx2.Request("POST", self._whole_url, headers=_HEADERS, content=body)
-        return await self.client._client.send(request, stream=True)
+        request = httpx2.Request("POST", self._whole_url, headers=_FORWARDED, content=body)
+        return await self._http.send(request, stream=True)
 
     async def _post(self, body: bytes) -> httpx2.Response:
         try:

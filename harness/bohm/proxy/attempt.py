@@ -124,13 +124,9 @@ class Attempt:
                 return self._rest(first, pieces)
             self.outcome = self._stream_outcome()
             return None
-        content = bytearray()
-        while piece := await self._transport.by(deadline, anext(pieces, b"")):
-            content += piece
-            if len(content) > MAX_REPLY_BYTES:
-                raise Fault("junk", TOO_LARGE)
+        content = await self._transport.by(deadline, _whole(pieces))
         self._received = len(content)
-        self.outcome = self._transport.read(self.status, bytes(content), response.headers, self._body)
+        self.outcome = self._transport.read(self.status, content, response.headers, self._body)
         return None
 
     async def _next_events(self, pieces: AsyncIterator[bytes], deadline: float) -> bytes:
@@ -162,3 +158,12 @@ class Attempt:
             self.outcome = self._stream_outcome()
         if self._budget:
             self._budget.settle(self._most, NOTHING, in_doubt=self.charged)  # until its route is stored
+
+
+async def _whole(pieces: AsyncIterator[bytes]) -> bytes:
+    content = bytearray()
+    async for piece in pieces:
+        content += piece
+        if len(content) > MAX_REPLY_BYTES:
+            raise Fault("junk", TOO_LARGE)
+    return bytes(content)

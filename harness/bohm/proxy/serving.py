@@ -121,7 +121,7 @@ def serve(
         journal = stack.enter_context(journalling(database))
         with reading(database) as stored:
             stored.execute("SET threads = 1")  # each thread would hold its own buffers
-            budget = budget_of(settings, tariffs, Collected(stored), journal.add)
+            budget = budget_of(settings, tariffs, Collected(stored, settings.name), journal.add)
             service = Service(settings, models, learner, budget, secrets, store_text, stored, journal.add)
         stack.enter_context(closing(service.conversations))
         server = ProxyServer(service, Door(key, max_requests, int(max_body_mb * 2**20)), journal)

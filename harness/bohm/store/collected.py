@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
 
 from bohm.identity import digest
-from bohm.records import BatchLine, BatchState, Billed
+from bohm.records import BatchLine, BatchState, Billed, Call
 from bohm.store.access import reading_or_empty
 from bohm.tables.sql import Connection, literal
 
@@ -36,13 +37,6 @@ class PaidCalls(NamedTuple):
     tokens: int
     cost: float | None  # at the stored prices
     billed: Billed
-
-
-class UsualReply(NamedTuple):
-    role: str
-    actor: str
-    model: str
-    mean_completion: float | None
 
 
 class StoredEstimate(NamedTuple):
@@ -94,7 +88,7 @@ def _listed(values: Iterable[str]) -> str:
 
 def _batches_out(study: str) -> str:
     return f"""SELECT batch, study, endpoint, server, model, file_id, max(batch_id) AS batch_id, min(time) AS time
-               FROM batch_log WHERE study = {literal(study)} GROUP BY ALL HAVING NOT bool_or(is_over)"""
+               FROM batch_log WHERE study = {study} GROUP BY ALL HAVING NOT bool_or(is_over)"""
 
 
 def _lines_out(study: str) -> str:
@@ -104,8 +98,8 @@ def _lines_out(study: str) -> str:
 
 
 class Collected:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, study: str) -> None:
+        self._connection, self._study = connection, literal(study)
 
     def _rows(self, sql: str) -> list[Any]:
         return self._connection.execute(sql).fetchall()
@@ -129,13 +123,15 @@ class Collected:
         """By answer id."""
         return dict(self._rows("SELECT answer_id, coalesce(score, passed::DOUBLE) FROM answer_log"))
 
-    def cells(self, study: str) -> list[tuple[str, str, str, str, int]]:
+    @cached_property
+    def cells(self) -> list[tuple[str, str, str, str, int]]:
         """The configuration, driver, benchmark, origin and repeats of each current cell."""
         columns = "config_id, driver, benchmark, origin, repeats"
-        return self._rows(f"SELECT {columns} FROM cell_settings WHERE study = {literal(study)}")
+        return self._rows(f"SELECT {columns} FROM cell_settings WHERE study = {self._study}")
 
-    def last_run(self, study: str) -> tuple[datetime, dict[str, Any]] | None:
-        rows = self._rows(f"SELECT time, settings FROM runs WHERE study = {literal(study)} ORDER BY time DESC LIMIT 1")
+    @cached_property
+    def last_run(self) -> tuple[datetime, dict[str, Any]] | None:
+        rows = self._rows(f"SELECT time, settings FROM runs WHERE study = {self._study} ORDER BY time DESC LIMIT 1")
         return next(((time, orjson.loads(settings)) for time, settings in rows), None)
 
     def routed(self, configs: Iterable[str]) -> dict[tuple[str, str, int], Routed]:
@@ -192,33 +188,33 @@ class Collected:
         """Each actor, benchmark and problem id with a stored reply, other than an answer."""
         return set(self._rows("SELECT DISTINCT actor, benchmark, problem FROM call_log WHERE role <> 'answer'"))
 
-    def dearest_calls(self, study: str) -> dict[str, float]:
+    def dearest_calls(self) -> dict[str, float]:
         """By function."""
-        ours = f"study = {literal(study)} AND cost NOTNULL"
+        ours = f"study = {self._study} AND cost NOTNULL"
         return dict(self._rows(f"SELECT model, max(cost) FROM call_log WHERE {ours} GROUP BY 1"))
 
-    def reported_cost(self, study: str) -> float:
+    def reported_cost(self) -> float:
         """What the study's functions have said that they cost."""
-        return float(self._rows(f"SELECT coalesce(sum(cost), 0) FROM call_log WHERE study = {literal(study)}")[0][0])
+        return float(self._rows(f"SELECT coalesce(sum(cost), 0) FROM call_log WHERE study = {self._study}")[0][0])
 
-    def charged_by_proxies(self, study: str) -> list[float]:
-        ours = f"SEMI JOIN (FROM cell_log WHERE origin = 'proxy' AND study = {literal(study)}) USING (config_id)"
+    def charged_by_proxies(self) -> list[float]:
+        ours = f"SEMI JOIN (FROM cell_log WHERE origin = 'proxy' AND study = {self._study}) USING (config_id)"
         return self._spend(f"SELECT charged.* FROM route_log {ours}")
 
-    def in_doubt(self, study: str) -> list[float]:
+    def in_doubt(self) -> list[float]:
         """What calls may have cost that were on their way at a kill, or were never answered."""
         return self._spend(f"""SELECT unnest(arg_max({{calls: calls, tokens: tokens, money: money}}, sequence))
-                               FROM hold_log WHERE study = {literal(study)} GROUP BY holder""")
+                               FROM hold_log WHERE study = {self._study} GROUP BY holder""")
 
-    def in_batches(self, study: str) -> list[float]:
+    def in_batches(self) -> list[float]:
         """The most that the calls still out in batches can cost."""
-        return self._spend(f"SELECT 1 AS calls, tokens, money FROM ({_lines_out(study)})")
+        return self._spend(f"SELECT 1 AS calls, tokens, money FROM ({_lines_out(self._study)})")
 
-    def batches_out(self, study: str) -> list[BatchState]:
-        return [BatchState(**row) for row in self._named(f"{_batches_out(study)} ORDER BY time")]
+    def batches_out(self) -> list[BatchState]:
+        return [BatchState(**row) for row in self._named(f"{_batches_out(self._study)} ORDER BY time")]
 
-    def lines_out(self, study: str) -> Iterator[BatchLine]:
-        return (BatchLine(**row) for row in self._named(_lines_out(study)))
+    def lines_out(self) -> Iterator[BatchLine]:
+        return (BatchLine(**row) for row in self._named(_lines_out(self._study)))
 
     def _named(self, sql: str) -> Iterator[dict[str, Any]]:
         names = [name for name, *_ in self._connection.execute(sql).description]
@@ -228,10 +224,10 @@ class Collected:
     def _spend(self, parts: str) -> list[float]:
         return [total or 0 for total in self._rows(f"SELECT sum(calls), sum(tokens), sum(money) FROM ({parts})")[0]]
 
-    def paid(self, study: str) -> list[PaidCalls]:
+    def paid(self) -> list[PaidCalls]:
         # In two parts, so that the long columns are read only where they are needed.
         rows = self._rows(f"""
-            WITH ours AS NOT MATERIALIZED (FROM call_log WHERE endpoint NOTNULL AND study = {literal(study)}),
+            WITH ours AS NOT MATERIALIZED (FROM call_log WHERE endpoint NOTNULL AND study = {self._study}),
             paid AS (
                 SELECT endpoint, model, billed, prompt_tokens AS sent, completion_tokens AS received
                 FROM ours WHERE prompt_tokens NOTNULL AND completion_tokens NOTNULL
@@ -241,31 +237,43 @@ class Collected:
                 FROM ours WHERE prompt_tokens ISNULL OR completion_tokens ISNULL
                 UNION ALL
                 SELECT endpoint, model, billed, coalesce(prompt_tokens, 0), coalesce(completion_tokens, 0)
-                FROM attempt_log WHERE study = {literal(study)})
+                FROM attempt_log WHERE study = {self._study})
             SELECT endpoint, model, count(*), sum(sent + received), sum(priced(sent, received, billed, p)),
                    sum(coalesce(billed.input, sent)), sum(coalesce(billed.cached_input, 0)),
                    sum(coalesce(billed.cache_write, 0)), sum(coalesce(billed.output, received)), sum(billed.listed)
-            FROM paid LEFT JOIN (FROM prices WHERE study = {literal(study)}) p USING (endpoint, model)
+            FROM paid LEFT JOIN (FROM prices WHERE study = {self._study}) p USING (endpoint, model)
             GROUP BY endpoint, model, billed.listed ISNULL""")
         return [PaidCalls._make([*row[:5], Billed(*row[5:])]) for row in rows]
 
-    def usage(self, study: str) -> list[UsualReply]:
-        rows = self._rows(f"""SELECT role, actor, model, avg(completion_tokens) FROM call_log
-                              WHERE study = {literal(study)} GROUP BY ALL""")
-        return [UsualReply(*row) for row in rows]
+    def usual_replies(self) -> dict[tuple[str, str, str], float | None]:
+        """Their mean tokens, by role, actor and model."""
+        rows = self._rows(f"""SELECT (role, actor, model), avg(completion_tokens) FROM call_log
+                              WHERE study = {self._study} GROUP BY role, actor, model""")
+        return dict(rows)
 
-    def served_by(self, study: str) -> list[tuple[str, str, str, str | None]]:
-        """Each actor and model that was asked for, with the model and fingerprint that answered."""
-        return self._rows(f"""SELECT DISTINCT actor, model, served_model, fingerprint FROM call_log
-                              WHERE study = {literal(study)} AND served_model NOTNULL""")
+    def fingerprints(self) -> list[tuple[str, str, str]]:
+        """Each actor and the model that answered it, with the fingerprint of each backend that did."""
+        return self._rows(f"""SELECT DISTINCT actor, served_model, fingerprint FROM call_log
+                              WHERE study = {self._study} AND served_model NOTNULL AND fingerprint NOTNULL""")
 
-    def failed_problems(self, study: str) -> set[tuple[str, str]]:
-        return set(self._rows(f"SELECT DISTINCT benchmark, problem FROM failure_log WHERE study = {literal(study)}"))
+    def model_doubts(self, calls: Iterable[Call]) -> list[tuple[str, str, Any, list[str]]]:
+        """As the view of that name, for the actors and models of these calls, which are not stored."""
+        columns = ("study", "actor", "endpoint", "model", "served_model", "time")
+        rows = orjson.dumps([{name: getattr(call, name) for name in columns} for call in calls]).decode()
+        shape = orjson.dumps([dict.fromkeys(columns, "VARCHAR") | {"time": "TIMESTAMP"}]).decode()
+        return self._rows(f"""
+            WITH probes AS (SELECT unnest(from_json({literal(rows)}, {literal(shape)}), max_depth := 2)),
+            served AS (FROM probes UNION ALL
+                       SELECT {", ".join(columns)} FROM call_log SEMI JOIN probes USING (study, actor, endpoint, model))
+            SELECT actor, model, doubt, names FROM doubts_about('served') ORDER BY ALL""")
+
+    def failed_problems(self) -> set[tuple[str, str]]:
+        return set(self._rows(f"SELECT DISTINCT benchmark, problem FROM failure_log WHERE study = {self._study}"))
 
 
 @contextmanager
-def collected(database: Path) -> Iterator[Collected]:
+def collected(database: Path, study: str) -> Iterator[Collected]:
     """What the database holds, which is nothing if it is not there yet."""
     with reading_or_empty(database) as connection:
         connection.execute("SET threads = 1")  # each thread would hold its own buffers
-        yield Collected(connection)
+        yield Collected(connection, study)

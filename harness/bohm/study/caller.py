@@ -38,7 +38,7 @@ class Caller:
     ) -> None:
         self._study, self.secrets = members.study.name, members.wiring.secrets
         self.replies, self._keep, self._tally, self._failed_before = replies, keep, tally, failed_before
-        self.fresh_batches: set[str] = set()  # those that this run collected
+        self.fresh_batches: set[str] = set()  # those that this run collects
 
     async def ask(self, trial: Trial, member: Member[Any], role: str, purpose: object, body: Body) -> Exchange:
         call_id = trial.call_id(member, purpose, body)

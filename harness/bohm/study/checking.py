@@ -12,13 +12,17 @@ from bohm.actors.choices import Mode
 from bohm.actors.driver import Conduct
 from bohm.actors.drivers.model import ModelDriver
 from bohm.actors.tool import Tool
+from bohm.analysis.showing.sentences import doubt_sentence
+from bohm.analysis.traces import ModelDoubt
 from bohm.background import Interrupts
+from bohm.endpoints.budget import BudgetSettings
 from bohm.endpoints.client import Endpoint, Request
 from bohm.endpoints.faults import Fault
 from bohm.endpoints.replies import Reply
 from bohm.errors import BohmError
 from bohm.present import Result, Table, listed, progress_bar
-from bohm.records import Answer, Record
+from bohm.records import Answer, Call, Keep, Record
+from bohm.store.collected import collected
 from bohm.study.answers import Answerer
 from bohm.study.caller import Caller, Place
 from bohm.study.design import StudyCell, Trial
@@ -64,19 +68,19 @@ def check(study: StudySource, *, progress: bool = True) -> CheckResult:
         raise BohmError("\n".join(missing))
 
     tariffs_of(settings)  # which refuses a budget that lacks a price
+    db = database_for(study, settings, None)
 
     async def try_all() -> CheckResult:
-        unbudgeted = settings.model_copy(update={"budget": type(settings.budget)()})
-        async with prepared(unbudgeted, database_for(study, settings, None), discard, progress) as ready:
-            tally = Tally()
-            for served in ready.stored.served_by(settings.name):
-                tally.note_server(*served[:3], None)
+        async with prepared(settings.model_copy(update={"budget": BudgetSettings()}), db, discard, progress) as ready:
             ready.let_go_of_the_database()
+            probes = _Probes(ready)
             with progress_bar(progress) as bar:
-                tasks = [asyncio.create_task(_tried(*probe)) for probe in _Probes(ready, tally).all().items()]
+                tasks = [asyncio.create_task(_tried(*probe)) for probe in probes.all().items()]
                 findings = [await task for task in bar.track(tasks, description="Trying")]
+        with collected(db, settings.name) as stored:
+            doubts = [ModelDoubt(*row[:3], tuple(row[3])) for row in stored.model_doubts(probes.calls)]
         members = ready.design.members
-        findings += [Checked("models", True, doubt, is_note=True) for doubt in tally.doubts_about_models()]
+        findings += [Checked("models", True, doubt_sentence(doubt), is_note=True) for doubt in doubts]
         findings += [Checked("tools", True, withheld_note(members.withheld), is_note=True)] if members.withheld else []
         return CheckResult(tuple(replace(f, detail=members.wiring.secrets.scrub_message(f.detail)) for f in findings))
 
@@ -93,8 +97,8 @@ async def _tried(subject: str, probe: Callable[[], Awaitable[str]]) -> Checked:
 class _Prober(Caller):
     """Makes every call afresh, and each on a client of its own, so that one fault does not stop the other probes."""
 
-    def __init__(self, ready: Prepared, tally: Tally) -> None:
-        super().__init__(ready.design.members, ready.workload.replies, discard, tally, set())
+    def __init__(self, ready: Prepared, keep: Keep) -> None:
+        super().__init__(ready.design.members, ready.workload.replies, keep, Tally(), set())
         self._settings = ready.design.study.endpoints
         self._turns = {name: asyncio.Semaphore(settings.concurrency) for name, settings in self._settings.items()}
 
@@ -105,7 +109,7 @@ class _Prober(Caller):
         if not backend.endpoint:
             return await backend.send(request)
         async with self.afresh(backend.endpoint) as endpoint:
-            return replace(await endpoint.complete(request), fingerprint=None)
+            return await endpoint.complete(request)
 
     @asynccontextmanager
     async def afresh(self, name: str) -> AsyncIterator[Endpoint]:
@@ -121,8 +125,9 @@ class _Prober(Caller):
 class _Probes:
     """Each says what it saw, or raises an error that names the setting to change."""
 
-    def __init__(self, ready: Prepared, tally: Tally) -> None:
-        self._design, self._trial, self._caller = ready.design, ready.design.trials[0], _Prober(ready, tally)
+    def __init__(self, ready: Prepared) -> None:
+        self.calls: list[Call] = []
+        self._design, self._trial, self._caller = ready.design, ready.design.trials[0], _Prober(ready, self._keep)
         self._graded: dict[str, Answer] = {}
         self._answers = Answerer(ready.design, {}, self._caller, ready.grader, self._keep, discard)
         self._worker = RouteRunner(ready.design, ready.workload, self._caller, self._answers, discard)
@@ -130,6 +135,8 @@ class _Probes:
     def _keep(self, record: Record) -> None:
         if isinstance(record, Answer):
             self._graded[record.answer_id] = record
+        elif isinstance(record, Call):
+            self.calls.append(record)
 
     def all(self) -> dict[str, Callable[[], Awaitable[str]]]:
         design = self._design

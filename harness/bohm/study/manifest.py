@@ -33,7 +33,7 @@ def stored_settings(design: Design) -> dict[str, Any]:
 
 def warn_before_spending(design: Design, stored: Collected) -> None:
     """Say so before money goes on work that the user may think is done, or that may mislead."""
-    _, before = stored.last_run(design.study.name) or (None, {})
+    _, before = stored.last_run or (None, {})
     for name, endpoint in design.members.wiring.endpoints.items():
         if (old := before.get("endpoints", {}).get(name)) and old["identity"] != endpoint.address.identity:
             log.warning(
@@ -46,7 +46,7 @@ def warn_before_spending(design: Design, stored: Collected) -> None:
             f"problems of {cell.benchmark}, so its results there flatter it. For a fair score, give it other problems, "
             "or go by the held-out figure of `bohm learn`."
         )
-    most = max((repeats for *_, repeats in stored.cells(design.study.name)), default=0)
+    most = max((repeats for *_, repeats in stored.cells), default=0)
     if most > design.study.repeats:
         log.warning(
             f"The database holds {most} repeats of this study. Results use them all again with repeats = {most}."
@@ -57,15 +57,14 @@ def record_manifest(design: Design, stored: Collected, keep: Keep) -> str:
     """Make this design the study's current one. Gives the run's id."""
     study = design.study
     current = {(cell.driver.name, benchmark): cell for benchmark, cells in design.cells.items() for cell in cells}
-    earlier = stored.cells(study.name)
-    for _, driver, benchmark, origin, _ in earlier:
+    for _, driver, benchmark, origin, _ in stored.cells:
         if origin != "study" and (driver, benchmark) in current:
             raise BohmError(
                 f"The database has imported routes for {driver} on {benchmark} in this study. Rename the study."
             )
 
     # The newest row decides what is current, so time must move on even if the clock was set back.
-    last, _ = stored.last_run(study.name) or (None, None)
+    last, _ = stored.last_run or (None, None)
     time = max(now(), last + timedelta(microseconds=1)) if last else now()
     run: dict[str, Any] = {"run_id": (run_id := token_hex(8)), "study": study.name, "time": time}
     keep(RunStart(**run, version=metadata.version("bohm-harness"), settings=stored_settings(design)))
@@ -79,7 +78,7 @@ def record_manifest(design: Design, stored: Collected, keep: Keep) -> str:
         keep(DrawnProblem(**place, first_id=trial.first_id, context=problem.context, statement=problem.statement))
     for cell in current.values():
         keep(_state(design, cell, run))
-    for config_id, driver, benchmark, origin, _ in earlier:
+    for config_id, driver, benchmark, origin, _ in stored.cells:
         if origin == "study" and (driver, benchmark) not in current:
             keep(CellState(**run, config_id=config_id, driver=driver, benchmark=benchmark, active=False))
     return run_id

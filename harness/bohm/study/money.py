@@ -27,8 +27,8 @@ def price_sources(tariffs: Tariffs) -> list[str]:
 def budget_of(study: Study, tariffs: Tariffs, stored: Collected, keep: Keep) -> Budget | None:
     if not study.budget.model_dump(exclude_none=True):
         return None
-    spent = Spend(*stored.charged_by_proxies(study.name)) + Spend(money=stored.reported_cost(study.name))
-    for paid in stored.paid(study.name):
+    spent = Spend(*stored.charged_by_proxies()) + Spend(money=stored.reported_cost())
+    for paid in stored.paid():
         tariff = tariffs.get((paid.endpoint, paid.model))
         cost = tariff.cost(paid.billed) if tariff and tariff.price else paid.cost
         spent += Spend(paid.attempts, paid.tokens, cost or 0)
@@ -37,4 +37,4 @@ def budget_of(study: Study, tariffs: Tariffs, stored: Collected, keep: Keep) -> 
     def note(unsettled: Spend) -> None:
         keep(Hold(study=study.name, holder=holder, sequence=next(sequence), **asdict(unsettled)))
 
-    return Budget(study.budget, spent, Spend(*stored.in_doubt(study.name)), Spend(*stored.in_batches(study.name)), note)
+    return Budget(study.budget, spent, Spend(*stored.in_doubt()), Spend(*stored.in_batches()), note)

@@ -60,7 +60,7 @@ async def _judged(
     async with AsyncExitStack() as stack:
         journal = stack.enter_context(journalling(db))
         grader, replies = await stack.enter_async_context(Grader()), stack.enter_context(closing(ReplyCache()))
-        with collected(db) as stored:
+        with collected(db, study.name) as stored:
             budget = budget_of(study, tariffs := tariffs_of(study), stored, journal.add)
             members = await stack.enter_async_context(connected(study, tariffs, budget, log.warning))
             places = {(benchmark, answer.problem.id) for answer in answers}

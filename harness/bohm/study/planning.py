@@ -186,7 +186,7 @@ def plan(study: StudySource, db: str | Path | None = None, *, progress: bool = T
     async def count() -> Plan:
         async with prepared(settings, path, discard, progress) as ready:
             rehearsal = Rehearsal(ready)
-            out, *_ = ready.stored.in_batches(settings.name)
+            out, *_ = ready.stored.in_batches()
             ready.let_go_of_the_database()
             await rehearsal.count()
             allowed = settings.coalition_choices(len(ready.design.players))

@@ -43,9 +43,9 @@ async def prepared(
     async with AsyncExitStack() as stack:
         grader = await stack.enter_async_context(Grader(cluster))
         reader = stack.enter_context(ExitStack())
-        stored = reader.enter_context(collected(db))
+        stored = reader.enter_context(collected(db, study.name))
         budget = budget_of(study, tariffs, stored, keep)
-        dearest = stored.dearest_calls(study.name) if budget else {}
+        dearest = stored.dearest_calls() if budget else {}
         members = await stack.enter_async_context(connected(study, tariffs, budget, announce, dearest))
         design = await lay_out(members, grader, stored, keep, progress)
         warn_before_spending(design, stored)

@@ -43,8 +43,7 @@ class Rehearsal(RouteRunner):
         caller = _CountingCaller(ready, self._count_call)
         answers = Answerer(design, workload.scores, caller, ready.grader, discard, discard)
         super().__init__(design, workload, caller, answers, discard)
-        usage = ready.stored.usage(design.study.name)
-        self.usual = {(use.role, use.actor, use.model): use.mean_completion for use in usage}
+        self.usual = ready.stored.usual_replies()
         self.ahead = CallsAhead(ready, self, self.usual)
         self.decisive_saves = [0, 0]  # at least, and at most
         self._asked = ready.stored.problems_asked()

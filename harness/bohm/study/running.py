@@ -33,7 +33,7 @@ from bohm.study.tally import Tally
 from bohm.study.workload import Workload
 
 if TYPE_CHECKING:
-    from bohm.study.batching import BatchCaller
+    from bohm.study.waves import BatchCaller
 
 TICK_SECONDS = 0.1
 PROGRESS_LINE_SECONDS = 30
@@ -134,21 +134,19 @@ class _Running:
 
     def __init__(self, ready: Prepared, journal: Journal, troubles: "_Troubles", offline: bool, show: bool) -> None:
         self._ready, self._journal, self._troubles, self._show = ready, journal, troubles, show
-        members, stored, workload, name = ready.design.members, ready.stored, ready.workload, ready.design.study.name
+        members, stored, workload = ready.design.members, ready.stored, ready.workload
         self._run_id = record_manifest(ready.design, stored, journal.add)
         journal.publish()
         self.tally = Tally(reused=workload.with_stored_work())
-        for served in stored.served_by(name) if workload.size else ():
-            self.tally.note_server(*served)
+        for backend in stored.fingerprints() if workload.size else ():
+            self.tally.note_backend(*backend)
         self._batches: BatchCaller | None = None
-        if not offline and (
-            any(e.settings.batch for e in members.wiring.endpoints.values()) or stored.batches_out(name)
-        ):
-            from bohm.study import batching
+        if not offline and (any(e.settings.batch for e in members.wiring.endpoints.values()) or stored.batches_out()):
+            from bohm.study import waves
 
-            self._batches = batching.BatchCaller(members, workload.replies, journal, self.tally, stored)
+            self._batches = waves.BatchCaller(members, workload.replies, journal, self.tally, stored)
         self._caller = self._batches or (OfflineCaller if offline else Caller)(
-            members, workload.replies, journal.add, self.tally, stored.failed_problems(name)
+            members, workload.replies, journal.add, self.tally, stored.failed_problems()
         )
         self._is_halted = False
         ready.let_go_of_the_database()
@@ -178,7 +176,7 @@ class _Running:
                 has_moved = await self._watched(batches.exchange(), batches.progress)
                 if not has_moved or self._is_halted:
                     break
-                with collected(db) as stored:
+                with collected(db, design.study.name) as stored:
                     workload = Workload(design, stored)
                 with closing(workload.replies):
                     is_done = await self._wave(workload)

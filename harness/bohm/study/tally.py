@@ -28,7 +28,7 @@ class Tally:
     is_priced: bool = True
     reused: set[str] = field(default_factory=set)  # those whose stored replies were used
     _doubts: Counter[tuple[str, str]] = field(default_factory=Counter)
-    _served: dict[tuple[str, str], set[tuple[str, str | None]]] = field(default_factory=lambda: defaultdict(set))
+    _backends: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
 
     def bill(self, tariff: Tariff, reply: Reply) -> None:
         cost = tariff.cost(reply.bill)
@@ -48,28 +48,15 @@ class Tally:
             self._doubts[name, "cut"] += 1
         if reply.status != "ok":
             self._doubts[name, reply.status] += 1
-        if reply.served_model:
-            self.note_server(name, call.model, reply.served_model, reply.fingerprint)
+        if reply.served_model and reply.fingerprint:
+            self.note_backend(name, reply.served_model, reply.fingerprint)
 
-    def note_server(self, name: str, model: str, served_model: str, fingerprint: str | None) -> None:
-        self._served[name, model].add((served_model, fingerprint))
+    def note_backend(self, name: str, served_model: str, fingerprint: str) -> None:
+        self._backends[name, served_model].add(fingerprint)
 
     def warnings(self) -> Iterator[str]:
         for (name, doubt), count in sorted(self._doubts.items()):
             yield f"{name}: {count:,} of its calls {_ADVICE[doubt]}."
-        yield from self.doubts_about_models()
-
-    def doubts_about_models(self) -> Iterator[str]:
-        asked_for = defaultdict(set)
-        for (name, model), servers in sorted(self._served.items()):
-            for served, _ in servers:
-                asked_for[served].add(model)
-            if len(servers) > 1:
-                listed = sorted(f"{served} ({print})" if print else served for served, print in servers)
-                yield f"{name}: {model} was served by more than one backend: {', '.join(listed[:5])}."
-        for served, models in sorted(asked_for.items()):
-            if len(models) > 1:
-                yield (
-                    f"One model, {served}, answered for all of: {', '.join(sorted(models))}. If they should differ, "
-                    "the server ignores the model's name: give each a server of its own."
-                )
+        for (name, model), prints in sorted(self._backends.items()):
+            if len(prints) > 1:
+                yield f"{name}: {model} was served by more than one backend: {', '.join(sorted(prints)[:5])}."

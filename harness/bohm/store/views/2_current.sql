@@ -114,18 +114,23 @@ FROM routes r ANTI JOIN step_log USING (config_id, route_id) LEFT JOIN answers a
 WHERE r.tool NOTNULL;
 
 -- Signs that a name did not stand for one model throughout a study.
+CREATE MACRO doubts_about(source) AS TABLE
+WITH answering AS (
+    SELECT study, actor, endpoint, model, served_model, min(time) AS first FROM query_table(source)
+    WHERE served_model NOTNULL GROUP BY ALL
+)
+SELECT study, actor, model, 'changed' AS doubt, list(served_model ORDER BY first) AS names FROM answering
+GROUP BY ALL HAVING count(DISTINCT served_model) > 1
+UNION ALL
+SELECT study, a.actor, a.model, 'shared', list_sort(list(DISTINCT b.model))
+FROM answering a JOIN answering b USING (study, endpoint, served_model) WHERE a.model <> b.model GROUP BY ALL;
+
 CREATE VIEW model_doubts AS
-WITH served AS (
-    SELECT study, actor, endpoint, model, served_model, min(time) AS first FROM call_log WHERE served_model NOTNULL GROUP BY ALL
-), in_use AS (
-    FROM served SEMI JOIN (
+WITH in_use AS (
+    FROM (SELECT study, actor, endpoint, model, served_model, min(time) AS time FROM call_log GROUP BY ALL) SEMI JOIN (
         SELECT study, driver AS actor, endpoint, model FROM cell_settings
         UNION SELECT study, tool, a.endpoint, a.model FROM answers JOIN answer_log a USING (answer_id)
         UNION SELECT study, tool, endpoint, model FROM step_log JOIN (SELECT config_id, study FROM cell_settings) USING (config_id)
     ) USING (study, actor, endpoint, model)
 )
-SELECT study, actor, model, 'changed' AS doubt, list(served_model ORDER BY first) AS names FROM in_use
-GROUP BY ALL HAVING count(DISTINCT served_model) > 1
-UNION ALL
-SELECT study, a.actor, a.model, 'shared', list_sort(list(DISTINCT b.model))
-FROM in_use a JOIN in_use b USING (study, endpoint, served_model) WHERE a.model <> b.model GROUP BY ALL;
+FROM doubts_about('in_use');
