@@ -4,6 +4,7 @@ import os
 import pytest
 
 from bohm.endpoints.secrets import Secrets
+from bohm.store.access import reading
 from bohm.store.schema import log_tables
 from bohm.study.running import run
 from scripted import error, number_of, rows, says, write_toml
@@ -12,7 +13,8 @@ KEY = "sk-canary-77"
 
 
 def everything_in(db):
-    return repr([rows(db, f"FROM {table}") for table in log_tables()])
+    with reading(db) as connection:
+        return repr([connection.execute(f"FROM {table}").fetchall() for table in log_tables()])
 
 
 @pytest.mark.parametrize(
@@ -43,7 +45,7 @@ def test_key_that_a_server_echoes_is_stored_and_shown_nowhere(study, server, db,
     assert "[hidden]" in shown and "canary" not in shown and "dXNlcjpzay1j" not in shown
 
 
-def test_new_key_resumes_without_paying_again_and_the_terminal_shows_none(study, server, cli, tmp_path):
+def test_new_key_resumes_without_paying_again_and_the_terminal_shows_none(study, server, cli, tmp_path, monkeypatch):
     path = write_toml(tmp_path / "study.toml", study(endpoint={"api_key_env": "CANARY_KEY", "concurrency": 1}))
     server.script = lambda _, request: (
         error(401, f"\x1b[2J{request.headers['Authorization']}") if len(server.bodies) == 9 else None
@@ -51,8 +53,8 @@ def test_new_key_resumes_without_paying_again_and_the_terminal_shows_none(study,
     failed = cli("run", path, code=1, env=os.environ | {"CANARY_KEY": KEY + "\n"})
     shown = failed.stderr + failed.stdout
     assert "incomplete" in shown and "canary" not in shown and "\x1b" not in shown
-    cli("run", path, env=os.environ | {"CANARY_KEY": "sk-another-one"})
-    assert len(server.bodies) == 4 * 8 + 1
+    monkeypatch.setenv("CANARY_KEY", "sk-another-one")
+    assert run(path).complete and len(server.bodies) == 4 * 8 + 1
 
 
 def test_openai_settings_in_the_environment_reach_no_server(study, server, db, monkeypatch):

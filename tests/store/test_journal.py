@@ -12,23 +12,31 @@ from contextlib import contextmanager
 import duckdb
 import pytest
 
+from bohm import replay
 from bohm.errors import BohmError
 from bohm.records import Screening
+from bohm.simulated.server import serving
 from bohm.store.access import writing
 from bohm.store.database import create
 from bohm.store.segments import encode, journal_folder
 from bohm.study.running import run
-from scripted import results, rows, write_toml
+from scripted import Server, make_study, results, rows, write_toml
 
 CALLS = 12 * 8
 
 
+@pytest.fixture(scope="module")
+def expected(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    with serving(Server().handle) as url:
+        assert run(make_study(folder, url, problems=12), folder / "trace.duckdb").calls == CALLS
+    return results(folder / "trace.duckdb")
+
+
 @pytest.fixture
-def unbroken(study, server, tmp_path):
+def unbroken(study, tmp_path, expected):
     """A study's file, and the results of running it in one go."""
-    path = write_toml(tmp_path / "trace.toml", study(problems=12, endpoint={"concurrency": 4}))
-    assert run(path, tmp_path / "unbroken.duckdb").calls == len(server.take()) == CALLS
-    return path, results(tmp_path / "unbroken.duckdb")
+    return write_toml(tmp_path / "trace.toml", study(problems=12, endpoint={"concurrency": 4})), expected
 
 
 def wait_until(condition):
@@ -100,22 +108,25 @@ def test_full_disk_stops_the_run_and_loses_nothing(unbroken, server, db):
     assert run(path).complete and len(server.bodies) == CALLS and results(db) == expected
 
 
-def test_second_run_is_refused_while_readers_are_answered(unbroken, server, db, cli):
+def test_second_run_is_refused_while_readers_are_answered(unbroken, server, db, cli, monkeypatch):
+    monkeypatch.setattr("bohm.store.journal.PATIENCE_SECONDS", 0.1)
     path, expected = unbroken
     with ThreadPoolExecutor() as pool:
         with held_after(server, 40) as reached:
             running = pool.submit(run, path)
             reached()
             wait_until(lambda: stored_calls(db) == 40)
-            assert "Another `bohm run`" in cli("run", path, code=1).stderr
+            with pytest.raises(BohmError, match="Another `bohm run`"):
+                run(path)
             assert cli("query", db, "SELECT count(*) n FROM calls", "--format", "csv").stdout.split() == ["n", "40"]
-            assert '"cells"' in cli("replay", db, "--format", "json").stdout
+            assert replay(db, seeds=2).cells
         assert running.result().complete
     assert results(db) == expected
 
 
 @pytest.mark.parametrize("read_only", [True, False])
-def test_notebook_that_holds_the_file_costs_no_reply_and_keeps_its_lock(unbroken, server, db, read_only):
+def test_notebook_that_holds_the_file_costs_no_reply_and_keeps_its_lock(unbroken, server, db, read_only, monkeypatch):
+    monkeypatch.setattr("bohm.store.journal.PATIENCE_SECONDS", 0.1)
     path, expected = unbroken
     create(db)
     with duckdb.connect(db, read_only=read_only):

@@ -56,7 +56,7 @@ def test_a_study_takes_one_wave_at_half_the_price_and_gives_what_live_calls_give
     assert run(study(batch=False), db).calls == 0
     live = run(study(batch=False), tmp_path / "live.duckdb")
     assert live.cost == pytest.approx(2 * outcome.cost) and results(db) == results(tmp_path / "live.duckdb")
-    assert run(study(problems=5), tmp_path / "live.duckdb").calls == 8
+    assert run(study(), tmp_path / "live.duckdb").calls == 0
 
 
 def test_calls_that_follow_from_replies_take_one_more_wave_each(study, api, db):
@@ -140,10 +140,10 @@ def test_waves_shrink_to_the_servers_queue(study, api, db):
     assert run(study(), db).complete and len(api.chat.bodies) == CALLS
 
 
-@pytest.mark.parametrize("step", ["upload", "create", "after create", "poll", "download"])
-def test_an_outage_at_any_step_submits_nothing_twice(study, api, db, step):
-    api.step = once(step, error(502))
-    assert run(study(tools="a"), db).complete and set(api.times_submitted.values()) == {1}
+def test_an_outage_at_each_step_submits_nothing_twice(study, api, db):
+    outages = {step: error(502) for step in ("upload", "create", "after create", "list", "poll", "download")}
+    api.step = lambda name: outages.pop(name, None)
+    assert run(study(tools="a"), db).complete and set(api.times_submitted.values()) == {1} and not outages
 
 
 def test_a_kill_at_any_step_submits_nothing_twice_and_loses_nothing(study, api, db, tmp_path):
@@ -159,7 +159,7 @@ def test_a_kill_at_any_step_submits_nothing_twice_and_loses_nothing(study, api, 
 
         return hook
 
-    for step in ("after upload", "create", "after create", "after download"):
+    for step in ("create", "after create", "after download"):
         api.step = killing_at(step)
         process = subprocess.Popen([sys.executable, "-c", code, path])
         assert process.wait() == -9

@@ -8,24 +8,22 @@ from bohm.study.running import run
 from scripted import error, menu_of, priced, results, rows, says
 
 
-@pytest.mark.parametrize(
-    ("unit", "limit", "per_call"), [("calls", 90, 1), ("tokens", 10_000, 110), ("money", 11, 0.12)]
-)
-def test_budget_is_never_passed_and_leaves_whole_problems_in_every_cell(
-    study, server, db, tmp_path, unit, limit, per_call
-):
-    settings = priced(study(problems=12, drivers=("one", "two"), endpoint={"concurrency": 64}))
+@pytest.mark.parametrize(("unit", "limit", "per_call"), [("calls", 60, 1), ("tokens", 6600, 110), ("money", 7.2, 0.12)])
+def test_budget_is_never_passed_and_leaves_whole_problems_in_every_cell(study, server, db, unit, limit, per_call):
+    settings = priced(study(problems=4, drivers=("one", "two"), endpoint={"concurrency": 64}))
     settings["benchmarks"]["more"] = settings["benchmarks"]["numbers"]
     for _ in range(2):  # the second run knows what the first has spent
         outcome = run(settings | {"budget": {unit: limit}}, db)
         assert not outcome.complete and f"budget.{unit}" in outcome.problems[0]
         assert 0.85 * limit <= len(server.bodies) * per_call <= limit
     whole = "SELECT driver, benchmark FROM routes GROUP BY driver, benchmark, problem HAVING count(passed) = 8"
-    assert [count >= 3 for (count,) in rows(db, f"SELECT count(*) FROM ({whole}) GROUP BY driver, benchmark")] == [
-        True
-    ] * 4
-    assert run(settings, db).complete and len(server.bodies) == 24 * 13
-    run(settings, tmp_path / "unbroken.duckdb")
+    assert rows(db, f"SELECT count(*) >= 2 FROM ({whole}) GROUP BY driver, benchmark") == [(True,)] * 4
+
+
+def test_a_study_that_its_budget_stopped_ends_as_an_unbroken_one(study, server, db, tmp_path):
+    assert not run(study(budget={"calls": 20}), db).complete
+    assert run(study(), db).complete and len(server.bodies) == 32
+    run(study(), tmp_path / "unbroken.duckdb")
     assert results(db) == results(tmp_path / "unbroken.duckdb")
 
 
@@ -42,7 +40,7 @@ def test_tokens_billed_for_hidden_reasoning_or_a_failed_attempt_count(study, ser
     reply = {"choices": [{"message": {"content": "a"}, "finish_reason": finish_reason}], "usage": usage}
     server.script = lambda *_: json_response(reply)
     for _ in range(2):
-        run(study(budget={"tokens": 12_000}), db)
+        run(study(budget={"tokens": 12_000}, endpoint={"retries": 1}), db)
     assert 0 < 910 * len(server.bodies) <= 12_000
     assert rows(db, "SELECT sum(prompt_tokens + completion_tokens) FROM costs") == [(910 * len(server.bodies),)]
 

@@ -78,25 +78,21 @@ def test_new_tool_costs_only_the_menus_that_hold_it(study, server, db, tmp_path)
     assert results(db) == results(tmp_path / "fresh.duckdb")
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"model": "other"},
-        {"max_tokens": 8},
-        {"temperature": 0.5},
-        {"pick": "text"},
-        {"extra_body": {"chat_template_kwargs": {"enable_thinking": False}}},
-        {"prompt": "{problem}\n\n{menu}\n\nChoose wisely."},
-    ],
-)
-def test_changed_driver_is_asked_afresh_and_its_old_routes_are_kept_apart(study, server, db, change):
-    run(study(), db)
-    before, changed = results(db), study()
-    changed["drivers"]["one"] |= change
-    assert run(changed, db).calls == 4 * 5
-    assert rows(db, "SELECT count(*), count(DISTINCT config_id) FROM routes") == [(32, 1)]
-    assert rows(db, "SELECT count(*), count(DISTINCT config_id) FROM route_history") == [(64, 2)]
-    assert run(study(), db).calls == 0 and results(db) == before
+def test_changed_driver_is_asked_afresh_and_its_old_routes_are_kept_apart(study, server, db):
+    changes = {
+        "one": {"model": "other"},
+        "two": {"max_tokens": 8},
+        "three": {"temperature": 0.5},
+        "four": {"pick": "text"},
+        "five": {"extra_body": {"chat_template_kwargs": {"enable_thinking": False}}},
+        "six": {"prompt": "{problem}\n\n{menu}\n\nChoose wisely."},
+    }
+    run(first := study(drivers=changes, problems=1), db)
+    before, changed = results(db), {name: first["drivers"][name] | change for name, change in changes.items()}
+    assert run(first | {"drivers": changed}, db).calls == 6 * 5
+    assert rows(db, "SELECT count(*), count(DISTINCT config_id) FROM routes") == [(6 * 8, 6)]
+    assert rows(db, "SELECT count(*), count(DISTINCT config_id) FROM route_history") == [(12 * 8, 12)]
+    assert run(first, db).calls == 0 and results(db) == before
 
 
 def test_changed_tool_model_answers_afresh_and_picks_are_reused(study, server, db):
@@ -146,11 +142,11 @@ def test_decisive_gives_the_same_values_and_all_then_asks_only_for_the_rest(stud
 
 def test_menu_order_is_seeded_stored_and_fair_to_a_driver_that_takes_the_first(study, server, db):
     server.script = lambda body, _: menu_of(body)[0] if menu_of(body) else None
-    settings = study(problems=40, coalitions="none")
-    settings["benchmarks"] = dict.fromkeys("uvwxyz", settings["benchmarks"]["numbers"])
+    settings = study(problems=40, coalitions="none", tools="ab")
+    settings["benchmarks"] = dict.fromkeys("xyz", settings["benchmarks"]["numbers"])
     run(settings, db)
     assert rows(db, "SELECT DISTINCT menu[1] = tool FROM routes") == [(True,)]
-    assert all(60 < count < 100 for (count,) in rows(db, "SELECT count(*) FROM routes GROUP BY tool"))
+    assert all(45 < count < 75 for (count,) in rows(db, "SELECT count(*) FROM routes GROUP BY tool"))
 
 
 def test_driver_sees_the_problem_before_the_menu_and_never_the_key(study, server, db, tmp_path):

@@ -37,7 +37,7 @@ def journalling(database: Path) -> Iterator["Journal"]:
             raise BohmError(
                 f"Another `bohm run` or `bohm serve` is writing to {database}. Wait for it, or name another with --db."
             )
-        with suppress(BusyError), updated(database, patience=1) as connection:
+        with suppress(BusyError), updated(database, PATIENCE_SECONDS / 3) as connection:
             connection.execute("UPDATE trace_format SET journal_open = true")
             fold(connection, database, pending(database))
         journal = Journal(database)
