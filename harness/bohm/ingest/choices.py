@@ -1,13 +1,13 @@
 """What `--column` and `--threshold` mean for logs that are no tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from bohm.errors import BohmError, choose
 from bohm.ingest.sources import Source
 from bohm.ingest.values import dig, label
 from bohm.tables import InputTable
-from bohm.tables.sql import Connection
-from bohm.tables.staging import Rows
+from bohm.tables.sql import scratch
+from bohm.tables.staging import Rows, stage_values
 
 LABELS = ("driver", "benchmark", "problem", "context", "session")
 """The fields that `--column` may take from anywhere in a record."""
@@ -20,16 +20,13 @@ class FieldChoice:
     def __init__(self, source: Source, usual: Sequence[str] = ()) -> None:
         chosen = source.options.columns.get("passed")
         self._source, self._chosen = source, chosen and chosen.removeprefix(_INVERTED)
+        self._is_inverted = self._chosen != chosen
         self._wanted = usual if self._chosen is None else [self._chosen]
         self._offered: dict[str, None] = {}
         self._used: dict[str, None] = {}
         self._found: set[str] = set()
         for name in source.options.columns.keys() - {"passed", *LABELS}:
             raise BohmError(f"{source.name} takes --column for passed, {', '.join(LABELS)}, but not for {name}.")
-
-    @property
-    def name(self) -> str:
-        return " or ".join(self._used) or "the outcome"
 
     def outcome(self, scores: Mapping[str, object], record: object) -> str | None:
         self._offered.update(dict.fromkeys(map(str, scores)))
@@ -47,14 +44,33 @@ class FieldChoice:
             self._found.add(name)
         return value
 
-    def notes(self) -> list[str]:
-        """Once all is read. A name that no record had is refused."""
+    def read_all(
+        self, records: Iterable[Sequence[object]], columns: Mapping[str, str], named: str
+    ) -> tuple[Rows, list[str]]:
+        """Rows of these columns and a `score`, and notes.
+
+        Each record ends with its `outcome`, which is read by the rules of any table. `named` is the SQL of its name.
+        """
+
+        def locate(row: int) -> str:
+            return str(connection.execute(f"SELECT {named} FROM data WHERE row = {row}").fetchall()[0][0])
+
+        source = self._source
+        with scratch() as connection:
+            rows, notes = stage_values(connection, records, {**columns, "c0": "VARCHAR"}), self._notes()
+            name = " or ".join(self._used) or "the outcome"
+            score = InputTable(source.name, [name], rows, locate, connection).scores(name, source.options.threshold).sql
+        score = f"1 - ({score})" if self._is_inverted else score
+        return rows.seen_as(f"SELECT * EXCLUDE (c0), ({score})::DOUBLE AS score FROM {rows.sql}"), notes
+
+    def _notes(self) -> list[str]:
+        """A name that no record had is refused."""
         source = self._source
         for name, key in source.options.columns.items():
             if key and name != "passed" and name not in self._found:
                 raise BohmError(f"No record of {source.name} has {key!r}, which --column names for {name}.")
         if self._used:
-            turned = "1 less " if self._chosen != source.options.columns.get("passed") else ""
+            turned = "1 less " if self._is_inverted else ""
             return [f"passed is {turned}its score {name!r}" for name in self._used]
         if self._chosen:
             choose(self._chosen, self._offered, "score", source.name, "--column passed=SCORE")
@@ -62,22 +78,3 @@ class FieldChoice:
             advice = "If one is the outcome, give --column passed=SCORE, or passed=1-SCORE if high is bad"
             return [f"it has the scores {', '.join(self._offered)}. {advice}"]
         return []
-
-
-def with_scores(
-    connection: Connection, rows: Rows, source: Source, name: str, place: str, *, raw: bool = False
-) -> Rows:
-    """Read the column `outcome` as `score`, by the rules of any table.
-
-    `place` is the SQL of where a row stands, for messages. `raw` leaves the threshold to the caller.
-    """
-
-    def locate(row: int) -> str:
-        return str(connection.execute(f"SELECT {place} FROM data WHERE row = {row}").fetchall()[0][0])
-
-    threshold, written = source.options.threshold, rows.seen_as(f"SELECT * RENAME (outcome AS c0) FROM {rows.sql}")
-    table = InputTable(source.name, [name], written, locate, connection)
-    score = table.scores(name, None if raw else threshold, any_scale=raw and threshold is not None).sql
-    if source.options.columns.get("passed", "").startswith(_INVERTED):
-        score = f"1 - ({score})"
-    return rows.seen_as(f"SELECT * EXCLUDE (c0), ({score})::DOUBLE AS score FROM {written.sql}")

@@ -12,17 +12,8 @@ from bohm.tables.fields import find_fields
 from bohm.tables.sql import Connection, literal
 from bohm.tables.staging import Rows
 
-_IDS = (
-    "route_id",
-    "trace_id",
-    "trace",
-    "episode",
-    "episode_id",
-    "request_id",
-    "session_id",
-    "session",
-    "conversation_id",
-)
+_ROUTE_IDS = ("route_id", "trace_id", "trace", "episode", "episode_id", "request_id")
+_IDS = (*_ROUTE_IDS, "session_id", "session", "conversation_id")
 _LABELS = ("problem", "context")
 _LONGEST_LABEL = 80
 _FIELDS = {"id": (), "passed": (*matrix.FIELDS["passed"], "reward", "value"), **dict.fromkeys((*CELL, *_LABELS), ())}
@@ -52,14 +43,11 @@ QUALIFY rank() OVER (PARTITION BY row ORDER BY is_earlier, is_session) = 1
 def read_feedback(given: TableSource, options: ImportOptions) -> tuple[str, Store, ImportOptions]:
     """The table's name, what stores it, and the options for the logs: without the `--column`s that the table takes."""
     table = read_table(given, [*_FIELDS, *_IDS, *options.columns.values()])
-    ours = {
-        field: name
-        for field, name in options.columns.items()
-        if field == "id" or (field in _FIELDS and table.find(name))
-    }
+    chosen = options.columns.items()
+    ours = {field: name for field, name in chosen if field == "id" or (field in _FIELDS and table.find(name))}
     found = find_fields(table, _FIELDS, ours)
     for field in found.keys() & {*_LABELS} - ours.keys():
-        if table.select(f"FROM data WHERE length({table.cell(found[field])}) > {_LONGEST_LABEL} LIMIT 1"):
+        if table.has_row(f"length({table.cell(found[field])}) > {_LONGEST_LABEL}"):
             del found[field]  # it holds text, and no label
     if "context" in found:
         table.refuse_lookalikes(found["context"])
@@ -75,7 +63,7 @@ def read_feedback(given: TableSource, options: ImportOptions) -> tuple[str, Stor
         )
     columns = ", ".join(f"{sql} AS {field}" for field, sql in values.items())
     rows = table.rows.seen_as(f"SELECT row, {columns} FROM {table.rows.sql}")
-    theirs = {field: name for field, name in options.columns.items() if field not in ours}
+    theirs = {field: name for field, name in chosen if field not in ours}
     return table.name, partial(_store, table, rows), replace(options, columns=theirs, has_outcomes=True)
 
 

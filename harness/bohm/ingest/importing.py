@@ -1,7 +1,7 @@
 """`bohm import`: find each source's format, read them all, then store them in one transaction."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,12 +10,7 @@ from typing import cast
 from bohm.errors import BohmError
 from bohm.ingest.feedback import read_feedback
 from bohm.ingest.recognition import Found, recognise_all
-from bohm.ingest.sources import (
-    Added,
-    ImportOptions,
-    Store,
-    UnscoredError,
-)
+from bohm.ingest.sources import Added, ImportOptions, Store, UnscoredError
 from bohm.present import Result, Table, progress_bar
 from bohm.store.access import writing
 from bohm.tables import TableSource, read_hierarchy
@@ -27,6 +22,11 @@ class ImportedFile:
     source: str
     format: str
     added: Added
+
+    @property
+    def row(self) -> tuple[object, ...]:
+        added = self.added
+        return self.source, self.format, added.unit, added.found, added.new, added.found - added.new, added.unknown
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,25 +58,14 @@ class Imported(Result):
                 f"and passed, and run: bohm import --outcomes FILE --db {self.db}"
             )
         step = "attribute" if all(file.added.unit == "outcomes" for file in self.files) else "replay"
-        rows = [tuple(row.values()) for row in self._rows()]
+        rows = [file.row for file in self.files]
         columns = ("source", "format", "holds", "found", "new", "already stored", "unknown outcome")
         return [Table(f"Imported into {self.db}", columns, rows, [*notes, f"Next: bohm {step} {self.db}"])]
 
     def to_json(self) -> object:
-        files = [row | {"notes": list(file.added.notes)} for row, file in zip(self._rows(), self.files, strict=True)]
+        keys = ("source", "format", "holds", "found", "new", "stored", "unknown", "notes")
+        files = [dict(zip(keys, (*file.row, list(file.added.notes)), strict=True)) for file in self.files]
         return {"db": str(self.db), "new": self.new, "files": files, "skipped": list(self.skipped)}
-
-    def _rows(self) -> Iterator[dict[str, object]]:
-        for file in self.files:
-            added = file.added
-            counts = {"found": added.found, "new": added.new, "stored": added.found - added.new}
-            yield {
-                "source": file.source,
-                "format": file.format,
-                "holds": added.unit,
-                **counts,
-                "unknown": added.unknown,
-            }
 
 
 def import_files(

@@ -1,7 +1,7 @@
 """The tool calls in a list of chat messages, as OpenAI, Anthropic, Google, Bedrock and LangChain write them."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from bohm.ingest.routes.episodes import LoggedCall, Use
@@ -9,16 +9,10 @@ from bohm.ingest.sources import Document
 from bohm.ingest.values import first, instant, total
 
 _ASKERS, _ANSWERERS = ("user", "human"), ("assistant", "ai", "model")
-_CALL_TYPES = (
-    "tool_use",
-    "server_tool_use",
-    "mcp_tool_use",
-    "function_call",
-    "custom_tool_call",
-    "tool_call",
-    "tool-call",
-)
+_USE_TYPES = ("tool_use", "server_tool_use", "mcp_tool_use")
+_CALL_TYPES = (*_USE_TYPES, "function_call", "custom_tool_call", "tool_call", "tool-call")
 _RESULT_TYPES = ("tool_result", "tool-result", "_output", "tool_call_response")
+_RESULT_KEYS = ("function_response", "functionResponse", "toolResult")
 
 
 def role(message: Document) -> object:
@@ -30,7 +24,7 @@ def logged_calls(messages: Sequence[Document]) -> list[LoggedCall]:
     calls: list[LoggedCall] = []
     waiting: defaultdict[object, deque[int]] = defaultdict(deque)
     for message in messages:
-        asked = list(_requests(message))
+        asked = _requests(message)
         if asked and role(message) in _ANSWERERS:
             waiting.clear()  # what an earlier turn got no result for, it never will
         for call in asked:
@@ -64,38 +58,29 @@ def tokens_used(messages: Sequence[Document]) -> Use:
 
 
 def _blocks(message: Document) -> list[Document]:
+    """The message itself, and the parts of its content."""
     content = first(message, "content", "parts")
-    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+    return [message, *(block for block in (content if isinstance(content, list) else ()) if isinstance(block, dict))]
 
 
-def _requests(message: Document) -> Iterator[Document]:
+def _requests(message: Document) -> list[Document]:
     if role(message) in _ASKERS:
-        return
-    # LangChain lists a call both ways.
-    if listed := message.get("tool_calls"):
-        yield from listed
-        return
-    for block in (message, *_blocks(message)):
-        if (
-            call := block
-            if block.get("type") in _CALL_TYPES
-            else first(block, "function_call", "functionCall", "toolUse")
-        ):
-            yield call
+        return []
+    calls = (
+        block if block.get("type") in _CALL_TYPES else first(block, "function_call", "functionCall", "toolUse")
+        for block in _blocks(message)
+    )
+    return message.get("tool_calls") or list(filter(None, calls))  # LangChain lists a call both ways
 
 
-def _results(message: Document) -> Iterator[Document]:
-    found = [
-        result
-        for block in (message, *_blocks(message))
-        if (
-            result := block
-            if str(block.get("type")).endswith(_RESULT_TYPES)
-            else first(block, "function_response", "functionResponse", "toolResult")
-        )
-    ]
-    if found or role(message) in ("tool", "function"):
-        yield from found or message.get("tool_messages") or [message]
+def _results(message: Document) -> list[Document]:
+    results = (
+        block if str(block.get("type")).endswith(_RESULT_TYPES) else first(block, *_RESULT_KEYS)
+        for block in _blocks(message)
+    )
+    if found := list(filter(None, results)):
+        return found
+    return message.get("tool_messages") or [message] if role(message) in ("tool", "function") else []
 
 
 def _is_error(result: Document, content: Any) -> bool:

@@ -11,7 +11,7 @@ import orjson
 from bohm.errors import BohmError, choose
 from bohm.store.access import reading
 from bohm.tables import PassMatrix, TableSource, matrix
-from bohm.tables.sql import Connection, literal
+from bohm.tables.sql import Connection, exists, literal, literals
 
 if TYPE_CHECKING:
     from bohm.attribution.hierarchy import Hierarchy
@@ -50,19 +50,17 @@ def read_matrix(
         answers = f"""(SELECT benchmark, problem, {context} AS context, repeat, tool AS model, {score} AS score
                        FROM answers
                        WHERE study = {chosen} ORDER BY benchmark, length(problem), problem, tool)"""
-        simulated = connection.execute(f"FROM cell_settings WHERE study = {chosen} AND simulated LIMIT 1").fetchall()
+        simulated = exists(connection, f"cell_settings WHERE study = {chosen} AND simulated")
         found = matrix.pivot(connection, answers, str(source), benchmark)
-        return replace(found, simulated=bool(simulated), hierarchy=_groups(connection, chosen, found))
+        return replace(found, simulated=simulated, hierarchy=_groups(connection, chosen, found))
 
 
 def _groups(connection: Connection, study: str, found: PassMatrix) -> "Hierarchy | None":
     """The hierarchy of the study's cells, if they agree on one that has groups and holds just these models."""
     from bohm.attribution.hierarchy import Hierarchy
 
-    stored = connection.execute(
-        f"SELECT DISTINCT hierarchy FROM cell_settings WHERE study = {study} AND hierarchy NOTNULL AND benchmark IN ?",
-        [list(found.benchmarks)],
-    ).fetchall()
+    stored = connection.execute(f"""SELECT DISTINCT hierarchy FROM cell_settings
+        WHERE study = {study} AND hierarchy NOTNULL AND benchmark IN {literals(found.benchmarks)}""").fetchall()
     if len(stored) != 1:
         return None
     hierarchy = Hierarchy.from_nested(orjson.loads(stored[0][0]))
@@ -71,7 +69,7 @@ def _groups(connection: Connection, study: str, found: PassMatrix) -> "Hierarchy
 
 def _study(connection: Connection, path: Path, study: str | None) -> str:
     studies: list[str] = [name for (name,) in connection.execute("SELECT DISTINCT study FROM answers").fetchall()]
-    if not studies and connection.execute("FROM routes LIMIT 1").fetchall():
+    if not studies and exists(connection, "routes"):
         raise BohmError(f"{path} holds no answers, only routes. For those, use `bohm replay {path}`.")
     if not studies:
         raise BohmError(f"{path} holds no answers. Run a study, or import a pass matrix or another harness's logs.")

@@ -12,14 +12,7 @@ from typing import NoReturn
 
 from bohm.errors import BohmError, choose
 from bohm.ingest import formats as importers
-from bohm.ingest.sources import (
-    MISSHAPEN,
-    Document,
-    ImportOptions,
-    LogFormat,
-    Source,
-    unpacked,
-)
+from bohm.ingest.sources import MISSHAPEN, Document, ImportOptions, LogFormat, Source, unpacked
 from bohm.tables import TableSource
 
 Found = tuple[Source, LogFormat]

@@ -94,13 +94,8 @@ class Source:
             return
         values = read_documents(self.path, self.containers)
         for value in values:
-            items = (
-                [[value, *values]]
-                if _is_message(value)
-                else value
-                if isinstance(value, list) and not _is_chat(value)
-                else [value]
-            )
+            value = [value, *values] if _is_message(value) else value
+            items = value if isinstance(value, list) and not _is_chat(value) else [value]
             yield from ({"messages": item} if _is_chat(item) else item for item in items)
 
 
@@ -119,13 +114,9 @@ def _is_chat(value: object) -> bool:
     return isinstance(value, list) and any(map(_is_message, value[:1]))
 
 
-def _is_message(value: object) -> bool:
-    return (
-        isinstance(value, dict)
-        and value.get("role") in ("system", "developer", "user")
-        and "content" in value
-        and "tool" not in value
-    )
+def _is_message(value: Any) -> bool:
+    is_opening = isinstance(value, dict) and value.get("role") in ("system", "developer", "user")
+    return is_opening and "content" in value and "tool" not in value
 
 
 @dataclass(frozen=True)

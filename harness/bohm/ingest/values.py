@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -32,6 +32,12 @@ def dig(record: object, name: str) -> Any:
         return record[name]
     outer = next((key for key in record if name.startswith(f"{key}.")), None)
     return None if outer is None else dig(record[outer], name[len(outer) + 1 :])
+
+
+def held_records(record: Mapping[str, Any], keys: Iterable[str]) -> Iterator[dict[str, Any]]:
+    """The objects under these keys, each alone or in a list."""
+    for held in map(record.get, keys):
+        yield from (inner for inner in (held if isinstance(held, list) else [held]) if isinstance(inner, dict))
 
 
 def label(value: object) -> str | None:

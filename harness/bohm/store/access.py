@@ -15,7 +15,7 @@ from bohm.errors import BohmError
 from bohm.store import schema
 from bohm.store.database import BusyError, NoRoomError, create, explained, opened
 from bohm.store.segments import fold, holding_journal, journal_folder, load, pending, unfolded
-from bohm.tables.sql import Connection, scratch
+from bohm.tables.sql import Connection, exists, scratch
 
 PATIENCE_SECONDS = 30
 _COPIED_BYTES_A_SECOND = 50e6
@@ -62,7 +62,10 @@ def writing(path: str | Path) -> Iterator[Connection]:
     """One transaction on the database, which is made if need be. An exception leaves its rows as they were."""
     create(path := Path(path).expanduser())
     with updated(path, PATIENCE_SECONDS) as connection:
-        _fold_abandoned(connection, path)
+        if journal_folder(path).is_dir():
+            with holding_journal(path) as is_abandoned:
+                if is_abandoned:
+                    finish_journal(connection, path)
         connection.begin()
         yield connection
         connection.commit()
@@ -102,13 +105,6 @@ def _fold_if_possible(path: Path) -> None:
                     finish_journal(connection, path)
 
 
-def _fold_abandoned(connection: Connection, path: Path) -> None:
-    if journal_folder(path).is_dir():
-        with holding_journal(path) as is_abandoned:
-            if is_abandoned:
-                finish_journal(connection, path)
-
-
 def finish_journal(connection: Connection, path: Path) -> None:
     """Fold in the whole of a journal that is ours and has ended."""
     fold(connection, path, pending(path))
@@ -118,7 +114,7 @@ def finish_journal(connection: Connection, path: Path) -> None:
 def _warn_if_behind(connection: Connection, path: Path) -> None:
     if schema.stored_format(connection) == 1 or journal_folder(path).is_dir():
         return
-    if connection.execute("FROM trace_format WHERE journal_open").fetchall():
+    if exists(connection, "trace_format WHERE journal_open"):
         log.warning(
             f"{path} may be behind: it was being written to, and its journal {journal_folder(path).name} is not beside "
             "it. Copy that folder too, or `bohm run` the study to fill in what is missing."

@@ -10,9 +10,10 @@ from bohm.errors import BohmError, suggest
 from bohm.present import Result, Table
 from bohm.store.access import reading
 from bohm.store.query import QueryResult
-from bohm.tables.sql import Connection, literal
+from bohm.tables.sql import Connection, count, exists, literal
 
 _Row = Mapping[str, Any]
+_PLACE = ("study", "driver", "benchmark", "problem", "context", "repeat")
 _STEPS = "FROM step_history WHERE config_id = ? AND route_id = ? ORDER BY step"
 
 
@@ -39,19 +40,7 @@ class RouteStory(Result):
     def main_table(self) -> Table:
         menu = self.route["menu"]
         route = {**self.route, "menu": None if menu is None else ", ".join(menu) or "(no tools)"}
-        fields = (
-            "study",
-            "driver",
-            "benchmark",
-            "problem",
-            "context",
-            "repeat",
-            "kind",
-            "menu",
-            "tool",
-            "status",
-            "time",
-        )
+        fields = (*_PLACE, "kind", "menu", "tool", "status", "time")
         return Table(f"Route {route['route_id']}", ("field", "value"), [(f, route[f]) for f in fields], self.notes)
 
     def _passages(self) -> Iterator[tuple[str, str | None]]:
@@ -66,10 +55,8 @@ class RouteStory(Result):
             yield "Reasoning", self.answer["reasoning"]
             yield f"Answer of {author}{''.join(map(_usage, self.answer_calls))}", self.answer["response"]
             for call in self.later_calls:
-                yield (
-                    f"{'Judgement' if call['role'] == 'judge' else 'Asked for the answer alone'}{_usage(call)}",
-                    _said(call["reply"]),
-                )
+                title = "Judgement" if call["role"] == "judge" else "Asked for the answer alone"
+                yield title + _usage(call), _said(call["reply"])
             yield "Extracted", self.answer["extracted"]
         yield from _exchanges("the driver, to read back", self.read_backs)
         yield "Verdict", self._outcome()
@@ -86,10 +73,8 @@ class RouteStory(Result):
 def _step(step: _Row) -> tuple[str, str]:
     took = f" ({step['latency']:.2f} s)" if step["latency"] else ""
     result = step["result"] or ("an error" if step["error"] else "no error")
-    return (
-        f"Step {step['step']}: {step['agent'] or 'the driver'} calls {step['tool']}{took}",
-        f"{step['arguments'] or ''}\n→ {result}".strip(),
-    )
+    title = f"Step {step['step']}: {step['agent'] or 'the driver'} calls {step['tool']}{took}"
+    return title, f"{step['arguments'] or ''}\n→ {result}".strip()
 
 
 def _exchanges(whom: str, calls: Sequence[_Row]) -> Iterator[tuple[str, str]]:
@@ -168,28 +153,23 @@ def _calls(connection: Connection, ids: Sequence[str | None]) -> list[_Row]:
 def _find(connection: Connection, route: str | None, filters: Mapping[str, str]) -> tuple[_Row, list[str]]:
     fits = "routes WHERE true" if route is None else f"route_history WHERE starts_with(route_id, {literal(route)})"
     for field, value in filters.items():
-        if not _rows(connection, f"FROM {fits} AND {field} = ? LIMIT 1", value):
+        if not exists(connection, narrowed := f"{fits} AND {field} = {literal(value)}"):
             known = connection.execute(f"SELECT DISTINCT {field} FROM {fits} ORDER BY 1 LIMIT 10000").fetchall()
             raise BohmError(f"No such route has the {field} {value!r}. {suggest(value, [name for (name,) in known])}")
-        fits += f" AND {field} = {literal(value)}"
-    if route is not None and _rows(connection, f"FROM {fits} AND route_id = ? LIMIT 1", route):
-        fits += f" AND route_id = {literal(route)}"
-    [(count,)] = connection.execute(f"SELECT count(*) FROM {fits}").fetchall()
-    if not count:
+        fits = narrowed
+    if route is not None and exists(connection, exact := f"{fits} AND route_id = {literal(route)}"):
+        fits = exact
+    if not (alike := count(connection, fits)):
         raise BohmError(f"There is no route{f' {route!r}' if route else ''}. The view `routes` lists their ids.")
-    if route is not None and count > 1:
-        raise BohmError(
-            f"{count:,} routes have an id like {route!r}. Give more of it, or --study, --driver or --benchmark."
-        )
-    [found] = _rows(
-        connection, f"FROM {fits} ORDER BY kind, study, driver, benchmark, sequence, repeat, route_id LIMIT 1"
-    )
+    if route is not None and alike > 1:
+        raise BohmError(f"{alike:,} routes have an id like {route!r}. Give more of it, or --driver and --benchmark.")
+    order = "kind, study, driver, benchmark, sequence, repeat, route_id"
+    [found] = _rows(connection, f"FROM {fits} ORDER BY {order} LIMIT 1")
+    is_current = exists(connection, f"cell_settings WHERE config_id = {literal(found['config_id'])}")
     notes = {
-        f"The first of {count:,} routes that fit. Name a route_id, or --driver, --benchmark and --problem.": count > 1,
+        f"The first of {alike:,} routes that fit. Name a route_id, or --driver, --benchmark and --problem.": alike > 1,
         "This route is simulated.": found["simulated"],
         "This route was imported, so its prompts and replies are not here.": found["origin"] == "import",
-        "The cell's settings have changed since.": not _rows(
-            connection, "FROM cell_settings WHERE config_id = ?", found["config_id"]
-        ),
+        "The cell's settings have changed since.": not is_current,
     }
     return found, [note for note, holds in notes.items() if holds]

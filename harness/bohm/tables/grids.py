@@ -86,11 +86,8 @@ def _delimited_rows(path: Path, separator: str) -> Iterator[tuple[int, list[str]
                     yield line, cells
                 line = reader.line_num + 1
         except csv.Error as error:
-            fault = (
-                "a cell is over 32 MB, or its quote is never closed"
-                if "limit" in str(error)
-                else "a quoted cell is not closed properly"
-            )
+            is_long = "limit" in str(error)
+            fault = "a cell is over 32 MB, or never ends" if is_long else "a quoted cell is not closed properly"
             raise BohmError(f"{path}, line {line}: {fault}.") from None
 
 

@@ -69,11 +69,7 @@ def read_matrix(
     threshold: float | None = None,
     benchmark: str | None = None,
 ) -> PassMatrix:
-    """Read a long table (`problem`, `model`, `passed`) or a wide one (a column for each model).
-
-    `columns` maps those names, `context`, `benchmark` and `repeat` to the table's own.
-    With a `threshold`, a score is a pass at it or above, and a fail below.
-    """
+    """The half of `bohm.read_matrix` that reads tables."""
     table = read_table(source, [*NAMES, *(columns or {}).values()])
     notes = tuple(f"{table.name}: {note}." for note in load_outcomes(table, columns or {}, threshold))
     return replace(pivot(table.connection, "outcomes", table.name, benchmark), notes=notes)
@@ -123,13 +119,11 @@ def load_outcomes(table: InputTable, columns: Mapping[str, str], threshold: floa
     if is_long:
         table.refuse_lookalikes(found["model"])
         model, score = table.names(found["model"]), table.scores(found["passed"], threshold)
-        table.connection.execute(
-            f"CREATE TABLE outcomes AS {rows}, {model.sql} AS model, {score.sql} AS score FROM data"
-        )
+        outcomes = f"{rows}, {model.sql} AS model, {score.sql} AS score FROM data"
     else:
         notes = stack_models(table, found, threshold)
-        table.connection.execute(f"""CREATE TABLE outcomes AS SELECT * EXCLUDE (place)
-            FROM ({rows} FROM data) JOIN stacked USING (row) ORDER BY row, place""")
+        outcomes = f"SELECT * EXCLUDE (place) FROM ({rows} FROM data) JOIN stacked USING (row) ORDER BY row, place"
+    table.connection.execute(f"CREATE TABLE outcomes AS {outcomes}")
     clash = table.select("""SELECT problem, model, max(score), arg_max(row, score), min(score), arg_min(row, score)
         FROM outcomes GROUP BY benchmark, problem, repeat, model HAVING min(score) < max(score)
         ORDER BY min(row) LIMIT 1""")
@@ -148,9 +142,7 @@ def pivot(connection: Connection, outcomes: str, name: str, benchmark: str | Non
     """
     import numpy as np
 
-    rows = connection.execute(
-        f"SELECT DISTINCT benchmark FROM {outcomes} WHERE benchmark NOTNULL ORDER BY 1"
-    ).fetchall()
+    rows = connection.execute(f"SELECT DISTINCT benchmark FROM {outcomes} WHERE benchmark > '' ORDER BY 1").fetchall()
     benchmarks = [found for (found,) in rows]
     chosen, problem, context = "true", "problem", "context"
     if benchmark is not None and benchmarks:
@@ -160,10 +152,9 @@ def pivot(connection: Connection, outcomes: str, name: str, benchmark: str | Non
         problem, context = "benchmark || '/' || problem", "coalesce(context, benchmark)"
     cells = f"""WITH cells AS (SELECT row_number() OVER () AS place, {problem} AS problem, {context} AS context,
                                       repeat, model, score FROM {outcomes} WHERE {chosen})"""
-    problems = connection.execute(
-        f"{cells} SELECT problem, arg_min(context, place) FROM cells GROUP BY 1 ORDER BY min(place)"
-    ).fetchall()
-    models = connection.execute(f"{cells} SELECT model FROM cells GROUP BY 1 ORDER BY min(place)").fetchall()
+    in_order = "FROM cells GROUP BY 1 ORDER BY min(place)"
+    problems = connection.execute(f"{cells} SELECT problem, arg_min(context, place) {in_order}").fetchall()
+    models = tuple(model for (model,) in connection.execute(f"{cells} SELECT model {in_order}").fetchall())
     if len(problems) * len(models) > MAX_CELLS:
         raise BohmError(f"{name} has {len(problems):,} problems × {len(models):,} models; the limit is {MAX_CELLS:,}.")
     rank = "(SELECT {0}, row_number() OVER (ORDER BY min(place)) - 1 AS {1} FROM cells GROUP BY 1) USING ({0})"
@@ -172,11 +163,5 @@ def pivot(connection: Connection, outcomes: str, name: str, benchmark: str | Non
         JOIN {rank.format("problem", "i")} JOIN {rank.format("model", "j")} GROUP BY i, j""").fetchnumpy()
     scores = np.full((len(problems), len(models)), np.nan)
     scores[found["i"], found["j"]] = found["score"]
-    contexts = tuple(label for _, label in problems)
-    return PassMatrix(
-        tuple(id for id, _ in problems),
-        tuple(model for (model,) in models),
-        scores,
-        contexts if any(contexts) else None,
-        benchmarks=tuple(benchmarks),
-    )
+    ids, contexts = tuple(id for id, _ in problems), tuple(label for _, label in problems)
+    return PassMatrix(ids, models, scores, contexts if any(contexts) else None, benchmarks=tuple(benchmarks))

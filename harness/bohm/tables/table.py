@@ -196,14 +196,10 @@ class InputTable:
         cell = self.cell(column)
         if not self.has_row(f"contains({cell}, ',')"):
             return spelling.number(cell, decimal_comma=False)
-        point, comma = (
-            f"regexp_full_match({spelling.digits(cell)}, {style})"
-            for style in (spelling.POINT_STYLE, spelling.COMMA_STYLE)
-        )
-        [(points, commas)] = self.select(
-            f"SELECT bool_or({point} AND NOT {comma}), bool_or({comma} AND NOT {point}) FROM data"
-        )
+        digits, styles = spelling.digits(cell), (spelling.POINT_STYLE, spelling.COMMA_STYLE)
+        point, comma = (f"regexp_full_match({digits}, {style})" for style in styles)
+        points, commas = self.has_row(f"{point} AND NOT {comma}"), self.has_row(f"{comma} AND NOT {point}")
         if points == commas:
             complaint = "where the comma could mark decimals or thousands. Write numbers like 1234.5."
             self.refuse(column, f"contains({cell}, ',') AND {comma}", complaint)
-        return spelling.number(cell, decimal_comma=bool(commas))
+        return spelling.number(cell, decimal_comma=commas)

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from bohm.errors import BohmError
 from bohm.tables import spelling
-from bohm.tables.sql import literal
+from bohm.tables.sql import exists, literal
 from bohm.tables.table import InputTable
 
 LABELS = ("problem", "context", "benchmark", "repeat")
@@ -28,12 +28,12 @@ def holds_ids(table: InputTable) -> bool:
 
 def holds_picks(table: InputTable, labels: Collection[str]) -> bool:
     """Whether the first rows have just one column of passes and fails, and one of recurring names, as a log does."""
-    others = ", ".join(f"c{place}" for place, name in enumerate(table.columns) if name not in labels)
+    others = _cells(place for place, name in enumerate(table.columns) if name not in labels)
     [(outcomes, names)] = table.select(f"""SELECT count(*) FILTER (is_outcome), count(*) FILTER (is_name) FROM (
         SELECT bool_and({_IS_OUTCOME}) AS is_outcome,
                bool_and({_IS_WORDS}) AND count(DISTINCT c0) BETWEEN 2 AND count(*) - 1 AS is_name
         FROM (SELECT unnest(cells) AS c0, generate_subscripts(cells, 1) AS place
-              FROM (SELECT [{others}]::VARCHAR[] AS cells FROM data LIMIT 200))
+              FROM (SELECT {others} AS cells FROM data LIMIT 200))
         WHERE NOT {spelling.is_among("c0", spelling.UNKNOWN)} GROUP BY place)""")
     return bool(outcomes == 1 and names)
 
@@ -43,10 +43,12 @@ def holds_records(table: InputTable, labels: Collection[str]) -> bool:
     places = [place for place, name in enumerate(table.columns) if name not in labels]
     if any(_MEASURE.search(re.sub("(?<=[a-z])(?=[A-Z])", "_", table.columns[place])) for place in places):
         return True
-    cells = (
-        f"SELECT unnest([{', '.join(f'c{place}' for place in places)}]::VARCHAR[]) AS cell FROM (FROM data LIMIT 200)"
-    )
-    return bool(table.select(f"FROM ({cells}) WHERE cell[1] IN ('[', '{{') AND json_valid(cell) LIMIT 1"))
+    cells = f"SELECT unnest({_cells(places)}) AS cell FROM (FROM data LIMIT 200)"
+    return exists(table.connection, f"({cells}) WHERE cell[1] IN ('[', '{{') AND json_valid(cell)")
+
+
+def _cells(places: Iterable[int]) -> str:
+    return f"[{', '.join(f'c{place}' for place in places)}]::VARCHAR[]"
 
 
 def stack_models(table: InputTable, found: Mapping[str, str], threshold: float | None) -> list[str]:
@@ -86,7 +88,7 @@ def _model_places(table: InputTable, found: Mapping[str, str]) -> tuple[list[int
     labels = {table.columns.index(found[field]) for field in LABELS if field in found}
     places = [place for place in range(len(table.columns)) if place not in labels]
     table.connection.execute(f"""CREATE TABLE unstacked AS SELECT row, unnest({places}::INTEGER[]) AS place,
-        unnest([{", ".join(f"c{place}" for place in places)}]::VARCHAR[]) AS c0 FROM data""")
+        unnest({_cells(places)}) AS c0 FROM data""")
     written = table.select(f"""SELECT place, min(row), bool_and({_IS_WORDS})
         FROM (SELECT place, c0, min(row) AS row FROM unstacked GROUP BY ALL)
         WHERE NOT {spelling.is_among("c0", spelling.UNKNOWN)} GROUP BY place ORDER BY place""")

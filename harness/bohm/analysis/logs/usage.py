@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bohm.analysis.logs.edges import edges
-from bohm.analysis.logs.facts import Usage
+from bohm.analysis.logs.facts import Edge, Usage
 from bohm.analysis.logs.rates import each_known, pairs, ratio, totals
+from bohm.analysis.paired import ALPHA, critical
 from bohm.analysis.traces import Routes, Steps
 from bohm.analysis.trees import Tree
 from bohm.attribution.arrays import Floats, Ints
+
+_LEAST_WEIGHT = 2  # that of four routes against four
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,30 @@ def usage(tree: Tree, routes: Routes, calls: Calls, stratum: Ints | None = None)
         tried.tolist(),
         passes.tolist(),
         each_known(ratio(scores.sum() - passes, len(scores) - tried).clip(0, 1)),
-        [None] * count if stratum is None else edges(routes.score, stratum, row[graded], node[graded], count),
+        [None] * count if stratum is None else _edges(routes.score, stratum, row[graded], node[graded], count),
     )
     return [Usage(hierarchy.keys[n], names.get(n), *values) for n, values in enumerate(zip(*columns, strict=True))]
+
+
+def _edges(score: Floats, stratum: Ints, row: Ints, node: Ints, nodes: int) -> list[Edge | None]:
+    """Mantel and Haenszel's difference, given each route's score and stratum, and each graded `row` that used a `node`.
+
+    Its variance is that of chance, or that between strata if it is more.
+    """
+    graded = ~np.isnan(score)
+    routes, passes, squares = (totals(stratum[graded], score[graded] ** power) for power in (0, 1, 2))
+    spread = ratio(squares - ratio(passes**2, routes, 0), routes - 1, 0)
+    node, met, pair = pairs(node, stratum[row])
+    used, passed = np.bincount(pair), totals(pair, score[row])
+    gap = passed / used - ratio(passes[met] - passed, routes[met] - used, 0)
+    weight = used * (1 - used / routes[met])
+    total, strata = totals(node, weight, nodes), np.bincount(node[weight > 0], minlength=nodes)
+    edge, enough = ratio(totals(node, weight * gap, nodes), total, 0), total >= _LEAST_WEIGHT
+
+    # A few large strata are the whole population, not a sample of it, so only small ones vary in this way.
+    between = totals(node, np.minimum(weight, 1) * weight * (gap - edge[node]) ** 2, nodes)
+    variance = np.maximum(totals(node, weight * spread[met], nodes), between * ratio(strata, strata - 1, 0))
+    z = critical(ALPHA / 2 / max(int(enough.sum()), 1))
+    margin = ratio(z * np.sqrt(variance) + 0.5, total)  # with the correction for continuity
+    points, low, high = (100 * np.clip([edge, edge - margin, edge + margin], -1, 1)).tolist()
+    return [Edge(points[n], (low[n], high[n]), int(strata[n])) if enough[n] else None for n in range(nodes)]

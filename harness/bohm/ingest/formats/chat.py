@@ -62,9 +62,7 @@ class _Ids:
         self._copies: Counter[tuple[Path, str]] = Counter()
         self._given: dict[tuple[str, int], str] = {}
         self._uses: Counter[tuple[str, str]] = Counter()
-        self._open: dict[
-            tuple[str, str], tuple[int, str, str]
-        ] = {}  # the length, messages and id of one with no outcome
+        self._open: dict[tuple[str, str], tuple[int, str, str]] = {}  # of one with no outcome: length, messages and id
 
     def of(self, record: Document, path: Path) -> str:
         own = first(record, "episode", "episode_id", "trace_id", "id", "conversation_id")

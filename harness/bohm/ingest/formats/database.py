@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import partial
 
 from bohm.errors import BohmError
-from bohm.ingest.answers.storing import refuse_changed_outcomes
+from bohm.ingest.answers import refuse_changed_outcomes
 from bohm.ingest.merging.cells import plan_cells, restore_cells
 from bohm.ingest.merging.logs import join_logs, regroup
 from bohm.ingest.merging.replicates import keep_both_versions, make_repeats
 from bohm.ingest.outcomes import is_database
-from bohm.ingest.routes.hierarchy import cells_that_follow_agents
+from bohm.ingest.routes.cells import cells_that_follow_agents
 from bohm.ingest.sources import Added, ImportOptions, LogFormat, Source, Store
 from bohm.store.access import reading
 from bohm.store.schema import log_tables

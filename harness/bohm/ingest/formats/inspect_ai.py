@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median, mode
 
 from bohm.errors import BohmError
-from bohm.ingest.answers.samples import Reducer, ScoredSample, score_name, store_samples
+from bohm.ingest.answers import Reducer, ScoredSample, score_name, store_samples
 from bohm.ingest.messages import logged_calls, request_text
 from bohm.ingest.routes.episodes import LoggedCall, LoggedEpisode, Use, store_episodes
 from bohm.ingest.sources import MISSHAPEN, Added, Document, LogFormat, Source, Store, UnscoredError
@@ -74,9 +74,9 @@ def _archive(path: Path) -> Iterator[Document]:
             journal = [name for name in names if name.startswith("_journal/summaries/")]
             for name in [] if whole else ["summaries.json"] if "summaries.json" in names else journal:
                 yield header | {"samples": json.loads(archive.read(name))}
-            yield header | {
-                "reductions": json.loads(archive.read("reductions.json")) if "reductions.json" in names else []
-            }
+            if "reductions.json" in names:
+                header |= {"reductions": json.loads(archive.read("reductions.json"))}
+            yield header
     except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError) as error:
         raise ValueError(error) from None
 
@@ -84,15 +84,13 @@ def _archive(path: Path) -> Iterator[Document]:
 def _sample(task: str, id: object, sample: Document) -> ScoredSample:
     scores: dict[str, object] = {}
     # An error or an invalidated sample says nothing about the model.
-    for scorer, score in (
-        {} if sample.get("error") or sample.get("invalidation") else sample.get("scores") or {}
-    ).items():
+    is_void = sample.get("error") or sample.get("invalidation")
+    for scorer, score in () if is_void else (sample.get("scores") or {}).items():
         value = score["value"]
         named = {f"{scorer}.{key}": value[key] for key in value} if isinstance(value, dict) else {scorer: value}
         scores |= {name: _GRADES.get(str(value), value) for name, value in named.items()}
-    return ScoredSample(
-        str(task), str(id), f"sample {id}", scores, sample.get("metadata") or {}, sample.get("epoch", 1) - 1
-    )
+    labels, repeat = sample.get("metadata") or {}, sample.get("epoch", 1) - 1
+    return ScoredSample(str(task), str(id), f"sample {id}", scores, labels, repeat)
 
 
 def _reducer(name: str) -> Reducer | None:
@@ -118,32 +116,20 @@ def _reduced_by_inspect(path: Path, log: Document, reducer: str, samples: Sequen
     reductions = [found for found in log.get("reductions") or () if found.get("reducer") in (reducer, None)]
     if not reductions:
         raise BohmError(f"{path} reduces epochs by {reducer!r}, but lacks the result. Run `inspect score` on it.")
-    unscored, problems = (
-        {sample.problem for sample in samples if not sample.scores},
-        {one.problem: one for one in samples},
-    )
-    return [
-        replace(
-            problems[id],
-            repeat=0,
-            scores={} if id in unscored else _sample("", id, {"scores": {found["scorer"]: score}}).scores,
-        )
-        for found in reductions
-        for score in found["samples"]
-        if (id := str(score["sample_id"])) in problems
-    ]
+    unscored = {sample.problem for sample in samples if not sample.scores}
+    problems, reduced = {sample.problem: sample for sample in samples}, []
+    for found in reductions:
+        for score in found["samples"]:
+            if (id := str(score["sample_id"])) in problems:
+                scores = {} if id in unscored else _sample("", id, {"scores": {found["scorer"]: score}}).scores
+                reduced.append(replace(problems[id], repeat=0, scores=scores))
+    return reduced
 
 
 def _episode(run: Document, sample: Document, scored: ScoredSample, keeps_text: bool) -> LoggedEpisode:
-    events, used = (
-        sample.get("events") or (sample.get("transcript") or {}).get("events"),
-        sample.get("model_usage") or {},
-    )
-    calls = (
-        list(_calls(events, (), sample.get("attachments") or {}))
-        if events
-        else logged_calls(sample.get("messages") or ())
-    )
+    events = sample.get("events") or (sample.get("transcript") or {}).get("events")
+    attachments, used = sample.get("attachments") or {}, sample.get("model_usage") or {}
+    calls = list(_calls(events, (), attachments)) if events else logged_calls(sample.get("messages") or ())
     prompt, completion, cost = (total(usage.get(key) for usage in used.values()) for key in _USAGE)
     request = sample.get("input") if keeps_text else None
     return LoggedEpisode(
@@ -167,19 +153,15 @@ def _calls(events: Sequence[Document], agents: tuple[str, ...], attachments: Doc
     for event in events:
         if event["event"] == "span_begin":
             above = None if event.get("type") in ("scorer", "scorers") else within.get(event.get("parent_id"), agents)
-            within[event["id"]] = (
-                (*above, event["name"]) if above is not None and event.get("type") == "agent" else above
-            )
+            is_agent = event.get("type") == "agent"
+            within[event["id"]] = (*above, event["name"]) if above is not None and is_agent else above
         elif (path := within.get(event.get("span_id"), agents)) is not None:
             if event["event"] == "tool":
-                result = event.get("result")
-                result = (
-                    attachments.get(result.removeprefix("attachment://"), result) if isinstance(result, str) else result
-                )
-                error, use = bool(event.get("error") or event.get("failed")), Use(latency=event.get("working_time"))
-                yield LoggedCall(
-                    event["function"], path, error, event.get("arguments"), result, use, instant(event.get("timestamp"))
-                )
+                if isinstance(result := event.get("result"), str):
+                    result = attachments.get(result.removeprefix("attachment://"), result)
+                error, time = bool(event.get("error") or event.get("failed")), instant(event.get("timestamp"))
+                use = Use(latency=event.get("working_time"))
+                yield LoggedCall(event["function"], path, error, event.get("arguments"), result, use, time)
             inner = (*path, event.get("agent") or event["function"]) if event["event"] == "tool" else path
             yield from _calls(event.get("events") or (), inner, attachments)
 

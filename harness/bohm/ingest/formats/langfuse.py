@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bohm.ingest.sources import Document, LogFormat, Source, Store
 from bohm.ingest.spans.span import Span, SpanKind, asked_tools, bare_name, described
 from bohm.ingest.spans.storing import store_spans
-from bohm.ingest.values import amount, dig, first, instant, total
+from bohm.ingest.values import amount, dig, first, held_records, instant, total
 
 _KINDS: dict[str, SpanKind] = {"AGENT": "agent", "TOOL": "tool", "GENERATION": "model", "EMBEDDING": "model"}
 _TYPES = (*_KINDS, "SPAN", "EVENT", "CHAIN", "RETRIEVER", "EVALUATOR", "GUARDRAIL")
@@ -28,20 +28,15 @@ def _spans(record: Document) -> Iterator[Span]:
         if trace:
             value = first(record, "value") if first(record, "dataType", "data_type") != "CATEGORICAL" else None
             scores = {record["name"]: first(record, "stringValue", "string_value") if value is None else value}
-            parent = first(record, "observationId", "observation_id")
-            yield Span(
-                trace, f"score {record.get('timestamp')} {record.get('id') or record['name']}", parent, scores=scores
-            )
+            id = f"score {record.get('timestamp')} {record.get('id') or record['name']}"
+            yield Span(trace, id, first(record, "observationId", "observation_id"), scores=scores)
     elif "id" in record and (
         record.keys() & {"bookmarked", "htmlPath"} or {"observations", "timestamp"} <= record.keys()
     ):
         session = first(record, "sessionId", "session_id")
         yield Span(record["id"], "trace", input=record.get("input"), session=session, record=record)
-    for key in _CONTAINERS:
-        held = record.get(key)
-        for inner in held if isinstance(held, list) else [held]:
-            if isinstance(inner, dict):
-                yield from _spans(inner)
+    for inner in held_records(record, _CONTAINERS):
+        yield from _spans(inner)
 
 
 def _observation(record: Document, trace: str) -> Span:
@@ -81,11 +76,8 @@ def _observation(record: Document, trace: str) -> Span:
 def _tokens(record: Document, usage: Document, side: str, older: str) -> float | None:
     """Langfuse keeps cached and reasoning tokens apart, as `input_cached` and the like. It writes 0 for unknown."""
     parts = total(count for key, count in usage.items() if side in key)
-    return (
-        parts
-        if parts is not None
-        else amount(first(record, f"{side}Usage", f"{older}Tokens") or dig(record, f"usage.{side}")) or None
-    )
+    whole = first(record, f"{side}Usage", f"{older}Tokens") or dig(record, f"usage.{side}")
+    return (amount(whole) or None) if parts is None else parts
 
 
 FORMAT = LogFormat("langfuse", _recognises, _read, containers=_CONTAINERS, joins_files=True)

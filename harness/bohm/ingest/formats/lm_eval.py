@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bohm.errors import BohmError
-from bohm.ingest.answers.samples import ScoredSample, store_samples
+from bohm.ingest.answers import ScoredSample, store_samples
 from bohm.ingest.sources import Document, LogFormat, Source, Store, UnscoredError
 from bohm.ingest.values import dig
 from bohm.tables.reading import file_type

@@ -8,17 +8,10 @@ from typing import Any
 from bohm.ingest.sources import Document, LogFormat, Source, Store
 from bohm.ingest.spans.span import Span, described, evaluations
 from bohm.ingest.spans.storing import store_spans
-from bohm.ingest.values import first, instant
+from bohm.ingest.values import first, held_records, instant
 
-_CONTAINERS: tuple[str, ...] = (
-    "resourceSpans",
-    "resource_spans",
-    "batches",
-    "scopeSpans",
-    "scope_spans",
-    "instrumentationLibrarySpans",
-)
-_CONTAINERS += ("spans", "data", "trace", "traces", "result")
+_OF_OTLP = ("resourceSpans", "resource_spans", "scopeSpans", "scope_spans", "instrumentationLibrarySpans")
+_CONTAINERS = (*_OF_OTLP, "batches", "spans", "data", "trace", "traces", "result")
 _SIGNALS = ("resourceSpans", "resourceLogs", "resourceMetrics")
 _TRACE = ("traceId", "trace_id", "traceID", "context.trace_id", "TraceId")
 _SPAN = ("spanId", "span_id", "spanID", "context.span_id", "SpanId")
@@ -61,19 +54,15 @@ def _walk(record: Document, service: Any) -> Iterator[tuple[Document, Any]]:
         yield record, service
         return
     processes = record.get("processes") or {}
-    for key in _CONTAINERS:
-        held = record.get(key)
-        for inner in held if isinstance(held, list) else [held]:
-            if isinstance(inner, dict):
-                yield from _walk(inner, processes.get(inner.get("processID"), {}).get("serviceName", service))
+    for inner in held_records(record, _CONTAINERS):
+        yield from _walk(inner, processes.get(inner.get("processID"), {}).get("serviceName", service))
 
 
 def _span(span: Document, service: Any) -> Span:
     attributes = _attributes(first(span, "attributes", "tags", "SpanAttributes"))
     if not attributes:  # a data frame's row has a column for each
-        attributes = {
-            key[11:]: value for key, value in span.items() if key.startswith("attributes.") and value is not None
-        }
+        named = ((key, value) for key, value in span.items() if key.startswith("attributes.") and value is not None)
+        attributes = {key.removeprefix("attributes."): value for key, value in named}
     if kind := span.get("span_kind"):
         attributes.setdefault("openinference.span.kind", kind)
     scores = evaluations(attributes)
@@ -127,9 +116,8 @@ def _parent(span: Document) -> Any:
 
 def _times(span: Document) -> tuple[int | None, int | None]:
     if (began := first(span, "startTimeUnixNano", "start_time_unix_nano")) is not None:
-        return int(began) // 1000 or None, int(
-            first(span, "endTimeUnixNano", "end_time_unix_nano") or 0
-        ) // 1000 or None
+        ended = first(span, "endTimeUnixNano", "end_time_unix_nano") or 0
+        return int(began) // 1000 or None, int(ended) // 1000 or None
     began, ended = (
         instant(time[0] + time[1] / 1e9 if isinstance(time, list) else time)  # JavaScript's seconds and nanoseconds
         for time in (first(span, "start_time", "startTime", "timestamp"), first(span, "end_time", "endTime"))

@@ -1,7 +1,7 @@
 """Pass matrices, long or wide."""
 
 from bohm.errors import BohmError
-from bohm.ingest.answers.storing import outcome_store
+from bohm.ingest.answers import outcome_store
 from bohm.ingest.sources import Document, LogFormat, Source, Store
 from bohm.tables import matrix
 from bohm.tables.sql import literal

@@ -43,19 +43,15 @@ def _episode(result: Document, time: int | None, names_prompt: bool) -> LoggedEp
     use = Use(tokens.get("prompt"), tokens.get("completion"), result.get("cost"), milliseconds and milliseconds / 1000)
     scores = {"success": result["success"], "score": result.get("score"), **(result.get("namedScores") or {})}
     variables = first(test, "vars") or result.get("vars")
+    tool = f"{tool} with prompt {_prompt(result)}" if names_prompt else tool
+    # With --repeat, each try of a test has an index of its own.
+    problem = [variables, test.get("assert"), test.get("description")] if variables or test else result["testIdx"]
     return LoggedEpisode(
         id=result.get("id") or content_id([time, result]),
-        calls=[
-            LoggedCall(
-                f"{tool} with prompt {_prompt(result)}" if names_prompt else tool, error=reason == _ERROR, use=use
-            )
-        ],
+        calls=[LoggedCall(tool, error=reason == _ERROR, use=use)],
         is_pick=True,
         driver="promptfoo",
-        # With --repeat, each try of a test has an index of its own.
-        problem=content_id(
-            [variables, test.get("assert"), test.get("description")] if variables or test else result["testIdx"]
-        ),
+        problem=content_id(problem),
         scores={} if reason == _ERROR else scores,
         record=result,
         text=dig(result, "prompt.raw"),

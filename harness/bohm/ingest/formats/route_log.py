@@ -72,11 +72,8 @@ def _guesses(source: Source, found: dict[str, str]) -> list[str]:
         names = ("passed", "score") if field == "score" else (field,)
         if chosen.keys().isdisjoint(names) and spelling.folded(column) not in map(spelling.folded, names):
             notes.append(f"{names[0]} is its column {column!r}")
-    if (
-        (score := source.table.find("score"))
-        and score not in found.values()
-        and chosen.keys().isdisjoint(("passed", "score"))
-    ):
+    score = source.table.find("score")
+    if score and score not in found.values() and chosen.keys().isdisjoint(("passed", "score")):
         notes.append(f"the outcome is its column {found['score']!r}. To use {score!r}, give --column score={score}")
     return notes
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from bohm.errors import BohmError
-from bohm.ingest.routes.hierarchy import agents_hierarchy, seat_players
+from bohm.ingest.routes.cells import agents_hierarchy, seat_players
 from bohm.ingest.routes.matching import STEM_AND_LAYOUT, match_equal, number_the_rest
 from bohm.ingest.routes.storing import fill_unknowns
 from bohm.tables.sql import Connection

@@ -6,14 +6,13 @@ from functools import partial
 from typing import NamedTuple
 
 from bohm.errors import BohmError
-from bohm.ingest.choices import LABELS, FieldChoice, with_scores
-from bohm.ingest.routes.hierarchy import MAX_AGENT_DEPTH
+from bohm.ingest.choices import LABELS, FieldChoice
 from bohm.ingest.routes.log import COLUMNS, STEP, USE, RouteLog
 from bohm.ingest.routes.storing import store_routes
 from bohm.ingest.sources import DEFAULT_STUDY, ImportOptions, Source, Store
 from bohm.ingest.values import amount, label, timestamp
-from bohm.tables.sql import Connection, exists, scratch
-from bohm.tables.staging import Rows, stage, stage_values
+from bohm.tables.sql import scratch
+from bohm.tables.staging import stage
 
 
 class Use(NamedTuple):
@@ -56,7 +55,9 @@ class LoggedEpisode:
     has_grown: bool = False
 
 
-_COLUMNS = (*LABELS, "study", "route_id", "repeat", "tool", "text", *USE, "time", "steps", "has_grown")
+MAX_AGENT_DEPTH = 32
+_FIELDS = (*LABELS, "study", "route_id", "repeat", "tool", "text", *USE, "time", "steps", "has_grown")
+_COLUMNS = {name: COLUMNS[name] for name in _FIELDS}
 _UNNAMED = {"driver": "agent", "benchmark": "log"}
 
 
@@ -67,22 +68,16 @@ def store_episodes(source: Source, episodes: Iterable[LoggedEpisode], usual_scor
 
 def episode_log(source: Source, episodes: Iterable[LoggedEpisode], usual_scores: Sequence[str]) -> RouteLog:
     choice = FieldChoice(source, usual_scores)
-    columns = {name: COLUMNS[name] for name in _COLUMNS} | {"outcome": "VARCHAR"}
-    with scratch() as connection:
-        rows = stage_values(connection, (_row(source.options, choice, episode) for episode in episodes), columns)
-        notes = choice.notes()
-        rows = with_scores(connection, rows, source, choice.name, "printf('episode ''%s''', route_id)")
-        rows = _each_once(connection, rows, source)
-    return RouteLog(rows, {*_COLUMNS, "score"}, source, lambda _: source.name, notes, has_episodes=True)
-
-
-def _each_once(connection: Connection, rows: Rows, source: Source) -> Rows:
+    records = (_row(source.options, choice, episode) for episode in episodes)
+    rows, notes = choice.read_all(records, _COLUMNS, "printf('episode ''%s''', route_id)")
     by_id = f"FROM {rows.sql} GROUP BY hash(driver, benchmark, route_id)"
-    if not exists(connection, f"(SELECT 1 {by_id} HAVING count(*) > 1)"):
-        return rows
-    for (id,) in connection.execute(f"SELECT min(route_id) {by_id} HAVING min(score) < max(score) LIMIT 1").fetchall():
-        raise BohmError(f"{source.name} has the episode {id!r} twice, with different outcomes. Import them apart.")
-    return stage(connection, f"FROM {rows.sql} WHERE row IN (SELECT max(row) {by_id}) ORDER BY row")
+    with scratch() as connection:
+        twice = f"SELECT min(route_id), min(score) < max(score) {by_id} HAVING count(*) > 1 ORDER BY 2 DESC, 1 LIMIT 1"
+        for id, differs in connection.execute(twice).fetchall():
+            if differs:
+                raise BohmError(f"{source.name} has episode {id!r} twice, with different outcomes. Import them apart.")
+            rows = stage(connection, f"FROM {rows.sql} WHERE row IN (SELECT max(row) {by_id}) ORDER BY row")
+    return RouteLog(rows, {*_COLUMNS, "score"}, source, lambda _: source.name, notes, has_episodes=True)
 
 
 def _row(options: ImportOptions, choice: FieldChoice, episode: LoggedEpisode) -> tuple[object, ...]:

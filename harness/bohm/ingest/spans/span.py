@@ -30,13 +30,8 @@ _PROMPT = ("gen_ai.usage.input_tokens", "llm.token_count.prompt", "gen_ai.usage.
 _COMPLETION = ("gen_ai.usage.output_tokens", "llm.token_count.completion", "gen_ai.usage.completion_tokens")
 _COST = ("gen_ai.usage.cost", "llm.cost.total", "gen_ai.usage.total_cost", "gen_ai.cost.total_cost", "operation.cost")
 _COST_PARTS = ("gen_ai.usage.input_cost", "gen_ai.usage.output_cost", "llm.cost.prompt", "llm.cost.completion")
-_INPUT = (
-    "gen_ai.tool.call.arguments",
-    "gen_ai.tool.args",
-    "gen_ai.input.messages",
-    "input.value",
-    "traceloop.entity.input",
-)
+_ARGUMENTS = ("gen_ai.tool.call.arguments", "gen_ai.tool.args")
+_INPUT = (*_ARGUMENTS, "gen_ai.input.messages", "input.value", "traceloop.entity.input")
 _OUTPUT = ("gen_ai.tool.call.result", "output.value", "gen_ai.output", "traceloop.entity.output")
 _SESSION = ("gen_ai.conversation.id", "session.id", "langfuse.session.id")
 _ASKS = (
@@ -95,13 +90,10 @@ def described(name: str, attributes: Mapping[str, Any]) -> dict[str, Any]:
         for key in (key for key, opening in zip(_ASKS, _FIRST_ASKS, strict=True) if opening in attributes):
             fields["asks"] = list(takewhile(bool, (attributes.get(key.format(place)) for place in count())))
     cost = amount(first(attributes, *_COST))
-    return fields | {
-        "prompt_tokens": amount(first(attributes, *_PROMPT)),
-        "completion_tokens": amount(first(attributes, *_COMPLETION)),
-        "cost": cost
-        if cost is not None or attributes.keys().isdisjoint(_COST_PARTS)
-        else total(map(attributes.get, _COST_PARTS)),
-    }
+    if cost is None and not attributes.keys().isdisjoint(_COST_PARTS):
+        cost = total(map(attributes.get, _COST_PARTS))
+    prompt, completion = amount(first(attributes, *_PROMPT)), amount(first(attributes, *_COMPLETION))
+    return fields | {"prompt_tokens": prompt, "completion_tokens": completion, "cost": cost}
 
 
 def asked_tools(output: Any) -> list[str] | None:

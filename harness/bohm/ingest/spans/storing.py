@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from bohm.errors import BohmError
-from bohm.ingest.choices import LABELS, FieldChoice, with_scores
+from bohm.ingest.choices import LABELS, FieldChoice
 from bohm.ingest.routes.episodes import LoggedEpisode, episode_log
 from bohm.ingest.routes.storing import store_routes
 from bohm.ingest.sources import DEFAULT_STUDY, Added, Source, Store
@@ -18,8 +18,8 @@ from bohm.ingest.spans.span import Span
 from bohm.ingest.spans.tree import as_episode
 from bohm.ingest.values import label
 from bohm.present.text import counted
-from bohm.tables.sql import Connection, count, exists, literal, scratch
-from bohm.tables.staging import Rows, stage_values
+from bohm.tables.sql import Connection, count, exists, literal
+from bohm.tables.staging import Rows
 
 _FIELDS = Span._fields[:-2]
 _COLUMNS = {
@@ -28,7 +28,6 @@ _COLUMNS = {
     **dict.fromkeys(("prompt_tokens", "completion_tokens", "cost"), "DOUBLE"),
     "error": "BOOLEAN",
     "asks": "VARCHAR[]",
-    "outcome": "VARCHAR",
 }
 _PORTIONS = 16
 _ASKED_FOR = ("input", "output", *LABELS, "score")
@@ -37,11 +36,8 @@ _ASKED_FOR = ("input", "output", *LABELS, "score")
 def store_spans(source: Source, spans: Iterable[Span]) -> Store:
     """A status says only whether a span raised an error, so the outcome is a score that `--column passed` names."""
     choice = FieldChoice(source)
-    with scratch() as connection:
-        rows = stage_values(connection, (_row(span, choice, source.options.text) for span in spans), _COLUMNS)
-        notes = choice.notes()
-        rows = with_scores(connection, rows, source, choice.name, "'trace ' || trace")
-    return partial(_store, source, rows, notes)
+    records = (_row(span, choice, source.options.text) for span in spans)
+    return partial(_store, source, *choice.read_all(records, _COLUMNS, "'trace ' || trace"))
 
 
 def _row(span: Span, choice: FieldChoice, keeps_text: bool) -> tuple[object, ...]:

@@ -61,7 +61,7 @@ def as_episode(spans: Sequence[Span], *, models_are_tools: bool, has_grown: bool
         context=outermost("context"),
         session=outermost("session"),
         scores={"score": outermost("score")},
-        text=_request(next((node.span.input for node in nodes if node.span.input and node.call < 0), None)),
+        text=next((_request(node.span.input) for node in nodes if node.span.input and node.call < 0), None),
         use=Use._make([*(whole for whole, _ in used), seconds_between(began, ended)]),
         time=began,
         has_grown=has_grown,
@@ -183,10 +183,10 @@ def _model_calls(nodes: Sequence[_Node], echoes: dict[int, int], models_are_tool
             )
 
 
-def _request(given: str | None) -> str | None:
+def _request(given: str) -> str:
     """The user's words, if the input is a list of messages."""
     with suppress(ValueError, TypeError, LookupError):
-        parsed = json.loads(given or "")
+        parsed = json.loads(given)
         if isinstance(parsed, str):
             return _request(parsed)
         return request_text(parsed["messages"] if isinstance(parsed, dict) else parsed) or given

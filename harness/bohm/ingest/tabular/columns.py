@@ -80,11 +80,8 @@ def other_columns(table: InputTable, found: dict[str, str], read: dict[str, str]
     late = {field: column for field, column in found.items() if field in COME_WITH_OUTCOME}
     hashes = {}
     for field, column in late.items():
-        # A number stands for itself, which is far quicker.
-        value = (
-            f"round({read[field]} % 1e9 * 1e9)::UBIGINT + 1" if field in USE else stable_hash(f"{read[field]}::VARCHAR")
-        )
-        hashes[f"{LATE}{spelling.folded(column)}"] = value
+        as_number = f"round({read[field]} % 1e9 * 1e9)::UBIGINT + 1"  # which is far quicker
+        hashes[LATE + spelling.folded(column)] = as_number if field in USE else stable_hash(f"{read[field]}::VARCHAR")
     in_stem = [found[field] for field in (*_IN_STEM, *_OF_THE_CELL) if field in found]
     taken = {table.find("passed"), *late.values(), *in_stem, found.get("score", "").partition(".")[0]}
     for place, column in enumerate(table.columns):

@@ -48,15 +48,11 @@ def episodes(table: InputTable, fields: Collection[str]) -> Rows:
     Where the rows of an episode differ in outcome, the log is of fallback chains, and each row tells how its try went.
     """
     _check_episodes(table)
-    is_chain = bool(table.select(f"SELECT 1 FROM log GROUP BY {_EPISODE} HAVING min(score) < max(score) LIMIT 1"))
-    has_steps = bool(
-        table.select(f"SELECT 1 FROM log GROUP BY {_EPISODE} HAVING count(*) > 1 OR count(agent) > 0 LIMIT 1")
-    )
-    signs = [
-        "error",
-        "lower(status) IN ('error', 'failed', 'failure', 'timeout')",
-        *(["score < 1"] if is_chain else []),
-    ]
+    having = f"(SELECT 1 FROM log GROUP BY {_EPISODE} HAVING {{}})".format
+    is_chain = exists(table.connection, having("min(score) < max(score)"))
+    has_steps = exists(table.connection, having("count(*) > 1 OR count(agent) > 0"))
+    signs = ["error", "lower(status) IN ('error', 'failed', 'failure', 'timeout')"]
+    signs += ["score < 1"] if is_chain else []
     error = f"list_bool_or([{', '.join(signs)}])"
     firsts = (*_OF_THE_WHOLE, "context", "session", "text", "propensity", "simulated", "in_order", "hierarchy")
     columns = [
@@ -82,7 +78,6 @@ def _check_episodes(table: InputTable) -> None:
         "it passes and then fails. Give its rows the one outcome of the whole, or list a chain's tries in their order"
     )
     for fault, complaint in faults.items():
-        for episode, row in table.select(
-            f"SELECT episode, max(row) FROM log GROUP BY {_EPISODE} HAVING {fault} ORDER BY 2 LIMIT 1"
-        ):
+        first = f"SELECT episode, max(row) FROM log GROUP BY {_EPISODE} HAVING {fault} ORDER BY 2 LIMIT 1"
+        for episode, row in table.select(first):
             raise BohmError(f"{table.where(row)}, episode {episode!r}: {complaint}.")
