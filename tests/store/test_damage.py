@@ -1,10 +1,7 @@
 """Races, full disks and damaged files cost no row, and are explained."""
 
-import os
 import resource
-import shutil
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -142,25 +139,3 @@ def test_views_in_the_file_follow_the_code(db):
         pass
     with duckdb.connect(db) as connection:
         assert connection.execute("SELECT route_id FROM routes").fetchall() == []
-
-
-def test_duckdb_1_reads_every_view(demo_db, db):
-    old = Path(sys.prefix, "duckdb-1")
-    if not old.is_dir():
-        pytest.skip("`make test` installs DuckDB 1.x beside the current one")
-    shutil.copy(demo_db, db)
-    bohm.replay(db, seeds=2).save(db, "kept")
-    views = [name for name, kind, _ in bohm.query(db).rows if kind == "view"]
-    code = """if True:
-        import duckdb, sys
-        connection = duckdb.connect(sys.argv[1], read_only=True)
-        connection.execute("SET enable_progress_bar = false")
-        print(duckdb.__version__[0], *(len(connection.execute(f"FROM {view}").fetchall()) for view in sys.argv[2:]))"""
-    done = subprocess.run(
-        [sys.executable, "-c", code, db, *views],
-        env=os.environ | {"PYTHONPATH": str(old)},
-        capture_output=True,
-        text=True,
-    )
-    counts = rows(db, "SELECT " + ", ".join(f"(SELECT count(*) FROM {view})" for view in views))[0]
-    assert done.stdout.split() == ["1", *map(str, counts)], done.stderr

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import subprocess
 import sys
 from dataclasses import fields
@@ -144,3 +145,24 @@ def test_migrated_and_new_files_have_one_schema_that_holds_every_record_and_rele
     names = {(table, column) for table, column, _ in columns(fresh)}
     assert {(table, column) for table, column, _ in old} <= names
     assert {(table, field.name) for table, record in RECORDS.items() for field in fields(record)} <= names
+
+
+def test_duckdb_1_reads_every_view(released):
+    old = Path(sys.prefix, "duckdb-1")
+    if not old.is_dir():
+        pytest.skip("`make test` installs DuckDB 1.x beside the current one")
+    with writing(released) as connection:
+        views = [
+            view for (view,) in connection.execute("SELECT view_name FROM duckdb_views WHERE NOT internal").fetchall()
+        ]
+        counts = [len(connection.execute(f"FROM {view}").fetchall()) for view in views]
+    code = """if True:
+        import duckdb, sys
+        connection = duckdb.connect(sys.argv[1], read_only=True)
+        connection.execute("SET enable_progress_bar = false")
+        print(duckdb.__version__[0], *(len(connection.execute(f"FROM {view}").fetchall()) for view in sys.argv[2:]))"""
+    environment = os.environ | {"PYTHONPATH": str(old)}
+    done = subprocess.run(
+        [sys.executable, "-c", code, released, *views], env=environment, capture_output=True, text=True
+    )
+    assert done.stdout.split() == ["1", *map(str, counts)] and "saved_tools" in views, done.stderr
