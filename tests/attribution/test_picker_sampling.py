@@ -129,6 +129,15 @@ def test_the_model_learns_whether_picks_are_invalid_by_chance_or_for_want_of_a_f
     assert game_of(driver, scores).shapley()[0].mean(0) == pytest.approx(exact.mean(0), abs=0.02)
 
 
+def test_the_interval_holds_for_the_one_tool_on_which_the_model_is_slightly_wrong():
+    random, held_it = np.random.default_rng(0), []
+    for _ in range(1000):
+        exact = random.normal(size=(100, 10))
+        _, figures = reconciled(exact + np.eye(10)[0] * 0.6, exact + random.normal(scale=2, size=exact.shape))
+        held_it.append(abs(figures[:, 0].mean()) < 1.98 * figures[:, 0].std(ddof=1) / 10)
+    assert np.mean(held_it) > 0.93
+
+
 def test_the_model_learns_a_liking_for_the_first_place():
     places = np.argsort(np.random.default_rng(1).random((60, 5))) * 1.0
 

@@ -17,6 +17,7 @@ from bohm.attribution.arrays import Flags, Floats, Ints, Masks
 
 MAX_PLAYERS = 64
 _CAUTION = 2  # a correction counts once its square is this many times what noise alone would give
+_DUST = 1e-12
 
 
 class Draw(NamedTuple):
@@ -105,13 +106,14 @@ def reconciled(modelled: Floats, unbiased: Floats) -> tuple[Floats, Floats]:
     """The closest estimate from two, each (problems, players), and figures whose resampled means give its interval.
 
     The model is steady but may be biased, and its correction is noisy. So the correction is shrunk by its own noise
-    (after James and Stein, 1961). An interval as wide as the unbiased estimate needs, set halfway between
-    that and the closest one, holds if either is right.
+    (after James and Stein, 1961). The interval lies halfway between the unbiased estimate and the closest one. It is
+    as wide as the unbiased one needs, with that move as a further error, so it holds if either is right.
     """
-    corrections = unbiased - modelled
+    corrections, centre = unbiased - modelled, unbiased.mean(0)
     correction, noise = corrections.mean(0), _CAUTION * corrections.var(0).sum() / len(corrections)
     doubted = correction * ((noise / size) ** 2 if (size := correction @ correction) > noise else 1)
-    return unbiased.mean(0) - doubted, unbiased - doubted / 2
+    stretch = np.sqrt(1 + (doubted / 2) ** 2 / (unbiased.var(0) / len(unbiased) + _DUST))
+    return centre - doubted, centre - doubted / 2 + (unbiased - centre) * stretch
 
 
 def members(menus: Masks, players: int) -> Floats:

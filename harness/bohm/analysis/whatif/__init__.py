@@ -10,10 +10,9 @@ from bohm.analysis.logs.reading import LogReader, is_log
 from bohm.analysis.selection import Moment, Names, Selection
 from bohm.analysis.traces import Trace
 from bohm.analysis.whatif.forecasts import Forecast, WhatIf
-from bohm.analysis.whatif.logged import as_logged, from_log
+from bohm.analysis.whatif.logged import as_logged, from_chains, from_log
 from bohm.analysis.whatif.measured import from_study
 from bohm.analysis.whatif.proposal import CannotSay, Proposal, members
-from bohm.analysis.whatif.shortened import from_chains
 from bohm.errors import BohmError, suggest
 from bohm.store.access import reading
 
