@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from datetime import UTC, date, datetime, timedelta
+from functools import cached_property, lru_cache, partial
+from itertools import product
 from typing import TYPE_CHECKING
 
 from bohm.endpoints.address import Address
@@ -20,11 +21,12 @@ if TYPE_CHECKING:
 BATCH_SHARE = 0.5
 # Room for what a server's chat template adds to a prompt.
 TEMPLATE_TOKENS = 128
+_SIZE_STEP = 256  # bytes. Requests of about one size hold the same, as the list is slow to ask.
 # Its users run their own servers at its addresses, and pay for them by the hour.
 _HOSTS_OF_OWN_SERVERS = ("modal",)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Listing:
     """A model in its provider's list, whose rates may depend on the date, the hour and the length of the prompt."""
 
@@ -44,16 +46,6 @@ class Listing:
         bill = self.model.calc_price(usage, self.provider, genai_request_timestamp=time, price_context=context)
         return float(bill.total_price)
 
-    def most(self, largest: Reply, batch: bool) -> float:
-        all_written = replace(largest, cache_write_tokens=largest.prompt_tokens or 0)
-        return max(self.cost(reply, batch, time) for reply in (largest, all_written) for time in (None, self._peak))
-
-    @cached_property
-    def _peak(self) -> datetime:
-        """The dearest hour of the coming day."""
-        hours = (datetime.now(UTC) + timedelta(hours=hour) for hour in range(26))
-        return max(hours, key=lambda time: self.cost(Reply("", prompt_tokens=1, completion_tokens=1), False, time))
-
     def price(self, batch: bool) -> Price | None:
         """Today's, for a short prompt. None if the list lacks a rate, which may or may not mean that it is free."""
         is_own = any(model is self.model for model in self.provider.models)  # a reseller has no known discounts
@@ -63,6 +55,23 @@ class Listing:
             return None
         given |= {"cached_input": rates.cache_read_mtok, "cache_write": rates.cache_write_mtok}
         return Price.model_validate({name: getattr(rate, "base", rate) for name, rate in given.items()})
+
+
+@lru_cache(1024)
+def _most(listing: Listing, sent: int, cap: int, service_tier: str, batch: bool, today: date) -> float:
+    """At the dearest hour, with or without writing to the cache, and also if the server falls back from the tier."""
+    largest = Reply("", prompt_tokens=sent, completion_tokens=cap)
+    return max(
+        listing.cost(replace(largest, cache_write_tokens=written, service_tier=tier), batch, time)
+        for written, tier, time in product((0, sent), (service_tier, None), (None, _dearest_hour(listing, today)))
+    )
+
+
+@lru_cache(256)
+def _dearest_hour(listing: Listing, today: date) -> datetime:
+    """Of today and tomorrow, by when a batch is back."""
+    midnight, call = datetime(today.year, today.month, today.day), Reply("", prompt_tokens=1, completion_tokens=1)
+    return max((midnight + timedelta(hours=hour) for hour in range(48)), key=partial(listing.cost, call, False))
 
 
 @dataclass(frozen=True)
@@ -82,13 +91,16 @@ class Tariff:
         return self.listing.price(batch=True) if self.listing else Price(**halved)
 
     @property
+    def rates(self) -> str:
+        return f"{price.input:g} in and {price.output:g} out" if (price := self.in_a_run) else "unknown"
+
+    @property
     def source(self) -> str:
-        if not (self.price and self.in_a_run):
-            return "no price is known"
-        whose = f"in US dollars, from {self.listing.provider.name}'s list in genai-prices" if self.listing else ""
-        rates = f"{self.in_a_run.input:g} in and {self.in_a_run.output:g} out for a million tokens"
+        if not self.price:
+            return "as neither the study nor a provider's list has one"
+        whose = f"{self.listing.provider.name}'s list in genai-prices, in US dollars" if self.listing else "the study"
         batches = ", with no known discount for batches" if self.in_a_run == self.price else ", at the batch rate"
-        return f"{rates}, {whose or 'from the study'}{batches if self.in_batches else ''}"
+        return f"for a million tokens, from {whose}{batches if self.in_batches else ''}"
 
     def billed(self, reply: Reply, batch: bool = False) -> Reply:
         """Fills in `billed`, if the reply's plain counts do not tell its cost."""
@@ -109,9 +121,8 @@ class Tariff:
         """Of a request of `size` bytes. No token is shorter than a byte."""
         sent, money = size + TEMPLATE_TOKENS, 0.0
         if self.listing:
-            largest = Reply("", prompt_tokens=sent, completion_tokens=cap, service_tier=str(service_tier))
-            # A server may fall back from the tier that is asked for.
-            money = max(self.listing.most(reply, batch) for reply in (largest, replace(largest, service_tier=None)))
+            rounded_up = -(-sent // _SIZE_STEP) * _SIZE_STEP
+            money = _most(self.listing, rounded_up, cap, str(service_tier), batch, datetime.now(UTC).date())
         elif price := self.price:
             dearest = max(price.input, price.cached_input or 0, price.cache_write or 0)
             money = (sent * dearest + cap * price.output) / 1e6 * (BATCH_SHARE if batch else 1)

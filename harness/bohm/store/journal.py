@@ -56,7 +56,8 @@ class Journal:
         self._unwritten: deque[bytes] = deque()
         self._segment: Path | None = None  # the one being written to
         self._file: FileIO | None = None
-        self._turn, self._closing, self._hurry = Lock(), Event(), Event()
+        self._turn, self._syncing, self._folding = Lock(), Lock(), Lock()
+        self._closing, self._hurry = Event(), Event()
         # Given up when the disk fills, to make room for the replies that are still on their way.
         with suppress(OSError):
             (self._folder / "reserve").write_bytes(bytes(RESERVE_BYTES))
@@ -74,11 +75,22 @@ class Journal:
         """Have what was added so far reach the database file soon, and not only with the next full segment."""
         self._hurry.set()
 
-    def sync(self) -> None:
-        """Have what was added so far on the disk now."""
-        with self._turn, self._noting_faults():
-            if self._file:
-                os.fsync(self._file.fileno())
+    def sync(self, *, ending: bool = False) -> None:
+        """Have what was added so far on the disk now. A segment that is full, or `ending`, is then ready to fold."""
+        with self._syncing:
+            with self._turn:
+                if file := self._file:
+                    ending |= file.tell() > SEGMENT_BYTES
+                if ending:
+                    self._file = self._segment = None
+            if file:
+                with self._noting_faults(), file if ending else nullcontext():
+                    os.fsync(file.fileno())
+
+    def catch_up(self) -> None:
+        """Move what was added so far into the database now, unless another program has it open."""
+        self.sync(ending=True)
+        self._fold()
 
     def close(self) -> None:
         self._closing.set()
@@ -88,7 +100,7 @@ class Journal:
         with self._turn:
             while self._write():
                 pass
-        self._sync(ending=True)
+        self.sync(ending=True)
         with self._noting_faults(), updated(self._database, PATIENCE_SECONDS) as connection:
             finish_journal(connection, self._database)
         if pending(self._database):
@@ -116,16 +128,6 @@ class Journal:
                 raise error
         return len(self._unwritten) < waiting
 
-    def _sync(self, *, ending: bool) -> None:
-        with self._turn:
-            if file := self._file:
-                ending |= file.tell() > SEGMENT_BYTES
-            if ending:
-                self._file = self._segment = None
-        if file:
-            with self._noting_faults(), file if ending else nullcontext():
-                os.fsync(file.fileno())
-
     @contextmanager
     def _noting_faults(self) -> Iterator[None]:
         try:
@@ -142,10 +144,14 @@ class Journal:
             if ending := self._hurry.is_set() or time.monotonic() > started + SEGMENT_SECONDS:
                 started = time.monotonic()
                 self._hurry.clear()
-            self._sync(ending=ending)
+            self.sync(ending=ending)
 
     def _keep_folding(self) -> None:
         while not self._closing.wait(0.25) and not self.fault:
+            self._fold()
+
+    def _fold(self) -> None:
+        with self._folding:
             # Listed before the open segment is looked up, so one that starts in between is not on the list.
             listed, open_segment = pending(self._database), self._segment
             if finished := [segment for segment in listed if segment != open_segment]:

@@ -174,7 +174,8 @@ class _Probes:
             raise BohmError(f'a cap of {PROBE_CAP} tokens was ignored. Set max_tokens_field = "{other}".')
         capped = "keeps to its token cap" if reply.status == "truncated" else "ended before the cap, which is untested"
         assert model.backend
-        price = model.backend.tariff.source if reply.prompt_tokens else "it reports no token counts"
+        tariff = model.backend.tariff
+        price = f"its price is {tariff.rates} {tariff.source}" if reply.prompt_tokens else "it reports no token counts"
         return f"answers, and {capped}; {price}"
 
     async def _batches(self, name: str) -> str:

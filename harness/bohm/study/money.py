@@ -1,5 +1,6 @@
 """A study's prices, and its budget as earlier runs and proxies have left it."""
 
+from collections import defaultdict
 from dataclasses import asdict
 from itertools import count
 from secrets import token_hex
@@ -21,7 +22,11 @@ def tariffs_of(study: Study) -> Tariffs:
 
 
 def price_sources(tariffs: Tariffs) -> list[str]:
-    return [f"{model} at {at}: {tariff.source}." for (at, model), tariff in tariffs.items() if tariff.price]
+    by_source = defaultdict(list)
+    for (_, model), tariff in tariffs.items():
+        if tariff.price:
+            by_source[tariff.source].append(f"{model} {tariff.rates}")
+    return [f"Prices {source}: {'; '.join(models)}." for source, models in by_source.items()]
 
 
 def budget_of(study: Study, tariffs: Tariffs, stored: Collected, keep: Keep) -> Budget | None:

@@ -176,6 +176,7 @@ class _Running:
                 has_moved = await self._watched(batches.exchange(), batches.progress)
                 if not has_moved or self._is_halted:
                     break
+                await asyncio.to_thread(self._journal.catch_up)  # or all that it holds would be read into memory
                 with collected(db, design.study.name) as stored:
                     workload = Workload(design, stored)
                 with closing(workload.replies):
