@@ -94,6 +94,17 @@ def counts_to_its_cap(body, _):
     return says("one two", "length") if "1 to 100" in body["messages"][0]["content"] else None
 
 
+def test_check_points_to_steps_where_an_agents_tool_is_given_to_a_driver_that_picks(study):
+    settings = study(tools="a")
+    settings["tools"]["add"] = {"function": lambda a, b=0: a + b, "version": "1"}
+    assert "give it `steps`" in findings(settings)["tools.add"]
+
+
+def test_a_budget_too_small_for_one_call_says_what_that_call_could_take(study, db):
+    [problem] = run(study(tools="a", budget={"tokens": 4000}), db).problems
+    assert "a could take 4,4" in problem and "max_tokens" in problem
+
+
 def test_check_passes_a_sound_study_with_few_calls(study, server):
     server.script = counts_to_its_cap
     assert findings(study()) == {} and len(server.bodies) == 8

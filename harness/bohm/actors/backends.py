@@ -180,7 +180,7 @@ class LocalBackend(Backend):
         budget, dearest = self._wiring.budget, self._wiring.dearest
         most = Spend(money=dearest.get(self.model, 0))
         if budget:
-            await budget.hold(most)
+            await budget.hold(most, self.model)
         began = time.monotonic()
         with reported_costs() as costs:
             try:

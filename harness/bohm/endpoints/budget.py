@@ -69,8 +69,8 @@ class Budget:
         """Whether this many calls fit, at twice the average cost so far."""
         return self.spent.calls > 0 and not self._passed_by(self.spent * (2 * calls / self.spent.calls))
 
-    async def hold(self, most: Spend) -> None:
-        await self._make_room(most)
+    async def hold(self, most: Spend, model: str) -> None:
+        await self._make_room(most, model)
         self._holds, self._held = self._holds + 1, self._held + most
         self._store()
 
@@ -88,9 +88,9 @@ class Budget:
         self.spent, self.in_doubt = self.spent + real, self.in_doubt - real
         self._store()
 
-    async def hold_for_batch(self, most: Spend) -> None:
+    async def hold_for_batch(self, most: Spend, model: str) -> None:
         """Nothing is noted, as a batch's lines are stored with their holds."""
-        await self._make_room(most)
+        await self._make_room(most, model)
         self.in_batches += most
 
     def settle_for_batch(self, most: Spend, real: Spend = NOTHING, in_doubt: Spend = NOTHING) -> None:
@@ -103,15 +103,18 @@ class Budget:
         total = self.spent + self.in_doubt + self.in_batches + extra
         return next((unit for unit, limit in self.limits.items() if getattr(total, unit) > limit), None)
 
-    async def _make_room(self, most: Spend) -> None:
+    async def _make_room(self, most: Spend, model: str) -> None:
         while not self.exhausted and (unit := self._passed_by(self._held + most)):
             if self._holds:
                 await self._settled.wait()
                 continue
-            reason = f"The next call could pass budget.{unit} = {self.limits[unit]:,} ({self.status(unit)})."
+            reason = f"The next call could pass budget.{unit} = {self.limits[unit]:,} ({self.status(unit)})"
+            if unit != "calls":
+                reason += f", as {model} could take {getattr(most, unit):,.6g}"
+                reason += " with a reply as long as max_tokens allows" if most.tokens else ""
             if self.in_batches.calls:  # they may yet leave room
-                raise Stopped(reason)
-            self.exhausted = f"{reason} Raise it to go on."
+                raise Stopped(f"{reason}.")
+            self.exhausted = f"{reason}. Raise the budget to go on."
         if self.exhausted:
             raise Stopped(self.exhausted)
 

@@ -178,7 +178,7 @@ class Endpoint:
             self._gate.leave()
 
     async def _send_within(self, budget: Budget, request: Request) -> Reply:
-        await budget.hold(most := request.most())
+        await budget.hold(most := request.most(), request.model)
         real, in_doubt = NOTHING, most  # if it is cancelled on its way
         try:
             reply = await self._send(request)

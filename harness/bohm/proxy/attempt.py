@@ -51,7 +51,7 @@ class Attempt:
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(self.model.upstream.turn(len(self._body) / BYTES_PER_TOKEN + self._cap))
             if self._budget:
-                await self._budget.hold(self._most)
+                await self._budget.hold(self._most, self.model.tool.model)
             self.was_sent, self._began = True, time.monotonic()
             stack.callback(self._settle)
             events = None

@@ -11,6 +11,7 @@ from bohm.actors.backends import Backend, Body, Exchange, Member
 from bohm.actors.choices import Mode
 from bohm.actors.driver import Conduct
 from bohm.actors.drivers.model import ModelDriver
+from bohm.actors.python import FunctionSettings
 from bohm.actors.tool import Tool
 from bohm.analysis.showing.sentences import doubt_sentence
 from bohm.analysis.traces import ModelDoubt
@@ -34,6 +35,7 @@ from bohm.study.route import RouteRunner
 from bohm.study.tally import Tally
 
 PROBE_CAP = 16
+_FOR_AN_AGENT = "If the driver is meant to call tools with arguments, give it `steps`."
 _LONG_QUESTION = "Write the numbers from 1 to 100 as words, one on each line."
 
 
@@ -189,7 +191,12 @@ class _Probes:
         return "the server has the Batch API"
 
     async def _tool(self, tool: Member[Tool]) -> str:
-        await self._answers.score(self._trial, tool.name)
+        try:
+            await self._answers.score(self._trial, tool.name)
+        except BohmError as error:
+            if isinstance(tool.actor, FunctionSettings):
+                raise BohmError(f"{error} → It is given the problem's text alone. {_FOR_AN_AGENT}") from None
+            raise
         return _graded_as(self._trial, self._graded[self._answers.id_of(self._trial, tool.name)])
 
     async def _conduct(self, cell: StudyCell) -> Conduct:
@@ -226,7 +233,9 @@ class _Probes:
         if first.status == "truncated" and asked_again:
             raise BohmError("its pick was cut off → Raise max_tokens, or turn thinking off in extra_body.")
         if not conduct.tool:
-            raise BohmError(f"gave no valid pick, but {first.text[:80]!r} → Try another pick mode or prompt.")
+            raise BohmError(
+                f"gave no valid pick, but {first.text[:80]!r} → Try another pick mode or prompt. {_FOR_AN_AGENT}"
+            )
         if mode == "tool_call" and not first.with_written_calls(["choose_tool"]).tool_calls:
             raise BohmError("answered in prose, so the server ignores tool_choice → Try another pick mode.")
         return f"picks {conduct.tool} in {mode} mode" + (", after a re-ask" if asked_again else "")

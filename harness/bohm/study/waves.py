@@ -120,7 +120,7 @@ class BatchCaller(Caller):
             raise Stopped("the server's queue is full")
         if self._wiring.budget:
             try:
-                await self._wiring.budget.hold_for_batch(most)
+                await self._wiring.budget.hold_for_batch(most, place.model)
             except Stopped as stop:
                 self._held_back = str(stop)  # or cheaper calls of later problems would use up what is left
                 raise
