@@ -25,7 +25,8 @@ from bohm.analysis.replaying import replay_traces
 from bohm.analysis.sizes import detectable
 from bohm.analysis.traces import Trace
 from bohm.attribution.ranking import kendall_tau
-from bohm.attribution.replay import Updates, replay_shuffled
+from bohm.attribution.replay import replay_shuffled
+from bohm.attribution.rule import Updates
 from bohm.attribution.shapley import shapley_values
 from bohm.ingest.importing import import_files
 

@@ -21,6 +21,7 @@ from pathlib import Path
 
 import aiohttp
 import psutil
+from mock_models import mock
 from timing import ENVIRONMENT, options, print_table
 
 import bohm

@@ -10,8 +10,9 @@ from bohm.analysis import replay
 from bohm.analysis.resampled_bohm import expected_attribution
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.layout import lay_out
-from bohm.attribution.replay import Updates, replay_shuffled
+from bohm.attribution.replay import replay_shuffled
 from bohm.attribution.router import Router
+from bohm.attribution.rule import Updates
 from bohm.errors import BohmError
 from bohm.ingest.export import export_routes
 from bohm.ingest.importing import import_files

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import kendalltau
 
-from bohm.attribution.ranking import kendall_tau, kendall_taus, mean_ranks
+from bohm.attribution.ranking import kendall_tau, kendall_taus
 
 
 @pytest.mark.parametrize("length", [2, 5, 300, 1024, 1025])
@@ -21,7 +21,3 @@ def test_values_that_differ_only_by_rounding_tie(scale):
 @pytest.mark.parametrize("x", [[], [1], [0.3, 0.1 + 0.2], [1, np.nan, 3], [0] * 2000])
 def test_tau_is_undefined_rather_than_zero_without_a_ranking(x):
     assert kendall_tau(x, range(len(x))) is None
-
-
-def test_tied_values_share_their_places():
-    assert mean_ranks([5, 1, 5, 9]).tolist() == [1.5, 0, 1.5, 3]

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from attribution.algorithm_one import SHAPES
 from bohm.attribution import replay_arrays, replay_kernel
 from bohm.attribution.hierarchy import Hierarchy
-from bohm.attribution.layout import lay_out
-from bohm.attribution.replay import SEEDS, Updates, _Engines, replay_in_order, replay_shuffled
+from bohm.attribution.layout import WIDTH, lay_out, leaf_shares
+from bohm.attribution.replay import SEEDS, _Engines, replay_in_order, replay_shuffled
+from bohm.attribution.rule import Updates
 
 PAPER = Hierarchy.from_nested({"moe": ["a", "b", "c"], "dense": ["d", "e"]})
 UNEVEN = Hierarchy.from_nested(["a", {"only": ["b"], "deep": ["c", {"wide": list("defghijklm")}]}])
@@ -116,8 +117,10 @@ def test_numpy_and_the_kernel_agree_in_every_bit(tree, eta):
     leaf, score = random.zipf(1.5, 300) % len(tree.leaves), random.choice([0, 1, 1, 0.3], 300)
     orders = [engine.shuffle(np.arange(5, 30), 2010, 300, 250) for engine in (replay_arrays, replay_kernel)]
     assert (orders[0] == orders[1]).all()
-    job = lay_out(tree), leaf, score, orders[0], np.array([0, 1, 90, 250]), eta
-    assert (replay_arrays.play(*job) == replay_kernel.play(*job)).all()
+    job = lay_out(tree), Updates(leaf, score), orders[1], np.array([0, 1, 90, 250]), eta
+    for one, other in zip(replay_arrays.play(*job), replay_kernel.play(*job), strict=True):
+        assert (one[:, WIDTH:] == other[:, WIDTH:]).all()  # the root's block is never read
+        assert (leaf_shares(job[0], one).sum(0) == leaf_shares(job[0], other).sum(0)).all()
 
 
 def test_the_kernel_takes_over_when_the_work_foreseen_or_done_repays_its_loading():

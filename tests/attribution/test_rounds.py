@@ -9,6 +9,7 @@ import pytest
 
 import bohm
 from attribution.algorithm_one import balanced
+from bohm.attribution.compiling import kernel
 from bohm.attribution.rounds import play
 from bohm.attribution.settings import first_primes
 from bohm.errors import BohmError
@@ -97,4 +98,7 @@ def test_compiled_code_is_cached_until_a_file_that_it_inlines_changes(tmp_path):
     rule = tmp_path / "bohm/attribution/rule.py"
     rule.write_text(rule.read_text().replace("(1 - eta) * own", "own"))
     assert run(tmp_path / "cache") == ["1.0", "0"]
-    assert run(rule / "no folder can be made here") == ["1.0", "0"]
+
+
+def test_a_kernel_with_nowhere_to_be_cached_is_compiled_all_the_same():
+    assert kernel(eval("lambda: 3"))() == 3

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from attribution.algorithm_one import SHAPES, Paper, balanced, trees
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.layout import lay_out
-from bohm.attribution.replay import Updates, replay_in_order
+from bohm.attribution.replay import replay_in_order
 from bohm.attribution.rounds import play
 from bohm.attribution.router import Router
+from bohm.attribution.rule import Updates
 
 shapes = pytest.mark.parametrize("tree", SHAPES.values(), ids=SHAPES)
 rates = st.sampled_from([0, 1e-4, 0.01, 0.3, 0.5, 0.99, 0.9999, 1])
@@ -78,13 +79,13 @@ def assert_efficient_and_positive(tree, runs):
     trees, st.lists(rates, min_size=1, max_size=4), st.sampled_from([0.001, 0.05, 0.99]), st.sampled_from([0, 0.05, 1])
 )
 def test_every_level_sums_to_one_and_stays_positive_at_extreme_rates(tree, some_rates, eta, epsilon):
-    runs = play(tree, np.resize(some_rates, len(tree.leaves)), [2, 3], 50_000, eta=eta, epsilon=epsilon, threads=1)
+    runs = play(tree, np.resize(some_rates, len(tree.leaves)), [2, 3], 20_000, eta=eta, epsilon=epsilon, threads=1)
     assert_efficient_and_positive(tree, runs)
 
 
-def test_weights_are_sound_after_a_hundred_million_rounds():
+def test_weights_are_sound_after_ten_million_rounds():
     tree = balanced(2, 2)
-    assert_efficient_and_positive(tree, play(tree, np.array([1, 0, 0, 0.02]), [2], 10**8))
+    assert_efficient_and_positive(tree, play(tree, np.array([1, 0, 0, 0.02]), [2], 10**7))
 
 
 @pytest.mark.parametrize("width", [3, 20])

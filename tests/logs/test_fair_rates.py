@@ -6,8 +6,8 @@ from scipy.stats import beta
 
 import bohm
 from bohm.analysis.logs.rates import WeightedRates
+from bohm.attribution.equilibrium import settled_attribution
 from bohm.attribution.hierarchy import Hierarchy
-from bohm.attribution.settling import settled_attribution
 
 
 def kinds(log):

@@ -27,6 +27,7 @@ def test_qualities_become_pass_rates_by_rank_and_ties_stay_tied():
     assert max(found.final.leaves, key=found.final.leaves.get) == "Knox"
     assert found.to_frame().loc["IL/Cook", ["pass_rate", "equilibrium"]].tolist() == pytest.approx([0.6125, 0.5])
     assert "(simulated)" in repr(found)
+    assert f"By town, BOHM puts about {(1 + found.levels[1].tau) / 2:.0%} of pairs" in repr(found)
 
 
 def test_the_order_of_the_rows_and_the_threads_change_no_number():
@@ -101,11 +102,15 @@ def test_bad_settings_are_refused(options, complaint):
         towns(**options)
 
 
+def test_a_misspelt_column_gets_a_suggestion():
+    with pytest.raises(BohmError, match="Did you mean 'income'"):
+        simulate(TOWNS, "state,town", "incom")
+
+
 def test_the_command_gives_what_the_function_gives(cli, tmp_path):
     TOWNS.to_csv(tmp_path / "towns.csv", index=False)
-    command = ["simulate", "towns.csv", "--levels", "state, town", "--quality"]
-    assert json.loads(cli(*command, "income", "--format", "json").stdout) == towns().to_json()
-    assert "Did you mean 'income'" in cli(*command, "incom", code=1).stderr
+    command = ["simulate", "towns.csv", "--levels", "state, town", "--quality", "income"]
+    assert json.loads(cli(*command, "--format", "json").stdout) == towns().to_json()
 
 
 def test_every_us_county_is_a_leaf_although_names_repeat(shared_data):

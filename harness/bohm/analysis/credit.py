@@ -16,7 +16,8 @@ from bohm.analysis.trees import Tree
 from bohm.analysis.unearned_weight import unearned
 from bohm.attribution.arrays import Flags, Floats, Ints
 from bohm.attribution.ranking import kendall_tau, kendall_taus
-from bohm.attribution.replay import Replayed, Updates, replay_in_order, replay_shuffled
+from bohm.attribution.replay import Replayed, replay_in_order, replay_shuffled
+from bohm.attribution.rule import Updates
 from bohm.attribution.symmetry import evened, leaf_kinds
 
 _TRAJECTORY_STEPS = 20

@@ -34,10 +34,10 @@ def moved(hierarchy: Hierarchy, bohm: Floats, passes: Floats, fails: Floats, eta
 def expected_attribution(hierarchy: Hierarchy, passes: Floats, fails: Floats, eta: float) -> Floats:
     """Every array has a column for each leaf. A score counts as part of a pass and part of a fail."""
     passes, fails = (hierarchy.totals(counts).T * -log1p(-eta) for counts in (passes, fails))
-    shares = np.ones((len(hierarchy.keys) + 1, passes.shape[1]))  # the root is node -1
-    for router, members in hierarchy.children.items():
-        shares[members] = shares[router] * _followed(passes[members], fails[members])
-    return np.asarray(np.maximum(shares[hierarchy.leaf_nodes].T, LEAST_ATTRIBUTION))
+    weights = np.empty_like(passes)
+    for members in hierarchy.children.values():
+        weights[members] = _followed(passes[members], fails[members])
+    return np.asarray(np.maximum(hierarchy.products(weights)[hierarchy.leaf_nodes].T, LEAST_ATTRIBUTION))
 
 
 def _followed(passes: Floats, fails: Floats) -> Floats:

@@ -17,13 +17,14 @@ _SHARED_FILES = ("compiling.py", "draws.py", "layout.py", "rule.py", "substrate.
 _VERSION = blake2b(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SHARED_FILES), digest_size=4)
 
 
-def kernel(function: Function, *, nogil: bool = True) -> Function:
+def kernel(function: Function, **options: bool) -> Function:
     """Compile a function that Python calls. It is cached on disk, and checks no bounds."""
     function.__qualname__ += f"_{_VERSION.hexdigest()}"  # names the cache file
+    settings: dict[str, Any] = {"nogil": True, "error_model": "numpy", **options}
     try:
-        return cast(Function, numba.njit(function, cache=True, nogil=nogil, error_model="numpy"))
+        return cast(Function, numba.njit(function, cache=True, **settings))
     except RuntimeError:  # neither the package's folder nor the user's cache folder can be written
-        return cast(Function, numba.njit(function, nogil=nogil, error_model="numpy"))
+        return cast(Function, numba.njit(function, **settings))
 
 
 def inlined(function: Function) -> Function:

@@ -1,10 +1,10 @@
-"""Where a router's weights settle, in closed form (Lemma 1 of the paper)."""
+"""Where the substrate's weights settle when it does the routing: by Lemma 1 of the paper, and beyond its condition."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bohm.attribution.arrays import Floats
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.ranking import TOLERANCE
 from bohm.errors import BohmError
@@ -21,35 +21,53 @@ def equilibrium(rates: Mapping[str, float]) -> dict[str, float]:
     values = np.array(list(rates.values()), np.float64)
     if not len(values) or not ((values >= 0) & (values <= 1)).all():
         raise BohmError("An equilibrium needs at least one pass rate, and each must be from 0 to 1.")
-    weights = _weights(values)
+    weights = _by_the_lemma(values)
     if np.isnan(weights).any():
-        worst = min(rates, key=rates.__getitem__)
+        worst, least = min(rates, key=rates.__getitem__), (values.sum() - 1) / (len(values) - 1)
         raise BohmError(
-            f"Lemma 1 does not apply: it needs the lowest pass rate to be above {-_offset(values):.4g}, and {worst!r} "
+            f"Lemma 1 does not apply: it needs the lowest pass rate to be above {least:.4g}, and {worst!r} "
             f"has {rates[worst]:.4g}. Simulate these rates to see where the weights go."
         )
     return dict(zip(rates, weights.tolist(), strict=True))
 
 
-def equilibrium_weights(hierarchy: Hierarchy, leaf_rates: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Each node's weight under its parent, where a group passes at its members' weighted rate.
+def equilibrium_weights(hierarchy: Hierarchy, leaf_rates: Floats) -> Floats:
+    """Each node's weight under its parent. NaN under a router that fails the lemma's condition, and those above it."""
+    return _from_the_leaves_up(hierarchy, leaf_rates, _by_the_lemma)
 
-    NaN under a router that fails the lemma's condition, and under the routers above it, which depend on its rate.
+
+def settled_attribution(hierarchy: Hierarchy, leaf_rates: Floats) -> Floats:
+    """Each node's attribution. A leaf whose rate is NaN is not routed to, and gets NaN, as does a group of such.
+
+    >>> settled_attribution(Hierarchy.flat("abc"), np.array([0.8, 0.4, np.nan])).round(2).tolist()
+    [0.75, 0.25, nan]
     """
-    rates, weights = np.empty(len(hierarchy.keys) + 1), np.empty(len(hierarchy.keys))  # the root is node -1
+    return hierarchy.products(_from_the_leaves_up(hierarchy, leaf_rates, _settled))
+
+
+def _from_the_leaves_up(hierarchy: Hierarchy, leaf_rates: Floats, settle: Callable[[Floats], Floats]) -> Floats:
+    """A group passes at its members' weighted rate."""
+    rates, weights = np.full((2, len(hierarchy.keys) + 1), np.nan)  # the root is node -1
     rates[hierarchy.leaf_nodes] = leaf_rates
     for router, members in reversed(hierarchy.children.items()):
-        weights[members] = _weights(rates[members])
-        rates[router] = weights[members] @ rates[members]
-    return weights
+        weights[members] = settle(rates[members])
+        if not np.isnan(passes := weights[members] * rates[members]).all():
+            rates[router] = np.nansum(passes)
+    return np.asarray(weights[:-1])
 
 
-def _offset(rates: NDArray[np.float64]) -> float:
-    return float((1 - rates.sum()) / (len(rates) - 1))
+def _settled(rates: Floats) -> Floats:
+    """At rest, fails ÷ (1 − weight) is one level for all children with weight. Those that fail more often have none."""
+    fails = np.maximum(1 - rates, 0)
+    known = np.sort(fails[~np.isnan(fails)])
+    if len(known) < 2 or known[0] == 0:
+        best = np.where(np.isnan(fails), np.nan, fails == known.min(initial=1))
+        return np.asarray(best / np.nansum(best))
+    return np.asarray(np.maximum(1 - fails / (known.cumsum()[1:] / np.arange(1, len(known))).min(), 0))
 
 
-def _weights(rates: NDArray[np.float64]) -> NDArray[np.float64]:
+def _by_the_lemma(rates: Floats) -> Floats:
     if len(rates) == 1:
         return np.ones(1)
-    offset = _offset(rates)
-    return (rates + offset) / (1 + offset) if rates.min() + offset > TOLERANCE else np.full(len(rates), np.nan)
+    weights = _settled(rates)
+    return weights if weights.min() > TOLERANCE and rates.max() < 1 else np.full(len(rates), np.nan)

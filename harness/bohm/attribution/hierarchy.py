@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bohm.attribution.arrays import Floats, Ints
 from bohm.errors import BohmError, suggest
 
 MAX_DEPTH = 64
@@ -27,9 +27,9 @@ class Hierarchy:
 
     paths: tuple[NodePath, ...]  # each node's names, from the top down
     keys: tuple[str, ...]  # the same, joined by "/"
-    parent: NDArray[np.int64]  # each node's parent; -1 is the root
-    depth: NDArray[np.int64]  # 1 for the root's children
-    leaf_nodes: NDArray[np.int64]  # each leaf's node
+    parent: Ints  # each node's parent; -1 is the root
+    depth: Ints  # 1 for the root's children
+    leaf_nodes: Ints  # each leaf's node
     leaves: tuple[str, ...]  # each leaf's name, or its key if another leaf has the same name
 
     def __init__(self, leaf_paths: Iterable[Sequence[str]]) -> None:
@@ -106,13 +106,13 @@ class Hierarchy:
             raise BohmError(f"The hierarchy has no leaf {leaf!r}. {suggest(str(leaf), self.leaves)}")
         return self._positions[leaf]
 
-    def level(self, depth: int) -> NDArray[np.int64]:
+    def level(self, depth: int) -> Ints:
         """The nodes at this depth, with the leaves that end above it, so that their attributions sum to 1."""
         at_level = self.depth == depth
         at_level[self.leaf_nodes] |= self.depth[self.leaf_nodes] < depth
         return np.flatnonzero(at_level)
 
-    def totals(self, leaf_values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def totals(self, leaf_values: Floats) -> Floats:
         """Sum values over the leaves under each node: shape (..., leaves) gives (..., nodes)."""
         totals = np.zeros((len(self.paths), *leaf_values.shape[:-1]))
         totals[self.leaf_nodes] = np.moveaxis(leaf_values, -1, 0)
@@ -120,6 +120,14 @@ class Hierarchy:
             nodes = self.depth == depth
             np.add.at(totals, self.parent[nodes], totals[nodes])
         return np.moveaxis(totals, 0, -1)
+
+    def products(self, weights: Floats) -> Floats:
+        """Multiply each node's weight by those of the groups above it, along the first axis."""
+        products = weights.copy()
+        for depth in range(2, self.depth.max() + 1):
+            nodes = self.depth == depth
+            products[nodes] *= products[self.parent[nodes]]
+        return products
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Hierarchy) and self.paths == other.paths

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bohm.attribution.arrays import Floats
+from bohm.attribution.arrays import Flags, Floats, Places
 from bohm.attribution.hierarchy import Hierarchy
-from bohm.attribution.rule import LEAST_WEIGHT
+from bohm.attribution.rule import LEAST_ATTRIBUTION, LEAST_WEIGHT
 from bohm.attribution.settings import EPSILON
 
 WIDTH = 8
@@ -22,17 +22,17 @@ class Layout(NamedTuple):
     """
 
     below: NDArray[np.int32]  # the block that a slot leads to, or ~leaf; 0 if the slot is unused
-    above: NDArray[np.uint32]  # the slot that leads to this slot's block
+    above: Places  # the slot that leads to this slot's block
     # Does this slot lead to another block of the same router? None if no slot does: a leaner kernel is compiled then.
-    inner: NDArray[np.bool_] | None
+    inner: Flags | None
     # Is only the lower half of this slot's block used? It holds for whole levels, so that the processor can foresee it.
-    narrow: NDArray[np.bool_]
+    narrow: Flags
     # The chance of exploring to this slot's children or those before them in their router; infinite from a block's last
     explored: Floats
     epsilon: float
     start: Floats  # the weights that make every router uniform
     floor: Floats  # LEAST_WEIGHT in the slots that are used
-    leaf_slots: NDArray[np.uint32]
+    leaf_slots: Places
     picks: int  # the most picks that a round can take
 
 
@@ -78,6 +78,21 @@ def lay_out(hierarchy: Hierarchy, epsilon: float = EPSILON) -> Layout:
         leaf_slots=leaf_slots,
         picks=max(slot.picks for slot in slots),
     )
+
+
+def leaf_shares(layout: Layout, weights: Floats, credit: Floats | None = None) -> Floats:
+    """Each leaf's attribution, for each row of weights: the root's 1, or the slots' `credit`, handed down by weight."""
+    found = np.empty((len(layout.leaf_slots), len(weights)))
+    below, shares = layout.below[:1], np.ones((1, len(weights))) if credit is None else credit.T[:1]
+    while len(below):  # a level at a time
+        found[~below[below < 0]] = shares[below < 0]
+        slots = (below[below > 0, None] + np.arange(WIDTH)).ravel()
+        parents, is_used = np.flatnonzero(below > 0).repeat(WIDTH), layout.start[slots] > 0
+        slots = slots[is_used]
+        below, shares = layout.below[slots], shares[parents[is_used]] * weights.T[slots]
+        if credit is not None:
+            shares += credit.T[slots]
+    return np.asarray(np.maximum(found, LEAST_ATTRIBUTION).T)
 
 
 def stacked(slots: Floats, copies: int) -> Floats:

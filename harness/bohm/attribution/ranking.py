@@ -1,8 +1,9 @@
 """Agreement between two rankings, with ties that survive rounding."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from bohm.attribution.arrays import Floats, Ints
 from bohm.errors import BohmError
 
 TOLERANCE = 1e-12
@@ -10,7 +11,7 @@ TOLERANCE = 1e-12
 _SHORT = 1024
 
 
-def dense_ranks(values: ArrayLike) -> NDArray[np.int64]:
+def dense_ranks(values: ArrayLike) -> Ints:
     """Ranks from 0 along the last axis. Values tie if they differ by no more than TOLERANCE times the largest.
 
     Pass logarithms to tell apart positive values that span more orders of magnitude than that.
@@ -26,14 +27,7 @@ def dense_ranks(values: ArrayLike) -> NDArray[np.int64]:
     return ranks
 
 
-def mean_ranks(values: ArrayLike) -> NDArray[np.float64]:
-    """Ranks from 0 of one vector, where tied values share the mean of their places."""
-    ranks = dense_ranks(values)
-    counts = np.bincount(ranks)
-    return np.asarray((counts.cumsum() - (counts + 1) / 2)[ranks])
-
-
-def kendall_taus(x: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
+def kendall_taus(x: ArrayLike, y: ArrayLike) -> Floats:
     """Kendall's τ-b along the last axis, broadcast over the others. NaN where a side is constant or holds a NaN."""
     first, second = dense_ranks(x), dense_ranks(y)
     if first.shape[-1] != second.shape[-1]:
@@ -57,7 +51,7 @@ def kendall_tau(x: ArrayLike, y: ArrayLike) -> float | None:
     return None if np.isnan(tau) else tau
 
 
-def _by_pairs(first: NDArray[np.int64], second: NDArray[np.int64]) -> NDArray[np.float64]:
+def _by_pairs(first: Ints, second: Ints) -> Floats:
     x, y = (np.moveaxis(ranks, -1, 0).astype(np.int16, order="C") for ranks in np.broadcast_arrays(first, second))
     agreeing, untied_x, untied_y = (np.zeros(x.shape[1:]) for _ in range(3))
     for item in range(1, len(x)):

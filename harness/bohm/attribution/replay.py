@@ -1,22 +1,23 @@
 """Logged picks and outcomes, fed to the substrate."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from bohm.attribution import replay_arrays
 from bohm.attribution.arrays import Floats, Ints, Places
 from bohm.attribution.draws import BATCHES, STRATA
-from bohm.attribution.layout import Layout
+from bohm.attribution.layout import Layout, leaf_shares
+from bohm.attribution.rule import Updates
 from bohm.attribution.settings import first_primes
 
 SEEDS = BATCHES * STRATA
 _PROBES = 8  # seeds that find out how much of a long log matters
-_CHUNK = 1 << 22  # rounds, or numbers read out, in one call, which cannot be interrupted
+_ROUNDS_AT_ONCE, _WEIGHTS_AT_ONCE = 1 << 22, 1 << 18  # so that Ctrl-C is heard, and the weights stay in the cache
 _SHORTEST_WINDOW = 512
 _FORGOTTEN = 1e-4
 _LEAST_SEEDS = 64
@@ -24,13 +25,6 @@ _LEAST_SEEDS = 64
 # one machine, of which only the ratios matter.
 _LOADING_COST, _ROUND_COST, _SLOT_COST = 0.6, 15e-6, 0.5e-9
 _MOST_IN_URNS = 1 << 25  # NumPy keeps an urn for each seed
-
-
-class Updates(NamedTuple):
-    """Each use of a leaf, by its position in the hierarchy, with a score from 0 to 1."""
-
-    leaf: Ints
-    score: Floats
 
 
 @dataclass(frozen=True)
@@ -51,8 +45,8 @@ class _Engine(Hashable, Protocol):
     def shuffle(self, seeds: Ints, first: int, updates: int, rounds: int) -> Places:
         """A row for each seed, numbered from `first`. Rows fill from the end: long ones end as short ones do."""
 
-    def play(self, layout: Layout, leaf: Ints, score: Floats, orders: Places, marks: Ints, eta: float) -> Floats:
-        """The attribution by mark, leaf and order."""
+    def play(self, layout: Layout, updates: Updates, orders: Places, marks: Ints, eta: float) -> Iterator[Floats]:
+        """The weights at each mark, with a row for each order."""
 
 
 class _Engines:
@@ -78,7 +72,8 @@ def replay_in_order(layout: Layout, updates: Updates, eta: float, steps: int = 1
     """Apply the updates once, as they are. `foreseen` is about how many such replays the caller will ask for."""
     rounds = len(updates.leaf)
     marks, order = _marks(rounds, steps), np.arange(rounds, dtype=np.uint32)[None]
-    path = _engines.choose(layout, rounds, rounds, 1, foreseen).play(layout, *updates, order, marks, eta)[..., 0]
+    played = _engines.choose(layout, rounds, rounds, 1, foreseen).play(layout, updates, order, marks, eta)
+    path = np.vstack([leaf_shares(layout, weights) for weights in played])
     return Replayed(0, marks, path, path[-1:])
 
 
@@ -125,13 +120,14 @@ def _shuffled(layout: Layout, updates: Updates, marks: Ints, eta: float, seeds: 
     rounds, leaves = int(marks[-1]), len(layout.leaf_slots)
     engine = _engines.choose(layout, len(updates.leaf), rounds, seeds, foreseen)
     path, batches = np.zeros((len(marks), leaves)), np.zeros((min(seeds, BATCHES), leaves))
-    step = max(_PROBES, _CHUNK // max(rounds, len(marks) * leaves))
+    step = max(_PROBES, min(_ROUNDS_AT_ONCE // max(rounds, 1), _WEIGHTS_AT_ONCE // len(layout.start)))
     for first in range(0, seeds, step):
         orders = _orders(engine, len(updates.leaf), rounds, first, min(first + step, seeds))
-        attribution = engine.play(layout, *updates, orders, marks, eta)
-        path += attribution.sum(2)
-        for seed in range(min(len(orders), BATCHES)):
-            batches[(first + seed) % BATCHES] += attribution[-1, :, seed::BATCHES].sum(1)
+        for mark, weights in enumerate(engine.play(layout, updates, orders, marks, eta)):
+            shares = leaf_shares(layout, weights)
+            path[mark] += shares.sum(0)
+        for row in range(min(len(orders), BATCHES)):
+            batches[(first + row) % BATCHES] += shares[row::BATCHES].sum(0)
     return Replayed(seeds, marks, path / seeds, batches / np.bincount(np.arange(seeds) % BATCHES)[:, None])
 
 

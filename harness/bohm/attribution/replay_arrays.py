@@ -3,12 +3,14 @@
 Every sum and product is taken in the order that the kernel takes it, so the two agree in every bit.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from bohm.attribution.arrays import Floats, Ints, Places
 from bohm.attribution.draws import place_in_urn
 from bohm.attribution.layout import WIDTH, Layout
-from bohm.attribution.rule import LEAST_ATTRIBUTION, redistribute
+from bohm.attribution.rule import Updates, redistribute
 
 
 def shuffle(seeds: Ints, first: int, updates: int, rounds: int) -> Places:
@@ -19,42 +21,37 @@ def shuffle(seeds: Ints, first: int, updates: int, rounds: int) -> Places:
     return urns[:rounds][::-1].T.copy("F")
 
 
-def play(layout: Layout, leaf: Ints, score: Floats, orders: Places, marks: Ints, eta: float) -> Floats:
+def play(layout: Layout, updates: Updates, orders: Places, marks: Ints, eta: float) -> Iterator[Floats]:
     seeds = _Seeds(layout, len(orders))
-    attribution = [seeds.attribution()]
-    for turns in np.split(orders.T, marks[1:])[:-1]:
-        for updates in turns.astype(np.intp):
-            seeds.learn(leaf.take(updates), score.take(updates), eta)
-        attribution.append(seeds.attribution())
-    return np.array(attribution)
+    for turns in np.split(orders.T, marks)[:-1]:
+        for turn in turns.astype(np.intp):
+            seeds.learn(updates.leaf.take(turn), updates.score.take(turn), eta)
+        yield seeds.weights.T
 
 
 class _Seeds:
-    """Weights by place in the block, block and seed. Paths have a row for each step up from a leaf."""
+    """Each seed has a column. A path has a row for each step up from a leaf."""
 
     def __init__(self, layout: Layout, count: int) -> None:
-        blocks, width = len(layout.start) // WIDTH, (np.flatnonzero(layout.start) % WIDTH).max() + 1
-        start, floor = (slots.reshape(blocks, WIDTH).T[:width, :, None] for slots in (layout.start, layout.floor))
-        self._weights, self._floor = start.repeat(count, 2), floor[:, 1:].repeat(count, 2)
-        self._sums, self._factors = np.ones((2, blocks, count))
-        self._seeds = np.arange(count)
-        steps = [layout.leaf_slots]  # a short path is filled up with the root, whose block is never summed or scaled
+        self.weights, self._columns = layout.start[:, None].repeat(count, 1), np.arange(count)
+        # By block, place and seed. A short path is filled up with the root, whose block is never summed or scaled.
+        used = np.s_[1:, : (np.flatnonzero(layout.start) % WIDTH).max() + 1]
+        self._blocks = self.weights.reshape(-1, WIDTH, count)[used]
+        self._floor = layout.floor.reshape(-1, WIDTH, 1)[used].repeat(count, 2)
+        self._sums, self._factors = np.ones((2, len(layout.start) // WIDTH, count))
+        steps = [layout.leaf_slots]
         while (above := layout.above[steps[-1]]).any():
             steps.append(above)
-        self._paths = np.array(steps, np.int64)
-        self._block_starts = self._paths // WIDTH * count
-        self._slot_starts = self._paths % WIDTH * blocks * count + self._block_starts
+        paths = np.array(steps, np.int64)
+        self._slot_rows, self._block_rows = paths * count, paths // WIDTH * count
         # Steps within one wide router have the same number.
-        self._routers = None if layout.inner is None else (~layout.inner[self._paths]).cumsum(0)
+        self._routers = None if layout.inner is None else (~layout.inner[paths]).cumsum(0)
 
     def learn(self, leaves: Ints, score: Floats, eta: float) -> None:
-        slots, blocks = self._slot_starts.take(leaves, 1), self._block_starts.take(leaves, 1)
-        slots += self._seeds
-        blocks += self._seeds
-        weights, routed = self._weights.ravel(), self._weights[:, 1:]
-        own = weights.take(slots)
-        weights[slots] = 0
-        self._sums[1:] = _total(routed)
+        slots, blocks = (rows.take(leaves, 1) + self._columns for rows in (self._slot_rows, self._block_rows))
+        own = self.weights.take(slots)
+        self.weights.ravel()[slots] = 0
+        self._sums[1:] = _total(self._blocks.swapaxes(0, 1))
         others = self._sums.take(blocks)
         if self._routers is None:
             own, factor = redistribute(own, others, score, eta)
@@ -62,14 +59,9 @@ class _Seeds:
             own, factor = _across_blocks(own, others, self._routers.take(leaves, 1), score, eta)
         self._factors.fill(1)
         self._factors.ravel()[blocks] = factor
-        routed *= self._factors[1:]
-        weights[slots] = own
-        np.maximum(routed, self._floor, out=routed)
-
-    def attribution(self) -> Floats:
-        self._weights[0, 0] = 1
-        products = self._weights[self._paths % WIDTH, self._paths // WIDTH].prod(0)
-        return np.asarray(np.maximum(products, LEAST_ATTRIBUTION))
+        self._blocks *= self._factors[1:, None]
+        self.weights.ravel()[slots] = own
+        np.maximum(self._blocks, self._floor, out=self._blocks)
 
 
 def _total(rows: Floats) -> Floats:

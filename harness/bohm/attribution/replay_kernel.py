@@ -1,12 +1,17 @@
 """Replay in compiled code, for work that repays the loading of Numba."""
 
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+
 import numpy as np
 
 from bohm.attribution.arrays import Floats, Ints, Places
-from bohm.attribution.compiling import inlined, kernel
+from bohm.attribution.compiling import kernel
 from bohm.attribution.draws import place_in_urn
 from bohm.attribution.layout import Layout, stacked
-from bohm.attribution.substrate import attribute_leaves, learn
+from bohm.attribution.rule import Updates
+from bohm.attribution.substrate import learn
 
 _LANES = 8  # orders that advance together, since one alone leaves the processor waiting
 
@@ -17,18 +22,18 @@ def shuffle(seeds: Ints, first: int, updates: int, rounds: int) -> Places:
     return orders
 
 
-def play(layout: Layout, leaf: Ints, score: Floats, orders: Places, marks: Ints, eta: float) -> Floats:
-    attribution = np.empty((len(marks), len(layout.leaf_slots), len(orders)))
-    _play(layout, stacked(layout.start, _LANES), leaf, score, np.ascontiguousarray(orders), marks, eta, attribution)
-    return attribution
+def play(layout: Layout, updates: Updates, orders: Places, marks: Ints, eta: float) -> Iterator[Floats]:
+    weights = stacked(layout.start, len(orders))
+    for start, stop in pairwise([0, *marks.tolist()]):
+        _advance(layout, weights, updates, orders, start, stop, eta)
+        yield weights
 
 
 @kernel
 def _shuffle(seeds: Ints, first: int, urn: Places, orders: Places) -> None:
     rounds = orders.shape[1]
     places = np.empty(rounds, np.uint32)
-    for row in range(len(orders)):
-        seed = seeds[row]
+    for row, seed in enumerate(seeds):
         for drawn in range(rounds):  # apart from the swaps, so that the processor works out several at once
             places[drawn] = place_in_urn(seed, first + row, drawn, len(urn))
         for drawn, place in enumerate(places):
@@ -38,24 +43,13 @@ def _shuffle(seeds: Ints, first: int, urn: Places, orders: Places) -> None:
             urn[drawn], urn[orders[row, drawn]] = drawn, orders[row, drawn]
 
 
-@kernel
-def _play(
-    layout: Layout, weights: Floats, leaf: Ints, score: Floats, orders: Places, marks: Ints, eta: float, out: Floats
+@partial(kernel, _nrt=False)  # it allocates nothing, and so counts no references
+def _advance(
+    layout: Layout, weights: Floats, updates: Updates, orders: Places, start: int, stop: int, eta: float
 ) -> None:
     for first in range(0, len(orders), _LANES):
-        lanes = orders[first : first + _LANES]
-        for lane in range(len(lanes)):
-            for slot in range(len(layout.start)):
-                weights[lane, slot] = layout.start[slot]
-        for mark in range(len(marks)):
-            _advance(layout, weights, leaf, score, lanes[:, marks[max(mark - 1, 0)] : marks[mark]], eta)
+        lanes, turns = weights[first : first + _LANES], orders[first : first + _LANES, start:stop]
+        for turn in range(stop - start):
             for lane in range(len(lanes)):
-                attribute_leaves(layout, weights[lane], out[mark, :, first + lane])
-
-
-@inlined
-def _advance(layout: Layout, weights: Floats, leaf: Ints, score: Floats, lanes: Places, eta: float) -> None:
-    for turn in range(lanes.shape[1]):
-        for lane in range(len(lanes)):
-            update = lanes[lane, turn]
-            learn(layout, weights[lane], np.uint32(leaf[update]), score[update], eta)
+                update = turns[lane, turn]
+                learn(layout, lanes[lane], np.uint32(updates.leaf[update]), updates.score[update], eta)

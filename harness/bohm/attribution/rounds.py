@@ -10,17 +10,14 @@ from threading import Event
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bohm.attribution.arrays import Floats
+from bohm.attribution.arrays import Floats, Ints, Places
 from bohm.attribution.compiling import inlined, kernel
 from bohm.attribution.draws import STEP, drawn_from, state_at, uniform
 from bohm.attribution.hierarchy import Hierarchy
-from bohm.attribution.layout import Layout, lay_out, stacked
-from bohm.attribution.rule import LEAST_ATTRIBUTION
+from bohm.attribution.layout import Layout, lay_out, leaf_shares, stacked
 from bohm.attribution.settings import EPSILON, ETA, check_rates
-from bohm.attribution.substrate import Slot, attribute_leaves, hand_down, learn, pick
-from bohm.attribution.vectors import load
+from bohm.attribution.substrate import learn, pick
 from bohm.errors import BohmError
 
 MAX_ROUNDS = 10**12
@@ -59,10 +56,10 @@ class _Task(NamedTuple):
 class _State(NamedTuple):
     """A row for each seed."""
 
-    seeds: NDArray[np.int64]
+    seeds: Ints
     weights: Floats
     credit: Floats
-    order: NDArray[np.uint32]
+    order: Places
     outcomes: Floats
 
 
@@ -133,13 +130,13 @@ def _check_size(leaves: int, chance: Floats, seeds: int, rounds: int, points: in
 
 
 def _run_batch(
-    task: _Task, seeds: NDArray[np.int64], runs: Runs, stop: Event, progress: Callable[[int], None], batch: slice
+    task: _Task, seeds: Ints, runs: Runs, stop: Event, progress: Callable[[int], None], batch: slice
 ) -> None:
     count, start = len(seeds[batch]), task.layout.start
     order = np.zeros((count, len(task.chance)), np.uint32)
     outcomes = np.zeros((count, len(task.layout.leaf_slots), 2))  # apart, so that no two threads share a cache line
     state = _State(seeds[batch], stacked(start, count), stacked(start * 0, count), order, outcomes)
-    done, attribution = 0, np.empty_like(runs.averaged[batch])
+    done = 0
     for point, checkpoint in enumerate(runs.checkpoints):
         while done < checkpoint:
             if stop.is_set():
@@ -148,11 +145,10 @@ def _run_batch(
             _advance(task, state, done, done + step)
             progress(step * count)
             done += step
-        _read_final(task.layout, state.weights, attribution)
-        runs.trajectory[batch, point] = attribution
+        runs.trajectory[batch, point] = leaf_shares(task.layout, state.weights)
     runs.outcomes[batch] = outcomes.swapaxes(1, 2)
-    _read_averaged(task.layout, state.weights, state.credit, attribution)
-    runs.averaged[batch] = np.maximum(attribution / attribution.sum(1, keepdims=True), LEAST_ATTRIBUTION)
+    sums = np.ascontiguousarray(leaf_shares(task.layout, state.weights, state.credit))  # one seed sums as many do
+    runs.averaged[batch] = sums / sums.sum(1, keepdims=True)
 
 
 @kernel
@@ -172,7 +168,7 @@ def _advance(task: _Task, state: _State, start: int, stop: int) -> None:
 
 
 @inlined
-def _shuffle(seed: int, order: NDArray[np.uint32]) -> None:
+def _shuffle(seed: int, order: Places) -> None:
     """Fill `order` with 0, 1, 2, … in a random order. It uses the negative positions, which routing never reads."""
     for row in range(len(order)):
         other = int(uniform(seed, ~row) * (row + 1))
@@ -181,7 +177,7 @@ def _shuffle(seed: int, order: NDArray[np.uint32]) -> None:
 
 
 @inlined
-def _advance_lanes(task: _Task, state: _State, draws: Floats, slots: NDArray[np.uint32], start: int, stop: int) -> None:
+def _advance_lanes(task: _Task, state: _State, draws: Floats, slots: Places, start: int, stop: int) -> None:
     """A round has a draw for each pick that it may take, then one for the outcome."""
     layout, lanes, per_round = task.layout, len(state.seeds), task.layout.picks + 1
     for lane in range(lanes):
@@ -206,19 +202,3 @@ def _advance_lanes(task: _Task, state: _State, draws: Floats, slots: NDArray[np.
             learn(layout, state.weights[lane], leaf, score, task.eta)
             slots[lane] = 0
             state.credit[lane, 0] = now >= task.unaveraged  # the root's attribution, if this round counts
-
-
-@kernel
-def _read_final(layout: Layout, weights: Floats, attribution: Floats) -> None:
-    for row in range(len(weights)):
-        attribute_leaves(layout, weights[row], attribution[row])
-
-
-@kernel
-def _read_averaged(layout: Layout, weights: Floats, credit: Floats, sums: Floats) -> None:
-    for row in range(len(weights)):
-        for slot, block in enumerate(layout.below):
-            if block > 0:
-                hand_down(load(weights[row], block), credit[row], Slot(slot), Slot(block))
-        for leaf, leaf_slot in enumerate(layout.leaf_slots):
-            sums[row, leaf] = credit[row, leaf_slot]

@@ -16,9 +16,9 @@ from bohm.attribution.arrays import Floats
 from bohm.attribution.compiling import kernel
 from bohm.attribution.draws import uniform
 from bohm.attribution.hierarchy import as_hierarchy
-from bohm.attribution.layout import WIDTH, Layout, lay_out, stacked
+from bohm.attribution.layout import WIDTH, Layout, lay_out, leaf_shares, stacked
 from bohm.attribution.settings import EPSILON, ETA, check_rates
-from bohm.attribution.substrate import Slot, attribute_leaves, learn, pick
+from bohm.attribution.substrate import Slot, learn, pick
 from bohm.attribution.tree import Attribution
 from bohm.errors import BohmError
 
@@ -69,7 +69,6 @@ class Router:
         # Load the compiled code now, so that no request waits for it.
         _choose(self._layout, self._weights, self._seed, 0)
         _learn(self._layout, self._weights.copy(), 0, 1.0, self._eta)
-        self.attribution()
 
     def choose(self) -> Choice:
         """Pick a leaf. Nothing is learnt until its outcome is reported."""
@@ -98,10 +97,8 @@ class Router:
 
     def attribution(self) -> Attribution:
         """The attribution at this moment, at every level."""
-        shares = np.empty(len(self._picks))
         with self._lock:
-            _attribute(self._layout, self._weights, shares)
-            return Attribution(self.hierarchy, shares, self._picks.copy())
+            return Attribution(self.hierarchy, leaf_shares(self._layout, self._weights[None])[0], self._picks.copy())
 
     def save(self) -> str:
         """The whole state as JSON text. `Router.restore` carries on from it exactly."""
@@ -159,8 +156,3 @@ def _choose(layout: Layout, weights: Floats, seed: int, choices: int) -> int:
 @_brief_kernel
 def _learn(layout: Layout, weights: Floats, leaf: int, score: float, eta: float) -> None:
     learn(layout, weights, leaf, score, eta)
-
-
-@_brief_kernel
-def _attribute(layout: Layout, weights: Floats, shares: Floats) -> None:
-    attribute_leaves(layout, weights, shares)

@@ -1,8 +1,8 @@
 """The update rule (Algorithm 1 of the paper). Kernels compile it for one seed, and NumPy runs it for many at once."""
 
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from bohm.attribution.arrays import Floats
+from bohm.attribution.arrays import Floats, Ints
 
 Number = TypeVar("Number", float, Floats)
 
@@ -11,6 +11,13 @@ LEAST_WEIGHT = 1e-200
 # A winner's siblings stop shrinking here, together and far above LEAST_WEIGHT, so no run of wins blurs their ratios.
 LEAST_SHARE = 1e-100
 LEAST_ATTRIBUTION = 1e-300
+
+
+class Updates(NamedTuple):
+    """Each use of a leaf, by its position in the hierarchy, with a score from 0 to 1."""
+
+    leaf: Ints
+    score: Floats
 
 
 def redistribute(own: Number, rest: Number, score: Number, eta: float) -> tuple[Number, Number]:

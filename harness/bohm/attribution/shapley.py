@@ -3,15 +3,16 @@
 from math import comb
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from bohm.attribution.arrays import Floats
 from bohm.errors import BohmError
 
 # Sums of signed terms leave dust where the exact result is 0. This is its size, relative to the largest value.
 _DUST = 1e-14
 
 
-def shapley_values(table: ArrayLike) -> NDArray[np.float64]:
+def shapley_values(table: ArrayLike) -> Floats:
     """Share v(all) − v(∅) among K players: shape (..., 2**K) gives (..., K), in time proportional to the table.
 
     Entry m of the table is the value of the coalition that holds player i exactly if bit i of m is set.
@@ -35,7 +36,7 @@ def shapley_values(table: ArrayLike) -> NDArray[np.float64]:
     return np.where(np.abs(shares) <= _DUST * np.abs(values).max(-1, keepdims=True), 0.0, shares)
 
 
-def _sums_by_player(terms: NDArray[np.float64], players: int) -> NDArray[np.float64]:
+def _sums_by_player(terms: Floats, players: int) -> Floats:
     """Sum the terms of the coalitions that hold each player, folding the table in half once per player."""
     sums = np.empty((*terms.shape[:-1], players))
     for player in reversed(range(players)):

@@ -10,7 +10,7 @@ from bohm.attribution import vectors
 from bohm.attribution.arrays import Flags, Floats
 from bohm.attribution.compiling import inlined
 from bohm.attribution.layout import WIDTH, Layout
-from bohm.attribution.rule import LEAST_ATTRIBUTION, redistribute
+from bohm.attribution.rule import redistribute
 from bohm.attribution.vectors import Vector, load, lower_half, multiply, multiply_add, replaced, running_total, store
 
 Slot = np.uint32
@@ -33,7 +33,11 @@ def learn(layout: Layout, weights: Floats, leaf: int | np.uint32, score: float, 
 
 @inlined
 def pick(layout: Layout, weights: Floats, credit: Floats | None, slot: Slot, draw: float) -> Slot:
-    """The child that the router below this slot picks. One uniform draw settles both exploring and choosing."""
+    """The child that the router below this slot picks. One uniform draw settles both exploring and choosing.
+
+    It also shares out the `credit` that the slot has gathered since the weights below it last changed. Doing that just
+    before each change sums every leaf's attribution over the rounds, at the cost of one path a round.
+    """
     share = 1 - layout.epsilon
     while True:
         start = Slot(layout.below[slot])
@@ -49,33 +53,13 @@ def pick(layout: Layout, weights: Floats, credit: Floats | None, slot: Slot, dra
 
 
 @inlined
-def hand_down(block: Vector, credit: Floats, slot: Slot, start: Slot) -> None:
-    """Share out the attribution that a slot has gathered since the weights of the block below it last changed.
-
-    Doing this just before each change sums every leaf's attribution over the rounds, at the cost of one path a round.
-    """
-    store(credit, start, multiply_add(block, credit[slot], load(credit, start)))
-    credit[slot] = 0
-
-
-@inlined
-def attribute_leaves(layout: Layout, weights: Floats, attribution: Floats) -> None:
-    """Write each leaf's path product into `attribution`."""
-    for leaf in range(len(attribution)):
-        slot, product = layout.leaf_slots[leaf], 1.0
-        while slot:
-            product *= weights[slot]
-            slot = layout.above[slot]
-        attribution[leaf] = max(product, LEAST_ATTRIBUTION)
-
-
-@inlined
 def _pick_in_block(
     layout: Layout, block: Vector, credit: Floats | None, slot: Slot, start: Slot, share: float, draw: float
 ) -> Slot:
     reach = multiply_add(running_total(block), share, load(layout.explored, start))
     if credit is not None:
-        hand_down(block, credit, slot, start)
+        store(credit, start, multiply_add(block, credit[slot], load(credit, start)))
+        credit[slot] = 0
     return Slot(start + vectors.first_above(reach, draw))
 
 

@@ -3,15 +3,12 @@
 from collections.abc import Hashable, Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bohm.attribution.arrays import Floats
+from bohm.attribution.arrays import Floats, Ints
 from bohm.attribution.hierarchy import Hierarchy
 
-Kinds = NDArray[np.int64]
 
-
-def leaf_kinds(hierarchy: Hierarchy, records: Iterable[Hashable]) -> Kinds:
+def leaf_kinds(hierarchy: Hierarchy, records: Iterable[Hashable]) -> Ints:
     """A number for each leaf, shared by siblings with equal records, and by their like in groups that are alike."""
     numbers: dict[Hashable, int] = {}
 
@@ -30,7 +27,7 @@ def leaf_kinds(hierarchy: Hierarchy, records: Iterable[Hashable]) -> Kinds:
     return np.unique([kind[leaf] for leaf in leaves], return_inverse=True)[1]
 
 
-def evened(values: Floats, kinds: Kinds) -> Floats:
+def evened(values: Floats, kinds: Ints) -> Floats:
     """Give each leaf, along the last axis, the mean of its kind."""
     if (sizes := np.bincount(kinds)).max() == 1:
         return values

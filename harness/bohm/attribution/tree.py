@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bohm.attribution.arrays import Floats, Ints
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.errors import BohmError
 from bohm.present import UNTRIED, Label, Mark, Quantity, Result, Table
@@ -30,8 +30,8 @@ class Attribution(Result):
     """How trust is shared out over a hierarchy. Each level sums to 1."""
 
     hierarchy: Hierarchy
-    shares: NDArray[np.float64]  # one a leaf
-    leaf_picks: NDArray[np.int64]
+    shares: Floats  # one a leaf
+    leaf_picks: Ints
     title: str = "BOHM attribution"
     marks: tuple[Mark, ...] = ()
 
@@ -97,7 +97,7 @@ class Trajectory(Result):
 
     hierarchy: Hierarchy
     rounds: list[int]
-    shares: NDArray[np.float64]  # a row for each of `rounds`, a column for each leaf
+    shares: Floats  # a row for each of `rounds`, a column for each leaf
     marks: tuple[Mark, ...] = ()
 
     @cached_property
@@ -132,7 +132,7 @@ class Trajectory(Result):
         ]
 
 
-def shown_nodes(hierarchy: Hierarchy, shares: NDArray[np.float64]) -> list[int]:
+def shown_nodes(hierarchy: Hierarchy, shares: Floats) -> list[int]:
     """As many whole levels as fit a screen, in the tree's order; of a longer top level, the largest."""
     if depth := np.searchsorted(np.bincount(hierarchy.depth)[1:].cumsum(), SHOWN_NODES, "right"):
         return [int(node) for node in np.flatnonzero(hierarchy.depth <= depth)]

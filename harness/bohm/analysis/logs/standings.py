@@ -12,7 +12,7 @@ from bohm.analysis.logs.standardising import MOST_UNTRIED, Standardised, Traffic
 from bohm.analysis.logs.usage import levels, tool_names
 from bohm.analysis.trees import Tree
 from bohm.attribution.arrays import Ints
-from bohm.attribution.settling import settled_attribution
+from bohm.attribution.equilibrium import settled_attribution
 from bohm.present import Count, Rate
 
 

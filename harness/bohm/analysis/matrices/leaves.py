@@ -8,7 +8,6 @@ import numpy as np
 
 from bohm.attribution.arrays import Floats
 from bohm.attribution.hierarchy import NodePath
-from bohm.attribution.ranking import mean_ranks
 from bohm.errors import BohmError
 from bohm.identity import digest
 from bohm.tables import InputTable, TableSource, read_table
@@ -82,5 +81,6 @@ def rank_normalised(qualities: Floats) -> Floats:
     """Pass rates evenly spaced by rank. Equal qualities get equal rates."""
     if len(qualities) == 1:
         return np.array([0.5])
-    ranks = mean_ranks(np.unique(qualities, return_inverse=True)[1]) / (len(qualities) - 1)
-    return LOWEST_RATE + (HIGHEST_RATE - LOWEST_RATE) * ranks
+    _, kind, counts = np.unique(qualities, return_inverse=True, return_counts=True)
+    ranks = (counts.cumsum() - (counts + 1) / 2)[kind]
+    return np.asarray(LOWEST_RATE + (HIGHEST_RATE - LOWEST_RATE) * (ranks / (len(qualities) - 1)))

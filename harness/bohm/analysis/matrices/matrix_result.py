@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from bohm.analysis.gaps import Gap
 from bohm.analysis.matrices.pruning import PruningCurve
 from bohm.analysis.matrices.readouts import TAU, Agreement, ReadOuts
@@ -67,7 +69,7 @@ class MatrixAttribution(ReadOuts):
     @property
     def tau(self) -> float | None:
         """Kendall's τ-b between `bohm` and `shapley`."""
-        return kendall_tau(self.final.shares, list(self.shapley.values()))
+        return kendall_tau(np.log(self.final.shares), list(self.shapley.values()))
 
     def to_frame(self) -> "pandas.DataFrame":
         """A row for each model, and for each context if there are any."""
@@ -126,10 +128,10 @@ class MatrixAttribution(ReadOuts):
         said = f"{best} has the highest {self._rate}, {Rate(self.pass_rates[best])}"
         if self.lead is None:
             return Finding(f"{said}.")
-        more = "" if self.lead.real else f" About {counted(self.lead.more_problems or 0, 'more problem')} would decide."
+        more = f" About {counted(count, 'more problem')} would decide." if (count := self.lead.more_problems) else ""
         ahead = "ahead of" if self.lead.real else "but is not clearly ahead of"
         together = f"The best answer to each problem, from any model, would reach {Rate(sum(self.shapley.values()))}."
-        return Finding(f"{said}, {ahead} {others[0]}: {self.lead.size} points.{more} {together}", size=self.lead.size)
+        return Finding(f"{said}, {ahead} {others[0]}: {self.lead.size.in_words}.{more} {together}", size=self.lead.size)
 
     def _models(self) -> Table:
         ranked = sorted(self.bohm, key=lambda model: (-self.pass_rates[model], model))

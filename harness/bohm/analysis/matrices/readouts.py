@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from bohm.attribution.arrays import Floats
+from bohm.attribution.arrays import Floats, Ints
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.ranking import kendall_taus
 from bohm.attribution.rounds import Runs
-from bohm.attribution.symmetry import Kinds, evened
+from bohm.attribution.symmetry import evened
 from bohm.attribution.tree import Attribution, Share, Trajectory
 from bohm.present import Count, Mark, Quantity, Result, Signed, Table, Term, terms
 
@@ -77,7 +77,7 @@ class ReadOuts(Result):
 
 
 def read_out(
-    hierarchy: Hierarchy, runs: Runs, kinds: Kinds, marks: tuple[Mark, ...]
+    hierarchy: Hierarchy, runs: Runs, kinds: Ints, marks: tuple[Mark, ...]
 ) -> tuple[Attribution, Attribution, Trajectory]:
     """The final and the averaged attribution and the trajectory, as means over seeds and kinds. Picks are summed."""
     picks = runs.outcomes.sum((0, 1)).round().astype(np.int64)

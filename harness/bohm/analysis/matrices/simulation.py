@@ -18,7 +18,7 @@ from bohm.attribution.settings import EPSILON, ETA, first_primes
 from bohm.attribution.symmetry import leaf_kinds
 from bohm.attribution.tree import Attribution, Share, omission, shown_nodes
 from bohm.errors import BohmError
-from bohm.present import SIMULATED, Rate, Table, Term, counted, progress_bar
+from bohm.present import SIMULATED, Finding, Rate, Table, Term, counted, progress_bar
 from bohm.tables import TableSource
 
 if TYPE_CHECKING:
@@ -73,7 +73,14 @@ class Simulation(ReadOuts):
         rows = [(level.name, level.nodes, *level.final.entries(), *level.averaged.entries()) for level in self.levels]
         columns = ("level", "nodes", TAU, "per seed", "sd", "averaged τ", "averaged per seed", "averaged sd")
         title = f"How well attribution finds quality: {counted(self.rounds, 'round')}, {counted(self.seeds, 'seed')}"
-        return [Table(title, columns, rows, self.notes, marks=[SIMULATED]), self._nodes(), *self._over_time()]
+        levels = Table(title, columns, rows, self.notes, marks=[SIMULATED], findings=[self._answer()])
+        return [levels, self._nodes(), *self._over_time()]
+
+    def _answer(self) -> Finding:
+        if (tau := (last := self.levels[-1]).tau) is None:
+            return Finding(f"There is no ranking by {last.name} to recover: the qualities, or BOHM's weights, all tie.")
+        right = Rate((1 + tau) / 2)
+        return Finding(f"By {last.name}, BOHM puts about {right} of pairs in their order of quality; chance gives 50%.")
 
     def _nodes(self) -> Table:
         keys = [self.final.hierarchy.keys[node] for node in shown_nodes(self.final.hierarchy, self.final.shares)]

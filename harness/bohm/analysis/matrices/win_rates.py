@@ -11,9 +11,10 @@ def full_information(hierarchy: Hierarchy, rates: Floats) -> dict[str, Floats]:
     """The baselines that know every model's pass rate."""
     sizes = hierarchy.totals(np.ones(len(rates)))
     means = hierarchy.totals(rates) / sizes
-    products = np.ones(len(means) + 1)  # the root is node -1
-    for router, members in hierarchy.children.items():
-        products[members] = products[router] * _normalised(means[members])
+    products = np.empty_like(means)
+    for members in hierarchy.children.values():
+        products[members] = _normalised(means[members])
+    products = hierarchy.products(products)
     tiers = hierarchy.level(1)
     return {
         "flat_win_rate": _normalised(rates),
