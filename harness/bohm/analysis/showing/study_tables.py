@@ -8,6 +8,7 @@ from typing import Any, Literal
 from bohm.analysis.grouping import grouped
 from bohm.analysis.measures import CellMeasures, Decision, DriverRecord, Rating, Split, Summary
 from bohm.present import (
+    ESTIMATED,
     SIMULATED,
     Count,
     Dots,
@@ -71,7 +72,7 @@ class StudyTables:
             return
         note = "Points are percentage points of pass rate, and brackets hold 95% intervals."
         if sum(bool(cell.routing) for cell in self.cells) > 1:
-            note += " That of a change allows for its being picked out of many."
+            note += " A change's interval allows for the search that found it."
         notes = [note] if any(finding.size for finding in findings) else []
         yield self._table(f"What to do in {self.cells[0].study}", [], notes, findings=findings, name="decision")
 
@@ -179,7 +180,9 @@ class StudyTables:
                 rows.append({"driver": label} | {name: Signed(_mean(cells, field)) for name, cells in columns.items()})
         notes = [f"τ: {terms.TAU.meaning}.", *_sides(self.summary), self.summary.sentence]
         title = "Kendall's τ between BOHM and Shapley"
-        yield self._table(title, self._turned(rows), notes, chart=Shades(1), name="tau")
+        table = self._table(title, self._turned(rows), notes, chart=Shades(1), name="tau")
+        is_estimated = any(cell.shapley_kind == "estimate" for cell in self.cells)
+        yield replace(table, marks=(*table.marks, ESTIMATED)) if is_estimated else table
 
     def checks(self, contexts: Mapping[str, Summary]) -> Iterator[Table]:
         splits = {_CHECKS[name]: split for name, split in self.summary.checks.items()}
