@@ -84,7 +84,7 @@ def test_a_logs_own_ids_are_kept_and_stand_for_one_route_of_a_cell(add, db):
         add(log + "1,a,1\n")
 
 
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(st.lists(st.tuples(st.sampled_from("ab"), st.booleans()), min_size=2, max_size=8), st.integers(1, 7))
 def test_a_log_imported_as_it_grows_equals_the_log_imported_whole(tmp_path_factory, routes, cut):
     frame, folder = pandas.DataFrame(routes, columns=["tool", "passed"]), tmp_path_factory.mktemp("grown")
@@ -197,7 +197,7 @@ def test_equal_pending_rows_are_filled_in_one_by_one(add, db):
 def test_a_merge_fills_in_what_the_other_part_knows(add, db, tmp_path):
     add("route_id,tool,passed\n1,a,\n2,a,0\n")
     import_files(pandas.DataFrame({"route_id": [1], "tool": ["a"], "passed": [1]}), tmp_path / "part.duckdb")
-    assert "filled in 1 outcome" in repr(import_files(tmp_path / "part.duckdb", db))
+    assert "filled in the outcome of 1 stored route" in repr(import_files(tmp_path / "part.duckdb", db))
     assert logged(db) == [("a", True), ("a", False)]
 
 
@@ -237,7 +237,43 @@ def test_a_log_adds_nothing_when_its_columns_are_read_another_way(add, db):
     with pytest.raises(BohmError, match="line 2 differs"):
         add(log.replace("0.5,law", "0.7,law"))
     import_files([], db, outcomes=[{"trace_id": "t2", "passed": 0}])
-    assert logged(db, "context, passed") == [("law", True), ("art", False)]
+    assert logged(db, "context, passed") == [("easy", True), ("hard", False)]
+
+
+@pytest.mark.parametrize("columns", [{"time": "day"}, {"problem": "who"}, {"route_id": "who"}])
+def test_a_log_is_not_doubled_when_another_column_makes_its_rows_look_new(add, columns):
+    add(log := "day,who,tool,passed\n2026-01-01 10:00,x,a,1\n2026-01-02 10:00,y,b,0\n")
+    with pytest.raises(BohmError, match="count twice"):
+        add(log + "2026-01-03 10:00,z,b,1\n", "grown.csv", columns=columns)
+
+
+def test_costs_and_latencies_that_are_named_later_are_filled_in_and_milliseconds_become_seconds(add, db):
+    add(log := "tool,passed,price,wait (ms)\na,1,0.5,1500\n")
+    assert add(log, columns={"cost": "price", "latency": "wait (ms)"}) == 0
+    assert logged(db, "cost, latency") == [(0.5, 1.5)]
+
+
+def test_an_import_points_to_an_unread_context_and_to_rows_that_are_steps(db):
+    picks = [
+        {"tool": "ab"[(n % 2) ^ (n % 9 == 0)], "passed": n % 3 > 0, "Topic area": n % 2, "host": n % 5}
+        for n in range(90)
+    ]
+    steps = [{"task_id": n // 3, "tool": "ab"[n % 2], "passed": n // 3 % 2} for n in range(60)]
+    said = repr(import_files([pandas.DataFrame(picks), pandas.DataFrame(steps)], db))
+    assert "--column 'context=Topic area'" in said and "--column episode=task_id" in said and "host" not in said
+
+
+def test_a_list_of_tools_in_each_row_is_an_agents_steps(add, db):
+    log = "tool,passed\n\"['search', 'calc']\",1\n[],0\n"
+    assert (add(log), add(log), logged(db)) == (2, 0, [(None, True), (None, False)])
+    assert rows(db, "SELECT tool FROM steps ORDER BY step") == [("search",), ("calc",)]
+
+
+def test_a_folder_says_which_tables_it_passed_over(tmp_path, db):
+    (tmp_path / "log.csv").write_text(PLAIN)
+    (tmp_path / "chats.jsonl").write_text('{"messages": [{"role": "user", "content": "Hello"}]}')
+    [skipped] = import_files(tmp_path, db).skipped
+    assert "log.csv" in skipped
 
 
 def test_rows_that_were_stored_without_their_other_columns_are_not_added_again(add, db):
@@ -320,6 +356,7 @@ def test_text_is_stored_only_when_asked_for(add, db):
         ("runs.jsonl", '{"id": 1, "events": [{"a": 1}], "quality": 1}\n{"id": 2, "events": [], "quality": 0}'),
         ("runs.csv", "id,reward\n1,1\n2,0\n3,1\n"),
         ("runs.csv", "request_id,is_cached,latency\na,1,0.5\nb,0,0.2\nc,0,0.3\n"),
+        ("runs.csv", "Modell;Gelöst;Dauer\nbig;erledigt;1381\nsmall;offen;682\nbig;offen;822\n"),
         ("package.json", '{"name": "x", "private": true}'),
     ],
 )

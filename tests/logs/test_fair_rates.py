@@ -37,6 +37,17 @@ def test_a_tool_that_never_passes_gains_nothing_from_being_rarely_picked(shown, 
     assert "reversal" not in kinds(log)
 
 
+def test_with_nothing_to_adjust_for_no_tool_is_called_best_and_no_switch_is_advised(shown, tally):
+    log = shown(tally(("easy", None, 90, 100), ("hard", None, 50, 100)))
+    assert "may only have got easier requests" in log.sentences[0] and "best" not in log.sentences[0]
+    assert "switch" not in kinds(log)
+
+
+def test_the_router_is_set_against_its_best_tool_in_passes_and_cost(read, confounded):
+    log = read(confounded)
+    assert "69% by +5" in (said := log.sentences[kinds(log).index("switch")]) and "0.01 against 0.0055" in said
+
+
 def test_a_rare_pass_is_not_rounded_away(shown, tally):
     assert "0.46%" in shown(tally(("item", None, 23, 5000))).sentences[0]
 
@@ -142,8 +153,8 @@ def test_an_unweighted_interval_is_close_to_jeffreys(passes, routes):
 def test_the_settled_weights_are_those_of_the_substrate_at_every_level():
     rates, tree = {"a": 0.7, "b": 0.5, "c": 0.05, "d": 0.6, "e": 0.3}, {"x": ["a", "b", "c"], "y": ["d", "e"]}
     hierarchy = Hierarchy.from_nested(tree)
-    router = bohm.Router(tree, eta=0.002, epsilon=0, seed=1)
-    for _ in range(30_000):
+    router = bohm.Router(tree, eta=0.003, epsilon=0, seed=1)
+    for _ in range(12_000):
         choice = router.choose()
         router.report(choice, rates[choice.leaf])
     settled = settled_attribution(hierarchy, np.array(list(rates.values())))

@@ -185,6 +185,19 @@ def test_outcomes_are_read_as_people_spell_them_and_a_score_beyond_one_needs_a_t
     assert sum(column(*(str(n / 100) for n in range(100))).scores("x", 0.7)) == 30
 
 
+def test_outcomes_are_read_in_a_spreadsheets_own_language(column):
+    assert list(column("WAHR", "Ja", "VRAI", "FALSCH", "nein", "Não").scores("x")) == [1, 1, 1, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "cells", [["02.01.2026 14:05", "3.1.2026"], ["02/01/2026 14:05", "13/01/2026"], ["1/2/2026 2:05 PM", "1/13/2026"]]
+)
+def test_the_order_of_day_and_month_is_read_off_the_whole_column(column, cells):
+    assert next(iter(column(*cells).times("x"))) == datetime(2026, 1, 2, 14, 5)
+    with pytest.raises(BohmError, match="one way only"):
+        column(*cells, "13/01/2026", "01/13/2026").times("x")
+
+
 def test_lists_may_be_real_printed_or_joined(column):
     cells = ['["a", "b|c"]', "['a', 'b, c']", "a|b", "[x]|[y]", "[x] y", None]
     assert list(column(*cells).lists("x")) == [["a", "b|c"], ["a", "b, c"], ["a", "b"], ["[x]", "[y]"], ["[x] y"], None]
@@ -210,7 +223,7 @@ def test_a_date_that_names_its_month_is_read(column):
             column(unclear).times("x")
 
 
-def test_times_become_utc_and_day_first_dates_are_refused(column):
+def test_times_become_utc_and_unclear_dates_are_refused(column):
     cells = ["2026-01-02T03:04:05Z", " 2026-01-02 03:04:05", "2026-01-02T08:34:05+05:30", "1767323045", "1767323045000"]
     assert set(column(*cells).times("x")) == {datetime(2026, 1, 2, 3, 4, 5)}
     assert set(column(cells[2], " 2026-01-02 03:04:05").times("x")) == {datetime(2026, 1, 2, 3, 4, 5)}

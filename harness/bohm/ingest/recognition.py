@@ -14,8 +14,10 @@ from bohm.errors import BohmError, choose
 from bohm.ingest import formats as importers
 from bohm.ingest.sources import MISSHAPEN, Document, ImportOptions, LogFormat, Source, unpacked
 from bohm.tables import TableSource
+from bohm.tables.reading import file_type
 
 Found = tuple[Source, LogFormat]
+_NAMED_ONLY = ("csv", "tsv", "jsonl", "parquet", "xlsx", "duckdb")
 
 
 @cache
@@ -49,7 +51,9 @@ def _find(given: TableSource, options: ImportOptions, named: str | None, skipped
     logs, known = [], [format for format in known if format.in_folders]
     for file in (file for file in sorted(path.rglob("*")) if file.is_file()):
         try:
-            logs += _recognise(Source(file, options, is_from_folder=True), known)
+            logs += (found := _recognise(Source(file, options, is_from_folder=True), known))
+            if not found and file_type(file) in _NAMED_ONLY:
+                skipped.append(f"{file}. A table or a database is imported only if it is named.")
         except BohmError as error:
             skipped.append(str(error))
     if not logs:

@@ -120,6 +120,9 @@ def _attach(path: Path, options: str) -> Connection:
             raise BusyError from None
         if isinstance(error, _FILE_ERRORS) and any(sign in str(error) for sign in (*_NO_ROOM, *_DAMAGED)):
             raise
+        if "not a valid DuckDB" in str(error):
+            advice = f"If it is a log, import it first: bohm import {path} --db log.duckdb"
+            raise BohmError(f"{path} cannot be opened, as it is no trace database. {advice}") from None
         raise BohmError(f"{path} cannot be opened as a trace database: {error}") from None
     return connection
 

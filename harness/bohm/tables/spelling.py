@@ -6,9 +6,13 @@ from collections.abc import Iterable, Sequence
 
 from bohm.tables.sql import literal, stable_hash
 
+# A spreadsheet writes true and false in its own language.
+_ABROAD = {"ja": "nein", "wahr": "falsch", "oui": "non", "vrai": "faux", "sí": "no", "verdadero": "falso", "是": "否"}
+_ABROAD |= {"sim": "não", "verdadeiro": "falso", "vero": "falso", "waar": "onwaar", "да": "нет", "истина": "ложь"}
 PASSED: tuple[str, ...] = ("1", "true", "t", "yes", "y", "pass", "passed", "correct", "right", "success")
-PASSED += ("succeeded", "ok", "solved", "✓", "✔", "✅")
-FAILED = ("0", "false", "f", "no", "n", "fail", "failed", "incorrect", "wrong", "failure", "unsolved", "✗", "✘", "❌")
+PASSED += ("succeeded", "ok", "solved", "✓", "✔", "✅", *_ABROAD)
+FAILED: tuple[str, ...] = ("0", "false", "f", "no", "n", "fail", "failed", "incorrect", "wrong", "failure")
+FAILED += ("unsolved", "✗", "✘", "❌", *_ABROAD.values())
 UNKNOWN = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "unknown", "-", "–", "—", "?")
 
 _SPACE = " \t\r\n\u00a0\u3000\ufeff"
@@ -110,6 +114,17 @@ def time(text: str) -> str:
         WHEN regexp_full_match({text}, '(\d{{9,10}}|\d{{13}}|\d{{16}}|\d{{19}})(\.\d+)?')
             THEN make_timestamp((try_cast({text} AS DOUBLE) * {scale})::BIGINT)
         WHEN regexp_matches({text}, '\b\d{{4}}\b') THEN {_time_in_words(text)} END"""
+
+
+def date_part(text: str, place: int) -> str:
+    """Of a date such as 31.01.2026 or 1/31/2026: its first number, its second, or from 3 on all the rest."""
+    return rf"nullif(regexp_extract({name(text)}, '^(\d\d?)[./-](\d\d?)[./-](\d{{4}}\b.*)', {place}), '')"
+
+
+def with_month_named(text: str, *, day_first: bool) -> str:
+    day, month = (date_part(text, place) for place in ((1, 2) if day_first else (2, 1)))
+    month = f"{_MONTH.strip('()').split('|')}[{month}::INTEGER]"
+    return f"coalesce({day} || ' ' || {month} || ' ' || {date_part(text, 3)}, {text})"
 
 
 def _time_in_words(text: str) -> str:

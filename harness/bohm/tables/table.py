@@ -106,7 +106,7 @@ class InputTable:
 
     def records(self, limit: int | None = None) -> list[dict[str, Any]]:
         """Each row by its columns' names. Values are text or None, unless the table was read as `typed`."""
-        width, rest = len(self.columns), f"FROM data ORDER BY row LIMIT {limit or 'ALL'}"
+        width, rest = len(self.columns), f"FROM data WHERE {f'row < {limit}' if limit else 'true'} ORDER BY row"
         texts = self.select(f"SELECT {', '.join(f'c{place}' for place in range(width))} {rest}")
         rows = [[text or None for text in row] for row in texts]
         if self.select("FROM (DESCRIBE data) WHERE column_name = 'typed'"):
@@ -182,10 +182,19 @@ class InputTable:
         plain = f"try_cast({cell} AS TIMESTAMP)"
         if not self.has_row(f"{cell} NOTNULL AND NOT ({spelling.is_plain_time(cell)} AND {plain} NOTNULL)"):
             return Column(self, plain)
-        time = spelling.time(cell)
+        time = spelling.time(self._with_months_named(cell))
         complaint = "which is not a time that can be read one way only. Write it like 2026-01-31 14:05:00."
         self._refuse_unread(column, f"({time}) IS NULL", complaint)
         return Column(self, time)
+
+    def _with_months_named(self, cell: str) -> str:
+        """A column keeps to one order of day and month. A day above 12 shows which, and so do dots between them."""
+        first, second = (f"{spelling.date_part(cell, place)}::INTEGER" for place in (1, 2))
+        if not self.has_row(f"{first} NOTNULL"):
+            return cell
+        month_first = self.has_row(f"{second} > 12")
+        day_first = self.has_row(f"{first} > 12 OR {cell} LIKE '%.%.____%' AND NOT {month_first}")
+        return cell if day_first == month_first else spelling.with_month_named(cell, day_first=day_first)
 
     def _refuse_unread(self, column: str, unread: str, complaint: str) -> None:
         unknown = spelling.is_among(self.cell(column), spelling.UNKNOWN)

@@ -27,15 +27,17 @@ def holds_ids(table: InputTable) -> bool:
 
 
 def holds_picks(table: InputTable, labels: Collection[str]) -> bool:
-    """Whether the first rows have just one column of passes and fails, and one of recurring names, as a log does."""
+    """Whether the first rows have a column of recurring names and just one of outcomes, as a log does."""
     others = _cells(place for place, name in enumerate(table.columns) if name not in labels)
-    [(outcomes, names)] = table.select(f"""SELECT count(*) FILTER (is_outcome), count(*) FILTER (is_name) FROM (
+    [(outcomes, scores, names)] = table.select(f"""
+        SELECT count(*) FILTER (is_outcome), count(*) FILTER (is_score), count(*) FILTER (is_name) FROM (
         SELECT bool_and({_IS_OUTCOME}) AS is_outcome,
+               bool_or({_IS_OUTCOME} OR try_cast(replace(c0, ',', '.') AS DOUBLE) <= 1 OR c0[-1] = '%') AS is_score,
                bool_and({_IS_WORDS}) AND count(DISTINCT c0) BETWEEN 2 AND count(*) - 1 AS is_name
         FROM (SELECT unnest(cells) AS c0, generate_subscripts(cells, 1) AS place
               FROM (SELECT {others} AS cells FROM data LIMIT 200))
         WHERE NOT {spelling.is_among("c0", spelling.UNKNOWN)} GROUP BY place)""")
-    return bool(outcomes == 1 and names)
+    return bool(names and (outcomes == 1 or scores < 2))
 
 
 def holds_records(table: InputTable, labels: Collection[str]) -> bool:

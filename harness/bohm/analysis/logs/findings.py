@@ -94,9 +94,9 @@ class _LogTables:
             part = [self._standing(kind, s, usage[s.node], flat) for s in rated if (s.tool is None) == is_group]
             title, said = f"{kind.title()}s, best first", [] if is_group else notes
             yield from self._table(title, part, said, chart=Dots([terms.ADJUSTED]), name=f"{kind}s")
-        unrated = [(s, usage[s.node]) for s in standings if s.adjusted is None]
+        unrated = [(s, usage[s.node]) for s in standings if s.tool and s.adjusted is None]
         records = [
-            self._standing("name", s, use, flat) | {LIKE_FOR_LIKE: use.edge and use.edge.size, "why": s.reason}
+            self._standing("tool", s, use, flat) | {LIKE_FOR_LIKE: use.edge and use.edge.size, "why": s.reason}
             for s, use in sorted(unrated, key=lambda pair: _by_edge(pair[1]))
         ]
         yield from self._table("Not ranked", records, [] if any(s.tool for s in rated) else notes, name="not ranked")

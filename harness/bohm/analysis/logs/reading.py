@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -105,8 +106,11 @@ class LogReader:
             yield self._overall("The chain")
             yield wording.rescues(_rate(self.picks).value or 0, _rate(routes).value or 0)
             yield from wording.ranking(contest, " at the first try")
+            yield from wording.against_router(contest, None, " at the first try")
         else:
-            yield from wording.ranking(contest)
+            # Whoever serves a router asks first whether it helps.
+            parts = [wording.ranking(contest), wording.against_router(contest, self.graded.cost)]
+            yield from chain(*reversed(parts) if self.trace.origin == "proxy" else parts)
             yield self._overall(f"In all, {self.trace.driver}")
         yield from wording.changes(self._changes)
         yield from wording.cheapest(contest, self._uses) if contest and not is_chain else wording.spending(routes)

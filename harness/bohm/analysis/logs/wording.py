@@ -11,6 +11,7 @@ from bohm.analysis.logs.standardising import LEAST_EFFECTIVE, Traffic, blend
 from bohm.analysis.logs.standings import Contest
 from bohm.analysis.paired import ALPHA
 from bohm.analysis.traces import Routes
+from bohm.attribution.arrays import Floats
 from bohm.present import Finding, Money, Points, Rate, Seconds, counted, listed
 
 ADD_OUTCOMES = "Add them with `bohm import --outcomes FILE --db DB`, from a table of trace or session ids and `passed`."
@@ -21,15 +22,15 @@ _CHEAPER = 0.8
 
 
 def ranking(contest: Contest, task: str = "") -> Iterator[Finding]:
-    """Who leads and what using it alone would do, each allowing for the choice of the leader, and any reversal."""
+    """Who leads, allowing for the choice of the leader, and any reversal."""
     names, rates, ranked = contest.tree.tools, contest.tools.rates, contest.ranked
     if not len(ranked):
         advice = f"That takes {LEAST_EFFECTIVE} problems or more for a tool, with some of every kind."
         yield Finding(f"No tool can be rated fairly from this log. {advice}", "caution", kind="use")
         return
-    best, rivals = int(ranked[0]), ranked[1:]
+    best, rivals, is_fair = int(ranked[0]), ranked[1:], _is_adjusted(contest.traffic)
     name, rate = names[best], Rate(rates.mean[best], tuple(rates[[best]].bounds()[:, 0]))
-    passes = f"{rate}{task}{' on a common mix of requests' if is_adjusted(contest.traffic) else ''}"
+    passes = f"{rate}{task}{' on a common mix of requests' if is_fair else ' of the requests that it got'}"
     if not len(rivals):
         alone = "" if len(names) == 1 else " It is the only tool that was tried widely enough to be rated."
         yield Finding(f"{name} passes {passes}.{alone}", kind="use", size=rate)
@@ -40,28 +41,39 @@ def ranking(contest: Contest, task: str = "") -> Iterator[Finding]:
         yield Finding(f"No tool is clearly best. {name} passes {passes}, {doubt}.", kind="use", size=rate)
     else:
         lead = Points(100 * gaps[0], tuple(100 * bounds[:, 0]))
-        best_of = "is best" if len(ranked) == len(names) else "is the best of the tools that can be rated"
-        sentence = f"{name} {best_of}: it passes {passes}, {lead} points over {names[rivals[0]]}."
-        yield Finding(sentence, "good", kind="use", size=lead)
-    yield from _against_router(contest, best, task)
+        best_of = "is best" if is_fair else "passes most"
+        among = "" if len(ranked) == len(names) else " of the tools that can be rated"
+        sentence = f"{name} {best_of}{among}: it passes {passes}, {lead} points over {names[rivals[0]]}."
+        caveat = "" if is_fair else " It may only have got easier requests: no context or propensity was logged."
+        yield Finding(sentence + caveat, "good" if is_fair else "caution", kind="use", size=lead)
     yield from _reversal(contest)
 
 
-def is_adjusted(traffic: Traffic) -> bool:
+def _is_adjusted(traffic: Traffic) -> bool:
     return traffic.propensity is not None or bool(np.count_nonzero(traffic.mix) > 1)
 
 
-def _against_router(contest: Contest, best: int, task: str) -> Iterator[Finding]:
-    traffic, name = contest.traffic, contest.tree.tools[best]
-    shares = (np.arange(len(contest.tools.effective)) == best).astype(np.float64)
-    gain, (low, high) = blend(traffic, contest.tools, shares).lead(ALPHA / len(contest.ranked))
+def against_router(contest: Contest, cost: Floats | None, task: str = "") -> Iterator[Finding]:
+    """What using the leader alone would do, allowing for its choice. `cost` is that of each route of the traffic."""
+    if len(contest.ranked) < 2:
+        return
+    traffic, name = contest.traffic, contest.tree.tools[contest.ranked[0]]
+    shares = np.arange(len(contest.tools.effective)) == contest.ranked[0]
+    alone = blend(traffic, contest.tools, shares.astype(np.float64))
+    gain, (low, high) = alone.lead(ALPHA / len(contest.ranked))
     points, logged = Points(100 * gain, (100 * low, 100 * high)), f"the router's {Rate(traffic.pass_rate)}{task}"
-    if low > 0:
-        sentence = f"Sending every request to {name} would gain {points} points on {logged}."
-        yield Finding(sentence, "good", kind="switch", size=points)
+    effect = f"every request to {name} would change {logged} by {points} points"
+    if cost is not None and not np.isnan(cost).any():
+        own = Money(float(np.average(cost, weights=alone.weight)))
+        effect += f", and a route would cost {own} against {Money(float(traffic.share @ cost))}"
+    if not _is_adjusted(traffic):
+        yield Finding(f"If the tools got alike requests, sending {effect}.", "caution", kind="router", size=points)
+    elif low > 0:
+        yield Finding(f"The router loses passes: sending {effect}.", "good", kind="switch", size=points)
     elif high < 0:
-        sentence = f"Keep the router: sending every request to {name} would change {logged} by {points} points."
-        yield Finding(sentence, "good", kind="keep", size=points)
+        yield Finding(f"Keep the router: sending {effect}.", "good", kind="keep", size=points)
+    else:
+        yield Finding(f"No one tool clearly passes more than the router: sending {effect}.", kind="router", size=points)
 
 
 def _reversal(contest: Contest) -> Iterator[Finding]:
@@ -124,7 +136,8 @@ def spending(routes: Routes) -> Iterator[Finding]:
             graded = known & ~np.isnan(routes.score)
             passes = routes.score[graded].sum()
             per_pass = f" ({kind(values[graded].sum() / passes)} per pass)" if passes else ""
-            parts.append(f"{verb} {kind(values[known].mean())}{per_pass}")
+            basis = "" if known.all() else f", going by the {int(known.sum()):,} of {len(known):,} that say so"
+            parts.append(f"{verb} {kind(values[known].mean())}{per_pass}{basis}")
     if parts:
         yield Finding(f"The mean route {' and '.join(parts)}.", kind="spending")
 

@@ -18,8 +18,8 @@ def _read(source: Source) -> Store:
         notes = matrix.load_outcomes(table, options.columns, options.threshold)
     except BohmError as error:
         raise BohmError(
-            f"{table.name} is in no other format that bohm knows, and fails as a pass matrix "
-            f"(for a route log, give --column tool=NAME --column passed=NAME): {error}"
+            f"{table.name} is in no other format that bohm knows. If it is a route log, give --column tool=NAME "
+            f"--column passed=NAME; its columns are {', '.join(table.columns)[:300]}. As a pass matrix: {error}"
         ) from None
     [(benchmarks, models, most)] = table.select("""SELECT count(DISTINCT benchmark), count(DISTINCT model), max(tried)
         FROM (SELECT *, count(*) OVER (PARTITION BY benchmark, problem) AS tried FROM outcomes)""")

@@ -1,14 +1,16 @@
 """Route logs: a row for each pick of a tool, or for each step of an episode."""
 
 from functools import partial
+from itertools import accumulate
 
 from bohm.errors import BohmError
-from bohm.ingest.routes.log import CELL, COLUMNS, RouteLog
+from bohm.identity import digest
+from bohm.ingest.routes.log import CELL, COLUMNS, OPENING_ROWS, RouteLog
 from bohm.ingest.routes.storing import store_routes
 from bohm.ingest.sources import Document, LogFormat, Source, Store
-from bohm.ingest.tabular import grouping
+from bohm.ingest.tabular import grouping, hints
 from bohm.ingest.tabular.columns import find_columns, other_columns, values
-from bohm.tables import InputTable, matrix, spelling
+from bohm.tables import InputTable, matrix
 from bohm.tables.reading import file_type
 from bohm.tables.sql import exists
 from bohm.tables.staging import Rows
@@ -26,7 +28,7 @@ def _recognises(source: Source, _: Document) -> bool:
 def _read(source: Source) -> Store:
     table, options = source.table, source.options
     found = find_columns(table, options)
-    if "tool" not in found:
+    if found.keys().isdisjoint(("tool", "steps")):
         raise BohmError(table.lacks("tool", "If it has another name, give --column tool=NAME."))
     needs_outcomes = not (options.has_outcomes or "episode" in found or options.columns.get("passed") == "")
     if needs_outcomes and "score" not in found:
@@ -43,9 +45,10 @@ def _read(source: Source) -> Store:
         for field in found.keys() & {*CELL, "tool", "agent"}:
             table.refuse_lookalikes(found[field])
     rows = grouping.episodes(table, read) if "episode" in found else grouping.picks(table, log, read)
-    fields, notes = {*table.connection.sql(f"FROM {rows.sql}").columns}, _guesses(source, found)
+    fields, openings = {*table.connection.sql(f"FROM {rows.sql}").columns}, _openings(table)
+    notes = [*hints.guesses(table, found, options.columns), *hints.advice(table, found)]
     table.connection.close()
-    return partial(store_routes, RouteLog(rows, fields, source, table.where, notes, "episode" in found))
+    return partial(store_routes, RouteLog(rows, fields, source, table.where, notes, "episode" in found, openings))
 
 
 def _make_log(table: InputTable, read: dict[str, str]) -> Rows:
@@ -65,17 +68,10 @@ def _without_spreadsheet_marks(table: InputTable, found: dict[str, str]) -> Inpu
     return table.rewritten(f"* REPLACE ({mended})") if marked else table
 
 
-def _guesses(source: Source, found: dict[str, str]) -> list[str]:
-    """Notes of the columns that were taken for a field of another name, or passed over."""
-    chosen, notes = source.options.columns, []
-    for field, column in found.items():
-        names = ("passed", "score") if field == "score" else (field,)
-        if chosen.keys().isdisjoint(names) and spelling.folded(column) not in map(spelling.folded, names):
-            notes.append(f"{names[0]} is its column {column!r}")
-    score = source.table.find("score")
-    if score and score not in found.values() and chosen.keys().isdisjoint(("passed", "score")):
-        notes.append(f"the outcome is its column {found['score']!r}. To use {score!r}, give --column score={score}")
-    return notes
+def _openings(table: InputTable) -> list[str]:
+    """A digest of its first row, one of its first two, and so on."""
+    rows = table.records(OPENING_ROWS)
+    return list(accumulate(rows, digest, initial=""))[1:]
 
 
 def _check(table: InputTable, found: dict[str, str], needs_outcomes: bool) -> None:
@@ -99,7 +95,9 @@ def _check(table: InputTable, found: dict[str, str], needs_outcomes: bool) -> No
             raise BohmError(f"{table.where(row)}: {complaint}")
     for field, what in {"tool": "names no tool", **({"score": "has no outcome"} if needs_outcomes else {})}.items():
         if not exists(table.connection, f"log WHERE {field} NOTNULL OR status NOTNULL OR steps NOTNULL"):
-            raise BohmError(f"{table.name} {what}: its column {found[field]!r} is empty, or holds only formulas.")
+            raise BohmError(
+                f"{table.name} {what}: its column {found.get(field, field)!r} is empty, or holds only formulas."
+            )
 
 
 FORMAT = LogFormat("routes", _recognises, _read, is_table=True, in_folders=False)

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from bohm.errors import BohmError
 from bohm.identity import digest
-from bohm.ingest.routes.log import RouteLog
+from bohm.ingest.routes.log import OPENING_ROWS, RouteLog
 from bohm.ingest.routes.matching import find_edit, match_equal, match_pending, number_the_rest
 from bohm.present.text import counted
 from bohm.tables.sql import Connection, exists, literals, stable_hash
 
-_OPENING_ROWS = 100
 _APPEND = "If all its rows are new routes, give --append. If it replaces the earlier log, give another --study or --db."
 
 # Stored ids follow from this recipe.
@@ -111,7 +110,7 @@ def make_ids(connection: Connection, log: RouteLog, row_count: int) -> list[str]
         source=digest(str(source.resolve())) if source.exists() else fingerprint,
         row_count=row_count,
         fingerprint=fingerprint,
-        opening=_fingerprint(connection, _OPENING_ROWS),
+        opening=_fingerprint(connection, OPENING_ROWS),
         salt=grown_from.salt if grown_from else int(fingerprint) % 2**64 if append or is_bare else 0,
     )
     [(layout,)] = connection.execute("SELECT map_keys(others) FROM given LIMIT 1").fetchall()
@@ -134,6 +133,20 @@ def make_ids(connection: Connection, log: RouteLog, row_count: int) -> list[str]
         f"took {counted(assumed, 'row')} for routes that were stored without some of its columns. If those came from "
         "another log that has the columns too, import that one again, and the rows of both will be there"
     ]
+
+
+def refuse_second_reading(connection: Connection, log: RouteLog) -> None:
+    """Ids follow from a row's problem, time, tool and outcome. With other columns for those, it would count twice."""
+    if not log.openings:
+        return
+    earlier = f"opening_log SEMI JOIN log_cells USING (config_id) WHERE opening IN {literals(log.openings)}"
+    if not (log.source.options.append or exists(connection, "matched WHERE row = 0")) and exists(connection, earlier):
+        raise BohmError(
+            f"{log.source.name} was imported before with other columns for its time, problem, tool, outcome or ids, "
+            "so each row would now count twice. To read it this way, give a new --db or another --study."
+        )
+    these = f"SELECT config_id, '{log.openings[-1]}' FROM log_cells"
+    connection.execute(f"INSERT INTO opening_log {these} EXCEPT FROM opening_log")
 
 
 def _fingerprint(connection: Connection, rows: int) -> str:

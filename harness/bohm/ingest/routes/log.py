@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bohm.ingest.sources import Source
 from bohm.tables.staging import Rows
 
+OPENING_ROWS = 100
 CELL = ("study", "driver", "benchmark")
 USE = {"prompt_tokens": "BIGINT", "completion_tokens": "BIGINT", "cost": "DOUBLE", "latency": "DOUBLE"}
 COME_WITH_OUTCOME = ("status", "verdict", *USE)
@@ -49,3 +50,5 @@ class RouteLog:
     notes: Sequence[str] = ()
     has_episodes: bool = False
     """Whether its ids are those of episodes, which may have grown since, and which `--append` may declare new."""
+    openings: Sequence[str] = ()
+    """Of a table: a digest of each run of its first rows as they are written, whatever they are read as."""

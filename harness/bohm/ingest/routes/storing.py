@@ -7,7 +7,7 @@ worked out about them is kept in narrow tables, and only for the rows that need 
 from collections.abc import Collection
 
 from bohm.ingest.routes.cells import record_cells, stage_cells
-from bohm.ingest.routes.identity import keep_ids, make_ids
+from bohm.ingest.routes.identity import keep_ids, make_ids, refuse_second_reading
 from bohm.ingest.routes.log import COLUMNS, USE, RouteLog
 from bohm.ingest.sources import Added, refuse_cells_of_runs
 from bohm.present.text import counted
@@ -17,7 +17,7 @@ _STATUS = (
     "CASE WHEN score = 1 THEN 'passed' WHEN score > 0 THEN 'partial' WHEN score = 0 THEN 'wrong' ELSE 'unknown' END"
 )
 _DEFAULTS = {"kind": "'deployed'", "status": _STATUS}
-_LABELS = ("context", "session", "text", "propensity")
+_DETAILS = ("context", "session", "text", "propensity", "time", "verdict", *USE)
 _IMPORTED = "(SELECT config_id FROM cell_history WHERE origin = 'import')"
 
 # Routes of one problem and menu are its repeats. They keep the log's numbers, unless stored routes have those.
@@ -61,10 +61,11 @@ def store_routes(log: RouteLog, connection: Connection) -> Added:
     _make_views(connection, log)
     [(found, unknown)] = connection.execute("SELECT sum(routes), sum(unknown) FROM log_cells").fetchall()
     notes = keep_ids(connection, log) if "route_id" in log.fields else make_ids(connection, log, found)
+    refuse_second_reading(connection, log)
     refuse_cells_of_runs(connection, log.source.name, _GROWING)
     if known := count(connection, "matched"):
         notes += _complete_episodes(connection) if "steps" in log.fields else []
-        notes += fill_unknowns(connection, "known_routes", log.fields)
+        notes += fill_unknowns(connection, "known_routes", log.fields, log.source.options.columns)
     if known < found:
         connection.execute(_REPEATS)
         [(shift,)] = connection.execute(_SHIFT).fetchall()
@@ -89,19 +90,26 @@ def _make_views(connection: Connection, log: RouteLog) -> None:
         SELECT given.*, config_id FROM given JOIN log_cells USING (study, driver, benchmark)""")
 
 
-def fill_unknowns(connection: Connection, incoming: str, fields: Collection[str] = _LABELS) -> list[str]:
-    """Give imported routes what they lack, from a relation like `route_log`. Returns a note of any outcomes."""
+def fill_unknowns(
+    connection: Connection, incoming: str, fields: Collection[str] = _DETAILS, chosen: Collection[str] = ()
+) -> list[str]:
+    """Give imported routes what they lack, from a relation like `route_log`. Returns notes.
+
+    A detail whose column the user has `chosen` also replaces a stored one.
+    """
     same = f"i.config_id = r.config_id AND i.route_id = r.route_id AND r.config_id IN {_IMPORTED}"
     late = ", ".join(f"{field} = coalesce(i.{field}, r.{field})" for field in ("verdict", "others", *USE))
-    filled = 0
+    filled = {}
     if exists(connection, f"route_log WHERE passed ISNULL AND config_id IN {_IMPORTED}"):
-        [(filled,)] = connection.execute(f"""UPDATE route_log r
+        [(filled["outcome"],)] = connection.execute(f"""UPDATE route_log r
             SET score = i.score, passed = i.score = 1, status = i.status, {late}
             FROM {incoming} i WHERE {same} AND r.passed ISNULL AND i.score NOTNULL""").fetchall()
-    for field in (field for field in _LABELS if field in fields):
-        connection.execute(f"""UPDATE route_log r SET {field} = i.{field}
-            FROM {incoming} i WHERE {same} AND r.{field} ISNULL AND i.{field} NOTNULL""")
-    return [f"filled in {counted(filled, 'outcome')} that had been unknown"] if filled else []
+    for field in (field for field in _DETAILS if field in fields):
+        lacks = f"r.{field} IS DISTINCT FROM i.{field}" if field in chosen else f"r.{field} ISNULL"
+        if field in chosen or exists(connection, f"route_log r WHERE {lacks}"):
+            [(filled[field],)] = connection.execute(f"""UPDATE route_log r SET {field} = i.{field}
+                FROM {incoming} i WHERE {same} AND {lacks} AND i.{field} NOTNULL""").fetchall()
+    return [f"filled in the {field} of {counted(routes, 'stored route')}" for field, routes in filled.items() if routes]
 
 
 def _complete_episodes(connection: Connection) -> list[str]:

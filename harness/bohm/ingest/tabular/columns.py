@@ -1,5 +1,6 @@
 """What each column of a route log holds, as SQL over the table's cells."""
 
+import re
 from contextlib import suppress
 
 from bohm.errors import BohmError
@@ -26,6 +27,7 @@ FIELDS: dict[str, tuple[str, ...]] = dict.fromkeys((*CELL, *_PLAIN, *_FLAGS, *US
 }
 _IN_STEM = (*CELL, "problem", "kind", "tool", "passed", "score", "time", "menu")
 _OF_THE_CELL = ("simulated", "in_order", "hierarchy")
+_MILLISECONDS = re.compile(r"(?i:(?<![a-z])(ms|msecs?)(?![a-z])|millis)|[a-z]Ms$")
 _ROW_NUMBERS = ("", "unnamed:0", "index")
 
 
@@ -41,6 +43,10 @@ def find_columns(table: InputTable, options: ImportOptions) -> dict[str, str]:
         found.pop("text", None)
     if "steps" in found and not _holds_steps(table, found["steps"]):
         del found["steps"]
+    if "tool" in found and "steps" not in found and _lists_tools(table, found["tool"]):
+        found["steps"] = found.pop("tool")
+        if "episode" in found:
+            found.setdefault("route_id", found.pop("episode"))
     return found
 
 
@@ -57,6 +63,13 @@ def _holds_steps(table: InputTable, column: str) -> bool:
     cell = table.cell(column)
     is_list = f"try(len(json_extract_string({cell}, '$[*].tool')) = json_array_length({cell}) AND {cell}[1] = '[')"
     return table.select(f"SELECT bool_and({is_list} IS true) FROM data WHERE {cell} <> ''") == [(True,)]
+
+
+def _lists_tools(table: InputTable, column: str) -> bool:
+    """Whether each row has a list of the tools that an agent called, in place of one pick."""
+    cell = table.cell(column)
+    is_list = rf"""regexp_full_match({cell}, '(?s)\[\s*(["''].*)?\]')"""
+    return not table.has_row(f"{cell} > '' AND NOT {is_list}") and table.has_row(is_list)
 
 
 def values(table: InputTable, found: dict[str, str], options: ImportOptions) -> dict[str, str]:
@@ -123,6 +136,9 @@ def _value(table: InputTable, field: str, found: dict[str, str], threshold: floa
             return f"try_cast({table.cell(column)} AS USMALLINT)::INTEGER"
         case "error":  # a flag, or a message
             return f"NOT {spelling.is_among(table.cell(column), (*spelling.FAILED, *spelling.UNKNOWN, '0.0', 'ok'))}"
+        case "steps" if _lists_tools(table, column):
+            named = f"list_transform({table.lists(column).sql}, lambda item: {{tool: {spelling.name('item')}}})"
+            return _steps(f"to_json({named})")
         case "steps":
             return _steps(table.texts(column).sql)
         case "propensity":
@@ -138,7 +154,8 @@ def _value(table: InputTable, field: str, found: dict[str, str], threshold: floa
         case _ if field in USE:
             number = table.numbers(column).sql
             table.refuse(column, f"{number} NOT BETWEEN 0 AND 1e18", "which is out of range.")
-            return f"({number})::{USE[field]}"
+            unit = " / 1000" if field == "latency" and _MILLISECONDS.search(column) else ""
+            return f"({number}{unit})::{USE[field]}"
         case _:
             return table.optional_names(column).sql
 
