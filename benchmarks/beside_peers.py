@@ -75,11 +75,11 @@ def kernel(python, scale):
     import pandas
 
     rates = np.random.default_rng(0).permutation(np.linspace(0.05, 0.95, np.prod(TREE)))
-    leaves, rounds = pandas.DataFrame(product(*map(range, TREE)), columns=list("abcd")), round(2_000_000 * scale)
+    leaves, rounds = pandas.DataFrame(product(*map(range, TREE)), columns=list("abcd")), round(10_000_000 * scale)
     table = leaves.assign(q=rates)
     simulate = partial(bohm.simulate, table, "a,b,c,d", "q", rounds=rounds, seeds=SEEDS, threads=1, progress=False)
-    plain = partial(route, np.array(TREE), rates, 2 * rounds)
-    ours, theirs = np.min([(timed_call(simulate).cpu / SEEDS, timed_call(plain).cpu / 2) for _ in range(10)], axis=0)
+    plain = partial(route, np.array(TREE), rates, rounds)
+    ours, theirs = np.min([(timed_call(simulate).cpu / SEEDS, timed_call(plain).cpu) for _ in range(4)], axis=0)
     yield "A round of `simulate`", ours / rounds, "plain Numba", theirs / rounds
 
 
