@@ -11,12 +11,12 @@ against those from every menu. "Said" is the width that the result itself report
 "Whatif covers" is for the change in pass rate without one tool, or without half of them.
 """
 
-import argparse
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import options
 
 from bohm.analysis.gaps import contrast
 from bohm.analysis.resampling import Resamples, intervals
@@ -111,17 +111,17 @@ def table(rows):
     return means.round(3).to_string()
 
 
-def on_matrices(matrices, tools, options, random):
-    resamples = {size: Resamples.of(np.arange(size)) for size in options.problems}
+def on_matrices(matrices, tools, given, random):
+    resamples = {size: Resamples.of(np.arange(size)) for size in given.problems}
     for matrix in [*matrices.values()] * POPULATIONS:
         scores = random.choice(matrix, POPULATION)[:, random.choice(matrix.shape[1], tools, replace=False)]
         places = np.argsort(random.random(scores.shape)).astype(float)
-        for kind in options.drivers:
+        for kind in given.drivers:
             picks = simulated_picks(kind, scores, places, random)
             exact, dropped = shapley_values(every := outcomes(scores, picks)), changes(every)
-            for size, _ in product(options.problems, range(options.studies // len(matrices) // POPULATIONS)):
+            for size, _ in product(given.problems, range(given.studies // len(matrices) // POPULATIONS)):
                 rows = random.choice(POPULATION, size)
-                game = study(scores[rows], places[rows], picks[rows], options.calls or default_calls(tools), random)
+                game = study(scores[rows], places[rows], picks[rows], given.calls or default_calls(tools), random)
                 found = measured(game, exact[rows], exact.mean(0), dropped, resamples[size])
                 yield {"problems": size, "driver": kind} | found
 
@@ -160,7 +160,7 @@ def savings(matrices, random, tools=5, menus=1000):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = options(__doc__)
     parser.add_argument("matrices", type=Path)
     parser.add_argument("--tools", type=int, nargs="*", default=[5, 10])
     parser.add_argument("--problems", type=int, nargs="+", default=[100])
@@ -168,19 +168,19 @@ def main():
     parser.add_argument("--studies", type=int, default=60, help="for each driver, size and number of tools")
     parser.add_argument("--calls", type=int, help="sampled_calls, if not the default")
     parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    random = np.random.default_rng(options.seed)
-    tables = {path.name: pd.read_csv(path, dtype={"problem": str}) for path in sorted(options.matrices.glob("*.csv*"))}
+    given = parser.parse_args()
+    random = np.random.default_rng(given.seed)
+    tables = {path.name: pd.read_csv(path, dtype={"problem": str}) for path in sorted(given.matrices.glob("*.csv*"))}
     matrices = {
         name: rows.pivot(index="problem", columns="model", values="passed").to_numpy(float)
         for name, rows in tables.items()
         if rows["model"].nunique() >= 10
     }
     print("decisive, over 1,000 random five-tool menus", savings(matrices, random).round(2), sep="\n")
-    print("\nsampled, on the SmolLM2 trace", table(on_the_trace(options.calls, random)), sep="\n")
-    for tools in options.tools:
+    print("\nsampled, on the SmolLM2 trace", table(on_the_trace(given.calls, random)), sep="\n")
+    for tools in given.tools:
         print(f"\nsampled, {tools} tools, simulated drivers")
-        print(table(on_matrices(matrices, tools, options, random)), flush=True)
+        print(table(on_matrices(matrices, tools, given, random)), flush=True)
 
 
 if __name__ == "__main__":

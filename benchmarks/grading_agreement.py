@@ -2,10 +2,9 @@
 
     python benchmarks/grading_agreement.py DATA [--python BIGCODEBENCH_PYTHON] [--only NAME ...] [--show]
 
-DATA holds `problems/` and `outputs/`; docs/figures.md lists their sources.
+DATA holds `problems/` and `outputs/`; README.md in this folder lists their sources.
 """
 
-import argparse
 import gzip
 import json
 import re
@@ -14,19 +13,21 @@ from collections import Counter
 from pathlib import Path
 from string import ascii_uppercase
 
+from timing import options
+
 from bohm.problems.answers import grade
 
-parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+parser = options(__doc__)
 parser.add_argument("data", type=Path)
 parser.add_argument("--python", type=Path, help="the interpreter with BigCodeBench's libraries")
 parser.add_argument("--only", nargs="+", help="the parts to run; bigcodebench_full runs only when named")
 parser.add_argument("--show", action="store_true", help="print each disagreement")
-options = parser.parse_args()
+given = parser.parse_args()
 scratch = tempfile.TemporaryDirectory()
 
 
 def read(name):
-    [file] = options.data.glob(f"{name}.jsonl*")
+    [file] = given.data.glob(f"{name}.jsonl*")
     with (gzip.open if file.suffix == ".gz" else open)(file, "rt", encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
 
@@ -45,7 +46,7 @@ def compare(title, kind, problems, cases, **settings):
         flush=True,
     )
     for row, (_, reply, official) in zip(rows, cases, strict=True):
-        if options.show and row.passed != official:
+        if given.show and row.passed != official:
             answer = repr(reply[-150:]) if kind in ("math", "gsm8k", "mmlu") else ""
             print(
                 f"    {row.problem} {row.status}: {row.reason[:170]!r} {repr(row.extracted) if answer else ''} {answer}"
@@ -123,9 +124,7 @@ def math():
 
 
 def choice():
-    rows = [
-        row for file in sorted(options.data.glob("outputs/mmlu_pro_*")) for row in read(f"outputs/{file.name[:-9]}")
-    ]
+    rows = [row for file in sorted(given.data.glob("outputs/mmlu_pro_*")) for row in read(f"outputs/{file.name[:-9]}")]
     problems = [
         {"question": r["question"], "choices": r["options"], "answer": ascii_uppercase.index(r["answer"])} for r in rows
     ]
@@ -151,7 +150,7 @@ def codecontests():
 def bigcodebench(subset="hard"):
     rows = read(f"outputs/bigcodebench_{subset}_qwen2.5-coder-7b-instruct")
     cases = [(row["task_id"], row["solution"], row["status"] == "pass") for row in rows]
-    compare(f"BigCodeBench, {subset}", "bigcodebench", read("problems/bigcodebench"), cases, python=options.python)
+    compare(f"BigCodeBench, {subset}", "bigcodebench", read("problems/bigcodebench"), cases, python=given.python)
 
 
 def bigcodebench_full():
@@ -160,5 +159,5 @@ def bigcodebench_full():
 
 usual = (references, evalplus, raw_replies, gsm8k, unmarked, math, choice, livecodebench, codecontests, bigcodebench)
 parts = {part.__name__: part for part in (*usual, bigcodebench_full)}
-for name in options.only or [part.__name__ for part in usual]:
+for name in given.only or [part.__name__ for part in usual]:
     parts[name]()

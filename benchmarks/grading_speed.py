@@ -7,14 +7,13 @@ model-written code. The rate is per second of CPU, summed over all processes, on
 starting its sandbox, fetching the tests and extracting the code from a reply; both have their expected outputs cached.
 """
 
-import argparse
 import gzip
 import json
-import resource
 import subprocess
 import sys
-import time
 from pathlib import Path
+
+from timing import options, timed_call
 
 PARTS = {
     "HumanEval": ("human_eval", "humaneval", 5),
@@ -83,28 +82,24 @@ def no_grader(data, part, rounds):
     return lambda: list(map(call, rows * rounds))
 
 
-def cpu():
-    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-
-
 def measure(grader, data, part, rounds):
     work = globals()[grader](Path(data), part, int(rounds))
-    wall, used = time.perf_counter(), cpu()
-    verdicts = work()
-    print(json.dumps([len(verdicts), sum(verdicts), cpu() - used, time.perf_counter() - wall]))
+    passed = []
+    taken = timed_call(lambda: passed.extend(work()))
+    print(json.dumps([len(passed), sum(passed), taken.cpu, taken.wall]))
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = options(__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("peer_python")
     parser.add_argument("--only", choices=PARTS)
-    options = parser.parse_args()
-    for part in [options.only] if options.only else PARTS:
+    given = parser.parse_args()
+    for part in [given.only] if given.only else PARTS:
         costs = []
         for grader in (PARTS[part][0], "bohm", *["no_grader"] * (part == "HumanEval+")):
-            python = sys.executable if grader == "bohm" else options.peer_python
-            command = [python, __file__, "--measure", grader, options.data / "problems", part, str(PARTS[part][2])]
+            python = sys.executable if grader == "bohm" else given.peer_python
+            command = [python, __file__, "--measure", grader, given.data / "problems", part, str(PARTS[part][2])]
             count, passed, used, wall = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
             costs.append(used / count)
             print(f"{part:18}{grader:11}{passed}/{count} pass {1000 * costs[-1]:7.2f} ms CPU each {wall:6.1f} s wall")

@@ -3,7 +3,6 @@
 python benchmarks/kills.py [--kills 60] [--agent]
 """
 
-import argparse
 import asyncio
 import json
 import random
@@ -14,6 +13,8 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from pathlib import Path
+
+from timing import options
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -121,7 +122,7 @@ def main(kills, agent):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = options(__doc__)
     parser.add_argument("--kills", type=int, default=60)
     parser.add_argument("--agent", action="store_true")
     main(**vars(parser.parse_args()))

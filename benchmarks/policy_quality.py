@@ -1,6 +1,6 @@
 """How good learnt policies are, on problems that `bohm learn` never saw.
 
-    python benchmarks/policy_quality.py DATA PART... [--baselines SCRIPT]
+    python benchmarks/policy_quality.py DATA PART...
 
 DATA holds routing/, matrices/ and problems/. The parts:
 
@@ -10,17 +10,13 @@ few       policies learnt from 100 problems, against the best single tool of tho
 shuffled  how often a gain is claimed when the texts are dealt out at random
 log       a policy learnt from a log with one random pick a problem: what it claims, and what it then does
 online    passes lost in 10,000 rounds, against `Router`
-
-SCRIPT is a module with `show(name, p, c, passed, cost)` and `main(table)`, which scores other routers side by side.
 """
 
-import argparse
-import runpy
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import options, timed_call
 
 import bohm
 from bohm.policy.examples import Examples
@@ -75,12 +71,12 @@ def cross_validated(table, allowances):
             learnt = teach(train, fitted, allow)
             picks[allow][test] = picks_of(learnt.policy, table, test)
             print(f"fold {fold}, allow {allow}: claims {learnt.gain:+.2f} points, {learnt.saved:.0%} saved", flush=True)
-    return *passes_and_costs(outputs), picks
+    return passes_and_costs(outputs)[0], picks
 
 
-def folds(data, baselines):
+def folds(data):
     table = routing_table(data)
-    passes, costs, picks = cross_validated(table, (None, 0.5, 1, 2))
+    passes, picks = cross_validated(table, (None, 0.5, 1, 2))
     best, rows = table.scores.mean(0).argmax(), np.arange(len(passes))
     for allow, picked in picks.items():
         rate, saved = (
@@ -90,15 +86,11 @@ def folds(data, baselines):
         print(
             f"allow {allow}: {rate:.2%}, {100 * (rate - table.scores[:, best].mean()):+.2f} points, {saved:.1%} saved"
         )
-    if baselines:
-        script = runpy.run_path(str(baselines))
-        script["show"]("bohm learn", passes, costs * table.costs.mean(0).max(), table.scores, table.costs)
-        script["main"](data / TABLE)
 
 
-def mmlu(data, _):
+def mmlu(data):
     table = mmlu_table(data)
-    passes, *_ = cross_validated(table, ())
+    passes, _ = cross_validated(table, ())
     weak, strong = table.scores.mean(0).argsort()
     gains = (table.scores[:, strong] - table.scores[:, weak])[np.argsort(passes[:, weak] - passes[:, strong])]
     print(f"APGR on {len(gains):,} problems: {(gains.cumsum() / gains.sum()).mean():.3f}")
@@ -131,7 +123,7 @@ def shuffled(data, _, runs=30):
         print(f"shuffled text, {name}, {size} problems: a gain is claimed in {claims} of {runs} runs", flush=True)
 
 
-def log(data, _):
+def log(data):
     table, random = routing_table(data), np.random.default_rng(0)
     rates, is_test = table.scores.mean(0), folds_of(table.scores) == 0
     chances = rates**8 / (rates**8).sum()
@@ -142,9 +134,9 @@ def log(data, _):
         if not is_test[row]
     ]
     learnt, test = bohm.learn(rows, allow=3), np.flatnonzero(is_test)
-    started = time.process_time()
     picks, best = picks_of(learnt.policy, table, test), table.tools.index(learnt.best_tool)
-    print(f"a choice takes {1000 * (time.process_time() - started) / len(test):.2f} ms of CPU")
+    taken = timed_call(lambda: picks_of(learnt.policy, table, test))
+    print(f"a choice takes {1000 * taken.cpu / len(test):.2f} ms of CPU")
     gain = 100 * (table.scores[test, picks] - table.scores[test, best]).mean()
     saved = 1 - table.costs[test, picks].sum() / table.costs[test, best].sum()
     print(learnt, f"On {len(test):,} new problems: {gain:+.2f} points, {saved:.0%} saved", sep="\n")
@@ -187,10 +179,9 @@ def lost(way, scores, swap, seed):
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (folds, mmlu, few, shuffled, log, online)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = options(__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="+", choices=parts)
-    parser.add_argument("--baselines", type=Path)
     given = parser.parse_args()
     for name in given.parts:
-        parts[name](given.data, given.baselines)
+        parts[name](given.data)

@@ -58,4 +58,4 @@ def print_table(columns: Iterable[str], rows: Iterable[Iterable[object]]) -> Non
     columns = list(columns)
     print("|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|")
     for row in rows:
-        print("|", " | ".join(map(str, row)), "|", flush=True)
+        print("|", " | ".join("–" if cell is None else str(cell) for cell in row), "|", flush=True)

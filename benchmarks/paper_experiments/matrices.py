@@ -52,9 +52,7 @@ def headline(found, plots):
 def subject(knowledge, wanted):
     rows = np.flatnonzero([wanted(name) for name in knowledge.context])
     problems = tuple(knowledge.problems[row] for row in rows)
-    return replace(
-        knowledge, problems=problems, passed=knowledge.passed[rows], known=knowledge.known[rows], context=None
-    )
+    return replace(knowledge, problems=problems, scores=knowledge.scores[rows], context=None)
 
 
 def external_tiers(knowledge):
