@@ -10,7 +10,8 @@ import orjson
 from aiohttp import web
 
 from bohm.identity import digest
-from bohm.simulated.server import completion, json_response
+from bohm.simulated.server import json_response
+from bohm.simulated.world import completion
 from bohm.store.access import reading
 
 

@@ -5,7 +5,8 @@ import json
 import pytest
 
 import bohm
-from bohm.simulated.server import completion, json_response
+from bohm.simulated.server import json_response
+from bohm.simulated.world import completion
 from scripted import menu_of, results, rows
 
 

@@ -12,20 +12,6 @@ from aiohttp import web
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 
-def completion(model: str, content: str | None, prompt_tokens: int, **fields: object) -> dict[str, object]:
-    message = {"role": "assistant", "content": content, **fields}
-    received = len(content or str(fields or "")) // 4 + 1
-    usage = {"prompt_tokens": prompt_tokens, "completion_tokens": received, "total_tokens": prompt_tokens + received}
-    return {
-        "id": "simulated",
-        "object": "chat.completion",
-        "created": 0,
-        "model": model,
-        "choices": [{"index": 0, "finish_reason": "tool_calls" if fields else "stop", "message": message}],
-        "usage": usage,
-    }
-
-
 def json_response(body: object, status: int = 200) -> web.Response:
     return web.Response(body=orjson.dumps(body), status=status, content_type="application/json")
 

@@ -78,6 +78,20 @@ def problems(topic: str, count: int) -> list[dict[str, object]]:
     ]
 
 
+def completion(model: str, content: str | None, prompt_tokens: int, **fields: object) -> dict[str, object]:
+    message = {"role": "assistant", "content": content, **fields}
+    received = len(content or str(fields or "")) // 4 + 1
+    usage = {"prompt_tokens": prompt_tokens, "completion_tokens": received, "total_tokens": prompt_tokens + received}
+    return {
+        "id": "simulated",
+        "object": "chat.completion",
+        "created": 0,
+        "model": model,
+        "choices": [{"index": 0, "finish_reason": "tool_calls" if fields else "stop", "message": message}],
+        "usage": usage,
+    }
+
+
 def reply(request: dict[str, Any]) -> str:
     """What the invented model says to a chat request."""
     model, prompt = request["model"].removeprefix("simulated-"), request["messages"][-1]["content"]

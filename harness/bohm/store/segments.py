@@ -19,7 +19,7 @@ from bohm.tables.sql import Connection, literal
 if TYPE_CHECKING:
     from bohm.records import Record
 
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE = 2000
 
 log = logging.getLogger(__name__)
 
@@ -113,9 +113,9 @@ def _checker(table: bytes) -> Callable[[bytes], object]:
 
 def _insert(connection: Connection, table: str, rows: list[bytes]) -> None:
     target = connection.table(table)
-    shape = literal(orjson.dumps([dict(zip(target.columns, map(str, target.types), strict=True))]).decode())
-    values = literal((b"[%b]" % b",".join(rows)).decode())
-    connection.execute(f"INSERT INTO {table} SELECT unnest(from_json({values}, {shape}), max_depth := 2)")
+    shape = literal(orjson.dumps(dict(zip(target.columns, map(str, target.types), strict=True))).decode())
+    inserting = f"INSERT INTO {table} SELECT unnest(from_json(line, {shape})) FROM unnest(?::VARCHAR[]) lines(line)"
+    connection.execute(inserting, [[row.decode() for row in rows]])
 
 
 def _set_aside(database: Path, lines: list[bytes]) -> None:

@@ -37,6 +37,7 @@ class Answerer:
         self._keep, self._report = keep, report
         self._under_way: dict[str, asyncio.Task[None]] = {}
         self._stopped: set[str] = set()
+        self._last_scored: tuple[Trial | None, list[float]] = None, []
 
     @contextmanager
     def reporting(self, role: str, actor: str, work_id: str, trial: Trial) -> Iterator[None]:
@@ -70,7 +71,9 @@ class Answerer:
 
     async def scores(self, trial: Trial) -> list[float]:
         """Of every player, in their order."""
-        return [await self.score(trial, tool) for tool in self._design.players]
+        if trial is not self._last_scored[0]:  # each of a trial's menus asks, and they come one after another
+            self._last_scored = trial, [await self.score(trial, tool) for tool in self._design.players]
+        return self._last_scored[1]
 
     async def reply_of(self, trial: Trial, tool: Member[Tool]) -> Exchange:
         return await self._caller.ask(trial, tool, "answer", "answer", tool.actor.request(trial.problem))
