@@ -6,7 +6,6 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -19,7 +18,7 @@ from bohm.endpoints.budget import BYTES_PER_TOKEN, NOTHING, Budget, Spend
 from bohm.endpoints.faults import RETRIED, Fault, Stopped, UnknownOutcome
 from bohm.endpoints.gate import Gate
 from bohm.endpoints.prices import Tariff
-from bohm.endpoints.replies import Reply, read_completion, without_completion
+from bohm.endpoints.replies import Reply, without_completion
 from bohm.endpoints.secrets import Secrets
 from bohm.endpoints.settings import EndpointSettings
 
@@ -32,8 +31,6 @@ RETRIES_BEFORE_ANY_ANSWER = 5
 # One bad problem should not stop a model, so it must fail on several.
 PROBLEMS_TO_STOP = 3
 
-# While it is set, it answers for simulated endpoints, from a request's body to its reply's, with no server between.
-simulator: ContextVar[Callable[[bytes], str]] = ContextVar("simulator")
 _WORTH_RETRYING = tenacity.retry_if_exception(lambda error: isinstance(error, Fault) and error.kind in RETRIED)
 _Value = TypeVar("_Value")
 
@@ -199,17 +196,12 @@ class Endpoint:
     async def _send(self, request: Request) -> Reply:
         if reason := self.stopped(request.model):
             raise Stopped(reason)
-        simulate = simulator.get(None) if self.settings.simulated else None
-        exchange = partial(_simulated, simulate) if simulate else self.transport.exchange
+        transport = self.transport
         request.attempts += 1
         began = time.monotonic()
-        reply = await exchange(request.body, request.max_tokens)
+        reply = await transport.exchange(request.body, request.max_tokens)
         reply.latency, reply.attempts = time.monotonic() - began, request.attempts
         return request.tariff.billed(reply)
-
-
-async def _simulated(simulate: Callable[[bytes], str], body: bytes, max_tokens: int) -> Reply:
-    return read_completion(simulate(body))
 
 
 def _fault_of(state: tenacity.RetryCallState) -> Fault:

@@ -1,4 +1,4 @@
-"""`bohm demo`: a real run against invented models."""
+"""`bohm demo`: a real run, over HTTP on loopback, against invented models."""
 
 from bohm.simulated.study import demo, demo_models
 

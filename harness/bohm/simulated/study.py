@@ -7,15 +7,16 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import orjson
+from aiohttp import web
 
-from bohm.endpoints.client import simulator
 from bohm.errors import BohmError
 from bohm.files import check_replaceable, creating, replacing
 from bohm.simulated import agent_world, world
+from bohm.simulated.server import json_response, serving
+from bohm.simulated.world import completion
 from bohm.study.running import Run, run
 
 PROBLEMS = 100
-_ADDRESS = "http://127.0.0.1/simulated"
 _Benchmark = Callable[[str, list[dict[str, object]]], dict[str, object]]  # the settings for some problems, by a name
 
 
@@ -24,28 +25,15 @@ def demo(db: str | Path = "demo.duckdb", *, full: bool = False, agent: bool = Fa
 
     With `agent`, it is one agent with five tools, of which one is harmful, one useless and two redundant.
     """
-    token = simulator.set(_answer)
-    try:
-        with TemporaryDirectory(prefix="bohm-") as folder:
-            return run(_study(_ADDRESS, Path(folder), full, agent), db, progress=progress)
-    finally:
-        simulator.reset(token)
+    with TemporaryDirectory(prefix="bohm-") as folder, serving(_respond) as url:
+        return run(_study(url, Path(folder), full, agent), db, progress=progress)
 
 
 @contextmanager
 def demo_models(path: Path, *, full: bool = False, agent: bool = False, force: bool = False) -> Iterator[str]:
     """Keep the demo's models up at the address given, and write their study file, so that any command can be tried."""
-    from aiohttp import web
-
-    from bohm.simulated.server import json_response, serving
-
-    async def respond(request: web.BaseRequest) -> web.Response:
-        if orjson.loads(sent := await request.read()).get("stream"):
-            return json_response({"error": {"message": "The simulated models answer only in one piece."}}, 400)
-        return web.json_response(text=_answer(sent))
-
     check_replaceable(path, force=force)
-    with serving(respond) as url:
+    with serving(_respond) as url:
         study = _study(url, path.absolute().with_name(f"{path.stem}-problems"), full, agent)
         with replacing(path, force=force) as draft:
             draft.write_text(_as_toml(study), "utf-8")
@@ -72,7 +60,7 @@ def _study(url: str, folder: Path, full: bool, agent: bool) -> dict[str, Any]:
         return {"kind": "custom", "path": str(folder / f"{name}.jsonl"), "grader": "number"}
 
     # The port changes from run to run, but the server does not.
-    server = {"base_url": url, "same_as": _ADDRESS, "simulated": True, "concurrency": 64}
+    server = {"base_url": url, "same_as": "http://127.0.0.1/simulated", "simulated": True, "concurrency": 64}
     return {"endpoints": {"simulated": server}} | (_of_an_agent(benchmark) if agent else _of_picks(benchmark, full))
 
 
@@ -114,10 +102,10 @@ def _of_an_agent(benchmark: _Benchmark) -> dict[str, Any]:
     }
 
 
-def _answer(sent: bytes) -> str:
-    body = orjson.loads(sent)
+async def _respond(request: web.BaseRequest) -> web.Response:
+    body = orjson.loads(sent := await request.read())
+    if body.get("stream"):
+        return json_response({"error": {"message": "The simulated models answer only in one piece."}}, 400)
     if body["model"] == "simulated-clerk":
-        reply = world.completion(body["model"], prompt_tokens=len(sent) // 4, **agent_world.message(body))
-    else:
-        reply = world.completion(body["model"], world.reply(body), len(body["messages"][-1]["content"]) // 4)
-    return orjson.dumps(reply).decode()
+        return json_response(completion(body["model"], prompt_tokens=len(sent) // 4, **agent_world.message(body)))
+    return json_response(completion(body["model"], world.reply(body), len(body["messages"][-1]["content"]) // 4))
