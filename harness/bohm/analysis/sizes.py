@@ -105,11 +105,9 @@ def _least(problems: int, scatter: _Scatter) -> float | None:
 
 def _reach(worst: float | None, in_all: float | None, benchmarks: int, needs: Mapping[str, int]) -> str:
     if in_all is None:
-        reach = "This study is too small to show any difference between two drivers."
+        reach = "This study is too small to show any difference in pass rate."
     else:
-        reach = (
-            f"This study has an {POWER:.0%} chance to show a true difference of {in_all:.3g} points between two drivers"
-        )
+        reach = f"This study has an {POWER:.0%} chance to show a true difference of {in_all:.3g} points in pass rate"
         reach += f", or of {worst:.3g} within one benchmark." if benchmarks > 1 and worst else "."
     (size, count), *others = needs.items()
     rest = "".join(f", {size} points {count:,}" for size, count in others)
@@ -118,7 +116,7 @@ def _reach(worst: float | None, in_all: float | None, benchmarks: int, needs: Ma
 
 def _basis(missing: Sequence[str], benchmarks: int, repeats: int, overall: _Scatter) -> str:
     if len(missing) == benchmarks:
-        return "With nothing stored yet, that assumes drivers that disagree on half of the problems; most need fewer."
+        return "With nothing stored yet, that assumes a disagreement on half of the problems; most need fewer."
     basis = "That is from stored results" + (f", and assumed for {', '.join(missing)}." if missing else ".")
     unknown = " They have no repeats yet, so what repeats will add is not counted."
     return basis + unknown if repeats > 1 and not overall.knows_repeats else basis
