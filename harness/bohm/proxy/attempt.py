@@ -49,7 +49,9 @@ class Attempt:
     async def made(self) -> AsyncIterator[AsyncIterator[bytes] | None]:
         """Gives the events of a stream that has begun, or else None with the outcome set. Leaving cancels the call."""
         async with AsyncExitStack() as stack:
-            await stack.enter_async_context(self.model.upstream.turn(len(self._body) / BYTES_PER_TOKEN + self._cap))
+            if gate := self.model.upstream.gate:
+                await gate.enter(0, len(self._body) / BYTES_PER_TOKEN + self._cap, lambda: False)
+                stack.callback(gate.leave)
             if self._budget:
                 await self._budget.hold(self._most, self.model.tool.model)
             self.was_sent, self._began = True, time.monotonic()

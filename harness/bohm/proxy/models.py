@@ -2,8 +2,6 @@
 
 import logging
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from bohm.actors.tools.model import ModelTool
@@ -39,17 +37,7 @@ class Upstream:
         # The default concurrency suits a study, which can wait. Live traffic is held back only by what the file says.
         limits = settings.model_fields_set & _LIMITS
         unless_set = {} if "concurrency" in limits else {"concurrency": MAX_CONCURRENCY}
-        self._gate = Gate(settings.model_copy(update=unless_set)) if limits else None
-
-    @asynccontextmanager
-    async def turn(self, tokens: float) -> AsyncIterator[None]:
-        if self._gate:
-            await self._gate.enter(0, tokens, lambda: False)
-        try:
-            yield
-        finally:
-            if self._gate:
-                self._gate.leave()
+        self.gate = Gate(settings.model_copy(update=unless_set)) if limits else None
 
 
 @dataclass
