@@ -7,10 +7,10 @@ from itertools import combinations
 import numpy as np
 from scipy.stats import spearmanr
 
+from bohm import read_matrix
 from bohm.analysis.matrices import matrix
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.ranking import kendall_tau
-from bohm.tables import read_matrix
 from paper_experiments.plots import listed, spread
 
 attribute = partial(matrix.attribute, seeds=20)

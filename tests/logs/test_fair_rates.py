@@ -197,3 +197,8 @@ def test_a_views_adjusted_rate_is_that_of_replay_or_unknown(imported):
     replayed = bohm.replay(db, benchmark="plain", seeds=2).cells[0].adjusted
     known = bohm.query(db, "SELECT benchmark, tool, adjusted FROM tool_pass_rates WHERE adjusted NOTNULL ORDER BY 2")
     assert known.rows == [pytest.approx(("plain", tool, replayed[tool])) for tool in "ab"]
+
+
+def test_a_young_log_sets_the_router_against_its_one_rated_tool_and_says_how_long_to_wait(shown, tally):
+    log = shown(tally(("usual", None, 80, 95), ("rare", None, 1, 5)))
+    assert "rare needs about 100 more routes" in log.sentences[0] and "every request to usual" in log.sentences[1]

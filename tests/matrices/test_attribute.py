@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bohm import read_matrix
 from bohm.analysis.matrices.matrix import attribute
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.errors import BohmError
 from bohm.ingest.importing import import_files
-from bohm.tables import read_matrix
 
 WIDE = pd.DataFrame(
     {

@@ -1,8 +1,8 @@
 import pandas
 import pytest
 
+from bohm import read_matrix
 from bohm.errors import BohmError
-from bohm.tables import read_matrix
 
 
 @pytest.fixture

@@ -14,11 +14,8 @@ from bohm.tables.sql import Connection, literal
 from bohm.tables.staging import Rows, stage_values
 
 Reducer = Callable[[list[float]], float | None]
-_COLUMNS = {
-    **dict.fromkeys(("benchmark", "problem", "context", "tool"), "VARCHAR"),
-    "repeat": "INTEGER",
-    "score": "DOUBLE",
-}
+_COLUMNS = dict.fromkeys(("benchmark", "problem", "context", "tool"), "VARCHAR")
+_COLUMNS |= {"repeat": "INTEGER", "score": "DOUBLE"}
 
 
 @dataclass(frozen=True)

@@ -15,14 +15,8 @@ from bohm.store.access import reading
 from bohm.tables.reading import file_type
 from bohm.tables.sql import Connection, literal
 
-_FORMATS = {
-    "csv": "FORMAT csv",
-    "tsv": "FORMAT csv, DELIMITER '\t'",
-    "parquet": "FORMAT parquet, COMPRESSION zstd",
-    "jsonl": "FORMAT json",
-    "ndjson": "FORMAT json",
-    "json": "FORMAT json, ARRAY true",
-}
+_FORMATS = {"csv": "csv", "tsv": "csv, DELIMITER '\t'", "parquet": "parquet, COMPRESSION zstd"}
+_FORMATS |= {"jsonl": "json", "ndjson": "json", "json": "json, ARRAY true"}
 _TEXTS = ("study", "driver", "benchmark", "problem", "kind", "menu", "tool", "route_id", "context", "status", "session")
 
 # A cell's hierarchy stands on its first row only.
@@ -79,7 +73,7 @@ def export_routes(db: str | Path, output: str | Path, *, study: str | None = Non
         options = _FORMATS[kind] + (", COMPRESSION gzip" if output.suffix.lower() == ".gz" else "")
         with replacing(output, force=force) as draft:
             try:
-                [(count,)] = connection.execute(f"COPY ({query}) TO {literal(draft)} ({options})").fetchall()
+                [(count,)] = connection.execute(f"COPY ({query}) TO {literal(draft)} (FORMAT {options})").fetchall()
             except duckdb.IOException as error:
                 raise BohmError(f"Cannot write {output}: {error}") from None
             if not count:
@@ -93,9 +87,7 @@ def _choose(connection: Connection, db: str | Path, study: str | None) -> str:
     if study is not None:
         choose(study, studies, "study", db, "--study NAME")
     for name in (name for name, is_sampled in studies.items() if is_sampled and study in (None, name)):
-        log.warning(
-            "A route log cannot hold the sampled Shapley estimates of %r. To share those, share the database.", name
-        )
+        log.warning("A route log cannot hold the sampled Shapley estimates of %r. Share the database for those.", name)
     return "true" if study is None else f"r.study = {literal(study)}"
 
 

@@ -57,10 +57,8 @@ def read_feedback(given: TableSource, options: ImportOptions) -> tuple[str, Stor
         raise BohmError(table.lacks(field, f"If it has another name, give --column {field}=NAME."))
     values = {"id": table.names(ids).sql, "score": table.scores(found["passed"], options.threshold).sql}
     for field in (*CELL, *_LABELS):
-        flag = getattr(options, field, None)
-        values[field] = (
-            literal(flag) if flag else table.optional_names(found[field]).sql if field in found else "NULL::VARCHAR"
-        )
+        logged = table.optional_names(found[field]).sql if field in found else "NULL::VARCHAR"
+        values[field] = literal(flag) if (flag := getattr(options, field, None)) else logged
     columns = ", ".join(f"{sql} AS {field}" for field, sql in values.items())
     rows = table.rows.seen_as(f"SELECT row, {columns} FROM {table.rows.sql}")
     theirs = {field: name for field, name in chosen if field not in ours}

@@ -44,9 +44,8 @@ class Imported(Result):
     def lacks_outcomes(self) -> bool:
         """Whether a log of routes has none, and no table of them came with it."""
         added = [file.added for file in self.files]
-        return all(one.unit != "feedback" for one in added) and any(
-            one.unknown == one.found > 0 for one in added if one.unit == "routes"
-        )
+        is_blank = any(one.unknown == one.found > 0 for one in added if one.unit == "routes")
+        return is_blank and all(one.unit != "feedback" for one in added)
 
     def tables(self) -> Sequence[Table]:
         notes = [f"{file.source}: {note}." for file in self.files for note in file.added.notes]
@@ -101,10 +100,8 @@ def import_files(
     if outcomes is not None:
         name, store, options = read_feedback(outcomes, options)
         feedback.append((name, "outcomes", store))
-    is_one = (
-        isinstance(sources, str) or not isinstance(sources, Sequence) or any(isinstance(row, dict) for row in sources)
-    )
-    listed = cast(Sequence[TableSource], [sources] if is_one else sources)
+    is_list = isinstance(sources, Sequence) and not any(isinstance(row, dict) for row in sources)
+    listed = cast(Sequence[TableSource], sources if is_list and not isinstance(sources, str) else [sources])
     if not listed and not feedback:
         raise BohmError("Name at least one file to import, or give --outcomes.")
     if not listed and not Path(db).expanduser().exists():

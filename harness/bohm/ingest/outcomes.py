@@ -10,7 +10,7 @@ import orjson
 
 from bohm.errors import BohmError, choose
 from bohm.store.access import reading
-from bohm.tables import PassMatrix, TableSource, matrix
+from bohm.tables import PassMatrix, TableSource, matrix, read_table
 from bohm.tables.sql import Connection, exists, literal, literals
 
 if TYPE_CHECKING:
@@ -37,19 +37,19 @@ def read_matrix(
     `columns` maps those names, `context` and `benchmark` to a table's own. A `threshold` makes scores passes.
     With several benchmarks and none chosen, a problem is named "benchmark/problem".
     """
-    if not (isinstance(source, str | PathLike) and is_database(Path(source))):
-        return matrix.read_matrix(source, columns=columns, threshold=threshold, benchmark=benchmark)
-    context = (columns or {}).get("context", "context")
-    if (columns or {}).keys() - {"context"} or context not in ("context", "benchmark"):
-        raise BohmError(
-            f"{source} is a trace database. Its columns are fixed, and its context is context or benchmark."
-        )
+    columns = columns or {}
+    if not (isinstance(source, str | PathLike) and is_database(Path(source).expanduser())):
+        table = read_table(source, [*matrix.NAMES, *columns.values()])
+        notes = tuple(f"{table.name}: {note}." for note in matrix.load_outcomes(table, columns, threshold))
+        return replace(matrix.pivot(table.connection, "outcomes", table.name, benchmark), notes=notes)
+    context = columns.get("context", "context")
+    if columns.keys() - {"context"} or context not in ("context", "benchmark"):
+        raise BohmError(f"{source} is a trace database, whose one --column is context=context or context=benchmark.")
     with reading(Path(source)) as connection:
         chosen = literal(_study(connection, Path(source), study))
         score = "score" if threshold is None else f"(score >= {float(threshold)!r}::DOUBLE)::DOUBLE"
         answers = f"""(SELECT benchmark, problem, {context} AS context, repeat, tool AS model, {score} AS score
-                       FROM answers
-                       WHERE study = {chosen} ORDER BY benchmark, length(problem), problem, tool)"""
+                       FROM answers WHERE study = {chosen} ORDER BY benchmark, length(problem), problem, tool)"""
         simulated = exists(connection, f"cell_settings WHERE study = {chosen} AND simulated")
         found = matrix.pivot(connection, answers, str(source), benchmark)
         return replace(found, simulated=simulated, hierarchy=_groups(connection, chosen, found))

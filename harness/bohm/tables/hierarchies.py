@@ -52,9 +52,8 @@ def _is_records(data: object) -> bool:
     """[{"group": "moe", "tool": "a"}, ...] is a table: every item has the same keys, and one name under each."""
     if not (isinstance(data, list) and len(data) > 1 and all(isinstance(row, dict) for row in data)):
         return False
-    return all(
-        row.keys() == data[0].keys() and not any(isinstance(v, list | dict) for v in row.values()) for row in data
-    )
+    is_nested = any(isinstance(value, list | dict) for row in data for value in row.values())
+    return not is_nested and all(row.keys() == data[0].keys() for row in data)
 
 
 def _read_nested(path: Path) -> object:

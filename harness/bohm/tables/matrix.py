@@ -1,14 +1,13 @@
 """Pass matrices: which models solved which problems."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from bohm.errors import BohmError, choose
 from bohm.tables import spelling
 from bohm.tables.fields import find_fields
-from bohm.tables.reading import TableSource, read_table
 from bohm.tables.sql import Connection, literal
 from bohm.tables.table import InputTable
 from bohm.tables.wide import holds_ids, holds_picks, holds_records, stack_models
@@ -60,19 +59,6 @@ class PassMatrix:
 
     def __repr__(self) -> str:
         return f"<PassMatrix: {len(self.problems)} problems × {len(self.models)} models, {(~self.known).sum()} unknown>"
-
-
-def read_matrix(
-    source: TableSource,
-    *,
-    columns: Mapping[str, str] | None = None,
-    threshold: float | None = None,
-    benchmark: str | None = None,
-) -> PassMatrix:
-    """The half of `bohm.read_matrix` that reads tables."""
-    table = read_table(source, [*NAMES, *(columns or {}).values()])
-    notes = tuple(f"{table.name}: {note}." for note in load_outcomes(table, columns or {}, threshold))
-    return replace(pivot(table.connection, "outcomes", table.name, benchmark), notes=notes)
 
 
 def looks_like_matrix(table: InputTable, columns: Mapping[str, str], threshold: float | None) -> bool:

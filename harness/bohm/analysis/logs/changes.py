@@ -10,8 +10,7 @@ import numpy as np
 from bohm.analysis.evidence import distinct
 from bohm.analysis.logs.facts import Change, RateSeries
 from bohm.analysis.logs.rates import pairs, totals
-from bohm.analysis.logs.scanning import LEAST_ROUTES, plainest_run
-from bohm.analysis.logs.timeline import DAY, HOUR, Timeline
+from bohm.analysis.logs.timeline import DAY, HOUR, LEAST_ROUTES, Timeline, plainest_run
 from bohm.analysis.paired import ALPHA
 from bohm.analysis.traces import Routes
 from bohm.attribution.arrays import Floats, Ints
@@ -38,10 +37,8 @@ class History:
         usable = ~np.isnan(routes.time + routes.score)
         if usable.sum() < 2 * LEAST_ROUTES or not names:
             return None
-        in_order, rank = (
-            np.flatnonzero(usable)[np.argsort(routes.time[usable], kind="stable")],
-            np.zeros(len(routes), np.int64),
-        )
+        in_order = np.flatnonzero(usable)[np.argsort(routes.time[usable], kind="stable")]
+        rank = np.zeros(len(routes), np.int64)
         rank[in_order] = np.arange(len(in_order))
         tool, place = np.divmod(distinct(np.sort((tool * len(routes) + rank[row])[usable[row]])), len(routes))
         used = dict(zip(names, np.split(in_order[place], np.searchsorted(tool, np.arange(1, len(names)))), strict=True))
@@ -103,9 +100,8 @@ def _moved_alike(change: Change, others: Timeline) -> bool:
     before, during, error = others.shift(inside)
     own = change.during - change.before
     moved, own_error = (during - before) * np.sign(own), others.score.std() / np.sqrt(change.routes)
-    return bool(
-        moved > 2.5 * error and (moved > _ALIKE * abs(own) or abs(own) - moved < 2 * np.hypot(error, own_error))
-    )
+    is_as_far = moved > _ALIKE * abs(own) or abs(own) - moved < 2 * np.hypot(error, own_error)
+    return bool(moved > 2.5 * error and is_as_far)
 
 
 def _period(time: Floats) -> float:

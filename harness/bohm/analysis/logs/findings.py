@@ -90,7 +90,8 @@ class _LogTables:
         """Tools with no fair rate stand apart, so that their place says nothing."""
         usage, flat = {use.node: use for use in self.usage}, all(standing.tool for standing in standings)
         rated = [standing for standing in standings if standing.adjusted is not None]
-        for kind, is_group in ("tool", False), ("group", True):
+        has_rivals = sum(1 for standing in rated if standing.tool) > 1
+        for kind, is_group in [("tool", False), ("group", True)] if has_rivals else [("tool", False)]:
             part = [self._standing(kind, s, usage[s.node], flat) for s in rated if (s.tool is None) == is_group]
             title, said = f"{kind.title()}s, best first", [] if is_group else notes
             yield from self._table(title, part, said, chart=Dots([terms.ADJUSTED]), name=f"{kind}s")
@@ -100,7 +101,7 @@ class _LogTables:
             for s, use in sorted(unrated, key=lambda pair: _by_edge(pair[1]))
         ]
         yield from self._table("Not ranked", records, [] if any(s.tool for s in rated) else notes, name="not ranked")
-        if not flat:
+        if has_rivals and not flat:
             yield from self._weights(standings)
 
     def _standing(self, kind: str, standing: Standing, use: Usage, flat: bool) -> dict[str, object]:

@@ -10,14 +10,13 @@ import numpy as np
 
 from bohm.analysis.evidence import Evidence, distinct, means
 from bohm.analysis.logs import wording
-from bohm.analysis.logs.chains import first_tries, is_chain
 from bohm.analysis.logs.changes import History
 from bohm.analysis.logs.facts import Change, Standing, Usage
 from bohm.analysis.logs.findings import LogFindings
 from bohm.analysis.logs.standardising import Traffic
 from bohm.analysis.logs.standings import Contest
 from bohm.analysis.logs.timeline import DAY
-from bohm.analysis.logs.usage import Calls, calls_of, usage
+from bohm.analysis.logs.usage import Calls, calls_of, first_tries, is_chain, usage
 from bohm.analysis.paired import rate_interval
 from bohm.analysis.traces import Routes, Trace
 from bohm.attribution.arrays import Ints

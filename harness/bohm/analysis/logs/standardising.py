@@ -223,9 +223,7 @@ def blend(traffic: Traffic, sides: Standardised, shares: Floats) -> Blend:
     variance, lead_variance = (
         np.square(totals(traffic.problem, part)).sum() + shares**2 @ sides.borrowed for part in (influence, lead)
     )
-    grain, mean = (
-        np.sqrt((totals(traffic.problem, weight) ** 3).sum(keepdims=True)),
-        (rates.mean @ shares[used, None]).round(_DECIMALS),
-    )
+    grain = np.sqrt((totals(traffic.problem, weight) ** 3).sum(keepdims=True))
+    mean = (rates.mean @ shares[used, None]).round(_DECIMALS)
     slack = rates.slack @ shares[used, None] + unseen * _unseen(mean)
     return Blend(WeightedRates(mean, np.array([variance]), grain, slack), weight, traffic.pass_rate, lead_variance)

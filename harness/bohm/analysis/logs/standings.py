@@ -48,10 +48,8 @@ class Contest:
         for depth, held in enumerate(levels(tree)):
             nodes, side = (held, None) if depth == 0 else np.unique(held, return_inverse=True)
             sides = self.tools if side is None else standardise(self.traffic, np.append(side, len(nodes)))
-            graded, raw = (
-                np.bincount(sides.side, minlength=len(nodes)).tolist(),
-                each_known(_logged(self.traffic, sides).mean),
-            )
+            graded = np.bincount(sides.side, minlength=len(nodes)).tolist()
+            raw = each_known(_logged(self.traffic, sides).mean)
             means, (low, high), sound = sides.rates.mean.tolist(), sides.rates.bounds().tolist(), sides.sound
             for place, node in enumerate(nodes.tolist()):
                 found[node] = found.get(node) or Standing(

@@ -1,6 +1,6 @@
-"""How much each tool and group was used, what it cost, and how the routes with it fared."""
+"""The calls of tools: how much each was used, what it cost, how the routes with it fared, and fallback chains."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from bohm.analysis.logs.rates import each_known, pairs, ratio, totals
 from bohm.analysis.paired import ALPHA, critical
 from bohm.analysis.traces import Routes, Steps
 from bohm.analysis.trees import Tree
-from bohm.attribution.arrays import Floats, Ints
+from bohm.attribution.arrays import Flags, Floats, Ints
 
 _LEAST_WEIGHT = 2  # that of four routes against four
 
@@ -31,10 +31,8 @@ def calls_of(routes: Routes, steps: Steps, plain_error: float = np.nan) -> Calls
     row, error = np.searchsorted(routes.route, steps.route), np.full(len(routes), plain_error)
     error[row] = steps.error
     plain = (routes.tool >= 0) & (np.bincount(row, minlength=len(routes)) <= 1)
-    of_picks, of_steps = (
-        (np.arange(len(routes)), routes.tool, error, routes.cost, routes.latency),
-        (row, steps.tool, steps.error, steps.cost, steps.latency),
-    )
+    of_picks = np.arange(len(routes)), routes.tool, error, routes.cost, routes.latency
+    of_steps = row, steps.tool, steps.error, steps.cost, steps.latency
     return Calls(*(np.append(pick[plain], step[~plain[row]]) for pick, step in zip(of_picks, of_steps, strict=True)))
 
 
@@ -112,3 +110,23 @@ def _edges(score: Floats, stratum: Ints, row: Ints, node: Ints, nodes: int) -> l
     margin = ratio(z * np.sqrt(variance) + 0.5, total)  # with the correction for continuity
     points, low, high = (100 * np.clip([edge, edge - margin, edge + margin], -1, 1)).tolist()
     return [Edge(points[n], (low[n], high[n]), int(strata[n])) if enough[n] else None for n in range(nodes)]
+
+
+def is_chain(routes: Routes, calls: Calls) -> bool:
+    """A fallback chain: every step but the last failed, and the last one's outcome is the route's."""
+    last, passed = last_tries(calls), routes.score[calls.row] == 1
+    if (routes.tool >= 0).any() or last.all() or last.sum() < len(routes) or np.isnan(routes.score).all():
+        return False
+    agrees = (calls.error == 1 - passed) | np.isnan(routes.score[calls.row])
+    return bool(np.where(last, agrees, calls.error == 1).all())
+
+
+def last_tries(calls: Calls) -> Flags:
+    return np.asarray(np.diff(calls.row, append=-1) != 0)
+
+
+def first_tries(routes: Routes, calls: Calls) -> Routes:
+    """The log as if no route had gone on. Later tries get only what another tool failed, so they rank nothing."""
+    first = np.diff(calls.row, prepend=-1) != 0
+    score = np.where(last_tries(calls)[first], routes.score, 0)
+    return replace(routes, tool=calls.tool[first], score=score, cost=calls.cost[first], latency=calls.latency[first])

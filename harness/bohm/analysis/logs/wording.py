@@ -1,5 +1,6 @@
 """What a log shows, in sentences."""
 
+import math
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
@@ -32,7 +33,7 @@ def ranking(contest: Contest, task: str = "") -> Iterator[Finding]:
     name, rate = names[best], Rate(rates.mean[best], tuple(rates[[best]].bounds()[:, 0]))
     passes = f"{rate}{task}{' on a common mix of requests' if is_fair else ' of the requests that it got'}"
     if not len(rivals):
-        alone = "" if len(names) == 1 else " It is the only tool that was tried widely enough to be rated."
+        alone = "" if len(names) == 1 else f" No other tool was tried widely enough to be rated.{_wait(contest)}"
         yield Finding(f"{name} passes {passes}.{alone}", kind="use", size=rate)
         return
     gaps, bounds = difference(rates[[best]], rates[rivals], ALPHA / max(len(ranked) / 2, 1))
@@ -43,10 +44,19 @@ def ranking(contest: Contest, task: str = "") -> Iterator[Finding]:
         lead = Points(100 * gaps[0], tuple(100 * bounds[:, 0]))
         best_of = "is best" if is_fair else "passes most"
         among = "" if len(ranked) == len(names) else " of the tools that can be rated"
-        sentence = f"{name} {best_of}{among}: it passes {passes}, {lead} points over {names[rivals[0]]}."
+        sentence = f"{name} {best_of}{among}: it passes {passes}, {lead.in_words} over {names[rivals[0]]}."
         caveat = "" if is_fair else " It may only have got easier requests: no context or propensity was logged."
         yield Finding(sentence + caveat, "good" if is_fair else "caution", kind="use", size=lead)
     yield from _reversal(contest)
+
+
+def _wait(contest: Contest) -> str:
+    """How long until the next tool has enough routes."""
+    sizes = np.where(contest.tools.effective < LEAST_EFFECTIVE, contest.tools.effective, 0)[:-1]
+    if not sizes.any():
+        return ""
+    more = math.ceil(len(contest.traffic.tool) * (LEAST_EFFECTIVE / sizes.max() - 1))
+    return f" At this pace {contest.tree.tools[sizes.argmax()]} needs about {counted(more, 'more route')} in the log."
 
 
 def _is_adjusted(traffic: Traffic) -> bool:
@@ -55,14 +65,14 @@ def _is_adjusted(traffic: Traffic) -> bool:
 
 def against_router(contest: Contest, cost: Floats | None, task: str = "") -> Iterator[Finding]:
     """What using the leader alone would do, allowing for its choice. `cost` is that of each route of the traffic."""
-    if len(contest.ranked) < 2:
+    if not len(contest.ranked) or not np.ptp(contest.traffic.tool):
         return
     traffic, name = contest.traffic, contest.tree.tools[contest.ranked[0]]
     shares = np.arange(len(contest.tools.effective)) == contest.ranked[0]
     alone = blend(traffic, contest.tools, shares.astype(np.float64))
     gain, (low, high) = alone.lead(ALPHA / len(contest.ranked))
     points, logged = Points(100 * gain, (100 * low, 100 * high)), f"the router's {Rate(traffic.pass_rate)}{task}"
-    effect = f"every request to {name} would change {logged} by {points} points"
+    effect = f"every request to {name} would change {logged} by {points.in_words}"
     if cost is not None and not np.isnan(cost).any():
         own = Money(float(np.average(cost, weights=alone.weight)))
         effect += f", and a route would cost {own} against {Money(float(traffic.share @ cost))}"
@@ -144,7 +154,9 @@ def spending(routes: Routes) -> Iterator[Finding]:
 
 def rescues(first_try: float, in_all: float) -> Finding:
     gain = Points(100 * (in_all - first_try))
-    return Finding(f"The first try passes {Rate(first_try)}; falling back adds {gain} points.", kind="chain", size=gain)
+    return Finding(
+        f"The first try passes {Rate(first_try)}; falling back adds {gain.in_words}.", kind="chain", size=gain
+    )
 
 
 def association(*, by_task: bool) -> str:
@@ -170,7 +182,7 @@ def associations(usage: Sequence[Usage], *, by_task: bool) -> Iterator[Finding]:
 
 
 def _edge(edge: Edge, within: str) -> str:
-    return f"{edge.size} points of pass rate where it is used, against {within} without it"
+    return f"{edge.size.in_words} where it is used, against {within} without it"
 
 
 def errors(usage: Sequence[Usage], changes: Sequence[Change]) -> Iterator[Finding]:

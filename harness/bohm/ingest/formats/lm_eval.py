@@ -61,13 +61,10 @@ def _samples(file: Source, results: Document) -> Iterator[ScoredSample]:
 
 def _sample(task: str, row: Document) -> ScoredSample:
     # Older versions do not list the metrics, which are the only numbers beside the id.
-    metrics = row.get("metrics") or [
-        key for key in row if key not in ("doc_id", "target") and type(row[key]) in (int, float, bool)
-    ]
+    numbers = (key for key in row if key not in ("doc_id", "target") and type(row[key]) in (int, float, bool))
+    scores = {name: row[name] for name in row.get("metrics") or numbers}
     labels = {key: value for key, value in row["doc"].items() if len(str(value)) < 200}
-    return ScoredSample(
-        task, str(row["doc_id"]), f"doc {row['doc_id']} of {task}", {name: row[name] for name in metrics}, labels
-    )
+    return ScoredSample(task, str(row["doc_id"]), f"doc {row['doc_id']} of {task}", scores, labels)
 
 
 FORMAT = LogFormat("lm-eval", _recognises, _read)

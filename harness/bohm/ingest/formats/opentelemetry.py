@@ -16,13 +16,13 @@ _SIGNALS = ("resourceSpans", "resourceLogs", "resourceMetrics")
 _TRACE = ("traceId", "trace_id", "traceID", "context.trace_id", "TraceId")
 _SPAN = ("spanId", "span_id", "spanID", "context.span_id", "SpanId")
 _PARENT = ("parentSpanId", "parent_span_id", "parent_id", "parentId", "parentSpanID", "ParentSpanId")
+_NAME = ("name", "operationName", "SpanName")
 _HEX = re.compile("(0x)?[0-9a-fA-F]{16,}")
 
 
 def _recognises(_: Source, document: Document) -> bool:
-    return not document.keys().isdisjoint(_SIGNALS) or any(
-        first(span, "name", "operationName", "SpanName") for span, _ in _walk(document, None)
-    )
+    names = (first(span, *_NAME) for span, _ in _walk(document, None))
+    return not document.keys().isdisjoint(_SIGNALS) or any(names)
 
 
 def _read(source: Source) -> Store:
@@ -79,7 +79,7 @@ def _span(span: Document, service: Any) -> Span:
         error=_is_error(span, attributes),
         scores=scores,
         record=attributes,
-        **described(first(span, "name", "operationName", "SpanName") or "", attributes),
+        **described(first(span, *_NAME) or "", attributes),
     )
 
 
@@ -130,9 +130,8 @@ def _times(span: Document) -> tuple[int | None, int | None]:
 def _is_error(span: Document, attributes: Document) -> bool:
     status = first(span, "status", "status_code", "StatusCode") or attributes.get("otel.status_code")
     code = str(first(status, "code", "status_code") if isinstance(status, dict) else status).upper()
-    return (
-        code == "2" or code.endswith("ERROR") or "error.type" in attributes or attributes.get("error") in (True, "true")
-    )
+    is_tagged = "error.type" in attributes or attributes.get("error") in (True, "true")
+    return code == "2" or code.endswith("ERROR") or is_tagged
 
 
 FORMAT = LogFormat("spans", _recognises, _read, containers=_CONTAINERS, joins_files=True)

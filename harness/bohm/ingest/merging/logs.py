@@ -24,9 +24,8 @@ def join_logs(connection: Connection, source: str) -> list[str]:
             f"Route {route!r} has another tool, time or outcome in {source} than here. "
             "`bohm export` that database, and import the file under another --study."
         )
-    notes = fill_unknowns(
-        connection, "(SELECT * REPLACE (coalesce(score, passed::DOUBLE) AS score) FROM part_route_log)"
-    )
+    theirs = "(SELECT * REPLACE (coalesce(score, passed::DOUBLE) AS score) FROM part_route_log)"
+    notes = fill_unknowns(connection, theirs)
     connection.execute("""UPDATE part_route_log p SET sequence = sequence + shift,
             problem = if(problem = numbered(driver, sequence), numbered(driver, sequence + shift), problem)
         FROM (SELECT config_id, driver, max(sequence) + 1 AS shift FROM routes WHERE origin <> 'study' GROUP BY ALL) t

@@ -3,12 +3,8 @@
 from bohm.present.text import counted
 from bohm.tables.sql import Connection
 
-_CALL_LISTS = {
-    "part_route_log": "call_ids",
-    "part_step_log": "call_ids",
-    "part_verdict_log": "call_ids",
-    "part_answer_log": "later_call_ids",
-}
+_CALL_LISTS = dict.fromkeys(("part_route_log", "part_step_log", "part_verdict_log"), "call_ids")
+_CALL_LISTS["part_answer_log"] = "later_call_ids"
 
 # A trial is all that was done on one problem in one repeat, and moves as a whole. Its home is where its routes are
 # stored already, else its own repeat. If another route holds the place of one of its own there, it takes a free repeat.
@@ -86,9 +82,8 @@ def make_repeats(connection: Connection) -> list[str]:
     for table in ("part_step_log", "part_verdict_log", "part_feedback_log"):
         connection.execute(f"UPDATE {table} SET route_id = new FROM moved_routes WHERE route_id = old")
     _follow_renamed_calls(connection)
-    [(problems, repeats)] = connection.execute(
-        "SELECT count(DISTINCT problem_key), max(target) + 1 FROM trials WHERE is_new"
-    ).fetchall()
+    moved = "SELECT count(DISTINCT problem_key), max(target) + 1 FROM trials WHERE is_new"
+    [(problems, repeats)] = connection.execute(moved).fetchall()
     if not problems:
         return []
     return [f"both parts ran {counted(problems, 'problem')}, so these are repeats. To go on, set repeats = {repeats}"]
@@ -98,19 +93,14 @@ def keep_both_versions(connection: Connection) -> list[str]:
     """Parts with different drivers may have paid for the same answer. The other part's gets an id of its own."""
     _rename(connection, "call", "p.time <> t.time")
     _follow_renamed_calls(connection)
-    changed = _rename(
-        connection, "answer", "(p.response, p.status) IS DISTINCT FROM (t.response, t.status) OR p.score <> t.score"
-    )
+    differs = "(p.response, p.status) IS DISTINCT FROM (t.response, t.status) OR p.score <> t.score"
+    changed = _rename(connection, "answer", differs)
     # Under another tool id, the second answer stays out of the view `answers`.
     connection.execute("""UPDATE part_answer_log SET tool_id = tool_id || '-merged'
         WHERE answer_id IN (SELECT new FROM renamed);
         UPDATE part_route_log SET answer_id = new FROM renamed WHERE answer_id = old""")
-    if not changed:
-        return []
-    return [
-        f"{changed:,} answers differ between the parts. Each route keeps the answer that it got, and tool pass rates "
-        "use this database's"
-    ]
+    kept = "Each route keeps the answer that it got, and tool pass rates use this database's"
+    return [f"{changed:,} answers differ between the parts. {kept}"] if changed else []
 
 
 def _rename(connection: Connection, kind: str, differs: str) -> int:

@@ -5,7 +5,7 @@ import orjson
 from bohm.errors import BohmError, suggest
 from bohm.identity import digest
 from bohm.ingest.routes.log import RouteLog
-from bohm.tables.sql import Connection, literal, literals
+from bohm.tables.sql import Connection, exists, literal, literals
 
 _CALLS = """SELECT DISTINCT coalesce(agents, []), tool, player FROM step_log
             WHERE config_id = ? AND player NOTNULL ORDER BY ALL"""
@@ -36,10 +36,8 @@ def record_cells(connection: Connection, log: RouteLog) -> None:
     A cell's hierarchy is the given one, else the log's, else the stored one or that of its agents.
     """
     source, given = log.source.name, log.source.options.hierarchy
-    if given and connection.execute("FROM log_cells WHERE origin <> 'import'").fetchall():
-        raise BohmError(
-            f"{source} holds routes of a run, which keeps its hierarchy. Give --hierarchy to `bohm replay`."
-        )
+    if given and exists(connection, "log_cells WHERE origin <> 'import'"):
+        raise BohmError(f"{source} holds routes of a run, which keeps its groups. Give --hierarchy to `bohm replay`.")
     _keep_one_kind(connection, log)
     cells = "SELECT config_id, hierarchy, stored_hierarchy, follows_agents FROM log_cells WHERE origin = 'import'"
     for cell, logged, stored, follows_agents in connection.execute(cells).fetchall():
@@ -49,15 +47,12 @@ def record_cells(connection: Connection, log: RouteLog) -> None:
         if nested is not None:
             seat_players(connection, cell, nested, source)
             connection.execute("UPDATE log_cells SET hierarchy = ? WHERE config_id = ?", [nested, cell])
-    connection.execute(
-        """INSERT INTO cell_log BY NAME
-        SELECT config_id, ? AS run_id, study, driver, benchmark, true AS active, simulated, in_order, hierarchy, origin,
-               is_agent, (SELECT greatest(now()::TIMESTAMP, max(time) + INTERVAL 1 MICROSECOND) FROM cell_log) AS time
-        FROM log_cells WHERE origin = 'import'
-        AND (hierarchy IS DISTINCT FROM stored_hierarchy
-             OR (simulated, in_order, is_agent) IS DISTINCT FROM stored_flags)""",
-        [digest("import", source)],
-    )
+    connection.execute(f"""INSERT INTO cell_log BY NAME
+        SELECT config_id, '{digest("import", source)}' AS run_id, study, driver, benchmark, true AS active, simulated,
+               in_order, hierarchy, origin, is_agent,
+               (SELECT greatest(now()::TIMESTAMP, max(time) + INTERVAL 1 MICROSECOND) FROM cell_log) AS time
+        FROM log_cells WHERE origin = 'import' AND (hierarchy IS DISTINCT FROM stored_hierarchy
+            OR (simulated, in_order, is_agent) IS DISTINCT FROM stored_flags)""")
 
 
 def _keep_one_kind(connection: Connection, log: RouteLog) -> None:

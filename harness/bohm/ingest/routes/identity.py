@@ -84,9 +84,7 @@ def keep_ids(connection: Connection, log: RouteLog) -> list[str]:
         raise BohmError(f"{log.where(row)}: an earlier row has the route_id {route!r} too. {advice}")
     if not exists(connection, "matched"):
         return []
-    advice = (
-        _APPEND if log.has_episodes else f"If this log replaces the earlier one, give another --study or --db. {advice}"
-    )
+    advice = _APPEND if log.has_episodes else f"If it replaces the earlier log, give another --study or --db. {advice}"
     for route, row in connection.execute(_CHANGED, {"has_episodes": log.has_episodes}).fetchall():
         raise BohmError(
             f"{log.where(row)}: route {route!r} is stored with another problem, tool, time or outcome. {advice}"

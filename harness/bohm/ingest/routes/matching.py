@@ -123,12 +123,9 @@ def _layouts(connection: Connection, rows: str, routes: str) -> Iterator[tuple[_
     """Rows and routes by their sets of columns, with the columns in common: the most first."""
     of_routes = connection.execute(f"SELECT DISTINCT layout FROM {routes} ORDER BY 1").fetchall()
     of_rows = connection.execute(f"SELECT DISTINCT layout FROM {rows} ORDER BY 1").fetchall() if of_routes else []
-    pairs = [
-        (_Side(rows, ours), _Side(routes, theirs), [name for name in ours if name in theirs])
-        for (ours,) in of_rows
-        for (theirs,) in of_routes
-    ]
-    yield from sorted(pairs, key=lambda pair: -len(pair[2]))
+    pairs = [(ours, theirs) for (ours,) in of_rows for (theirs,) in of_routes]
+    for ours, theirs in sorted(pairs, key=lambda pair: -len({*pair[0]} & {*pair[1]})):
+        yield _Side(rows, ours), _Side(routes, theirs), [name for name in ours if name in theirs]
 
 
 def _pair(connection: Connection, rows: str, routes: str, has_new_stem: bool) -> None:

@@ -13,9 +13,7 @@ from bohm.ingest.sources import Added, refuse_cells_of_runs
 from bohm.present.text import counted
 from bohm.tables.sql import Connection, count, exists
 
-_STATUS = (
-    "CASE WHEN score = 1 THEN 'passed' WHEN score > 0 THEN 'partial' WHEN score = 0 THEN 'wrong' ELSE 'unknown' END"
-)
+_STATUS = "CASE score WHEN 1 THEN 'passed' WHEN 0 THEN 'wrong' ELSE if(score ISNULL, 'unknown', 'partial') END"
 _DEFAULTS = {"kind": "'deployed'", "status": _STATUS}
 _DETAILS = ("context", "session", "text", "propensity", "time", "verdict", *USE)
 _IMPORTED = "(SELECT config_id FROM cell_history WHERE origin = 'import')"

@@ -111,9 +111,8 @@ def _episodes(connection: Connection, ours: str, study: str, *, models_are_tools
 
 def _in_order(connection: Connection, ours: str, study: str) -> Iterator[tuple[Any, ...]]:
     """Trace by trace, and by time. Sorting a portion of the traces at once takes a portion of the memory."""
-    [(first, last)] = connection.execute(
-        "SELECT coalesce(min(place), 0), coalesce(max(place), 0) FROM traces"
-    ).fetchall()
+    places = "SELECT coalesce(min(place), 0), coalesce(max(place), 0) FROM traces"
+    [(first, last)] = connection.execute(places).fetchall()
     size = max(10_000, (last - first) // _PORTIONS + 1)
     for start in range(first, last + 1, size):
         result = connection.execute(f"""

@@ -178,9 +178,8 @@ def _model_calls(nodes: Sequence[_Node], echoes: dict[int, int], models_are_tool
             use = Use(span.prompt_tokens, span.completion_tokens, span.cost, seconds_between(span.began, span.ended))
             yield LoggedCall(span.subject or span.name or "", error=bool(span.error), use=use, time=span.began)
         else:
-            yield from (
-                LoggedCall(tool, agents, time=span.ended) for tool in span.asks or echo_of.get(place, span).asks or ()
-            )
+            asked = span.asks or echo_of.get(place, span).asks or ()
+            yield from (LoggedCall(tool, agents, time=span.ended) for tool in asked)
 
 
 def _request(given: str) -> str:
