@@ -25,10 +25,11 @@ def test_export_then_import_gives_the_same_routes_and_replay(study, server, db, 
     server.script = lambda body, _: "no idea" if len(menu_of(body)) == 3 and number_of(body) % 2 else None
     run(study(tools="abcd", problems=6, coalitions="decisive", read_back=True), db)
     assert {("skipped",), ("invalid",)} < set(rows(db, "SELECT status FROM routes"))
-    for name in ("r.csv", "r.tsv.gz", "r.parquet", "r.jsonl"):
+    routes = rows(db, ROUTES)
+    for name in ("r.csv", "r.tsv.gz", "r.jsonl"):
         assert export_routes(db, tmp_path / name).routes == 6 * 16
         import_files(tmp_path / name, copy := tmp_path / f"{name}.duckdb")
-        assert rows(copy, ROUTES) == rows(db, ROUTES)
+        assert rows(copy, ROUTES) == routes
     assert attribution(tmp_path / "r.csv.duckdb") == attribution(db)
     assert "Say its number" not in (tmp_path / "r.csv").read_text()
     assert import_files(tmp_path / "r.csv", db).new == 0
@@ -64,15 +65,12 @@ def test_export_keeps_repeats_scores_propensities_and_steps(db, tmp_path):
     alone = {"problem": 1, "kind": "subset", "menu": [], "tool": None, "passed": 1, "steps": []}
     import_files([alone], db, driver="alone")
     import_files(steps, db, driver="bot", outcomes=[{"id": 1, "score": 0.5}])
-    for name in ("r.csv", "r.parquet", "r.jsonl"):
+    queries = ROUTES, "FROM steps ORDER BY ALL", "SELECT is_agent, hierarchy FROM cell_settings ORDER BY driver"
+    expected = [rows(db, query) for query in queries]
+    for name in ("r.csv", "r.parquet"):
         export_routes(db, tmp_path / name)
         import_files(tmp_path / name, copy := tmp_path / f"{name}.duckdb")
-        for query in (
-            ROUTES,
-            "FROM steps ORDER BY route_id, step",
-            "SELECT is_agent, hierarchy FROM cell_settings ORDER BY driver",
-        ):
-            assert rows(copy, query) == rows(db, query)
+        assert [rows(copy, query) for query in queries] == expected
     assert import_files(tmp_path / "r.csv", db).new == 0
 
 

@@ -48,7 +48,7 @@ def test_a_matrix_is_stored_once_and_read_back_from_the_database(tmp_path, db):
     assert import_files(long, db, benchmark="quiz").new == 1
     assert read_matrix(db).passed.tolist() == [[True, False], [False, True]]
     assert read_matrix(db, columns={"context": "benchmark"}).context == ("quiz", "quiz")
-    with pytest.raises(BohmError, match="Its columns are fixed"):
+    with pytest.raises(BohmError, match="whose one --column is"):
         read_matrix(db, columns={"model": "x"})
     wide.write_text("problem,a,b\n1,0,0\n")
     with pytest.raises(BohmError, match="another outcome for 'a' on problem '1'"):

@@ -125,12 +125,21 @@ def test_own_column_names_nested_fields_and_a_threshold_are_given_by_flags(cli, 
         ("tool,passed,hierarchy\na,1,top\n", "line 2: hierarchy is 'top'"),
     ],
 )
-def test_a_bad_row_is_named_and_nothing_is_imported(tmp_path, db, text, message):
-    (tmp_path / "good.csv").write_text(PLAIN)
-    (tmp_path / "bad.csv").write_text(text)
+def test_a_bad_row_is_named(add, text, message):
     with pytest.raises(BohmError, match=message):
-        import_files([tmp_path / "good.csv", tmp_path / "bad.csv"], db)
+        add(text)
+
+
+def test_a_bad_file_keeps_the_good_ones_out_too(db):
+    with pytest.raises(BohmError, match="maybe"):
+        import_files([pandas.DataFrame({"tool": ["a"], "passed": [word]}) for word in ("yes", "maybe")], db)
     assert not db.exists()
+
+
+def test_an_import_leaves_no_working_copy(add, tmp_path, monkeypatch):
+    (folder := tmp_path / "working").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
+    assert add("A title\n\n" + PLAIN) == 3 and not list(folder.iterdir())
 
 
 def test_a_conflict_with_stored_rows_undoes_the_files_before_it(add, tmp_path, db):

@@ -12,8 +12,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SimpleSpanProcessor
 
 from bohm.errors import BohmError
-from bohm.ingest.importing import import_files
-from bohm.ingest.recognition import formats
+from bohm.ingest.importing import formats, import_files
 from bohm.ingest.sources import ImportOptions, Source
 from bohm.ingest.spans.span import Span
 from bohm.ingest.spans.tree import as_episode

@@ -155,6 +155,4 @@ def refuse_cells_of_runs(connection: Connection, source: str, condition: str) ->
     if not exists(connection, runs := "cell_history WHERE origin <> 'import'"):
         return
     for study, benchmark in connection.execute(f"SELECT study, benchmark FROM {runs} AND {condition}").fetchall():
-        raise BohmError(
-            f"{source} would mix into {benchmark!r} of study {study!r}, which a run made. Give it another --study."
-        )
+        raise BohmError(f"{source} would mix into {benchmark!r} of {study!r}, which a run made. Give another --study.")

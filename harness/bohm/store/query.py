@@ -24,10 +24,7 @@ if TYPE_CHECKING:
 SHOWN_ROWS = 1000
 _SHOWN_CHARACTERS = 2000
 _FIRST = "cells routes steps answers coalition_values tool_pass_rates costs failures calls problems"
-_AS_LOGGED = {
-    "tool_pass_rates": ("pass_rate", "adjusted, or with `bohm replay`"),
-    "saved_tools": ("bohm or pass_rate", "rank, adjusted or settled_weight"),
-}
+_RANKED_BY = {"tool_pass_rates": "adjusted", "saved_tools": "rank, adjusted or settled_weight"}
 # A view in memory may stand in for a table or view of the file.
 _SCHEMA = f"""
 SELECT name, if(bool_and(table_type = 'VIEW') AND name NOT IN {log_tables()}, 'view', 'table') AS type,
@@ -82,9 +79,9 @@ def query(db: str | Path, sql: str | None = None) -> QueryResult:
 def _cautions(connection: Connection, sql: str) -> Iterator[str]:
     if exists(connection, "cell_settings WHERE simulated"):
         yield "This database holds simulated results."
-    for view, (logged, fair) in _AS_LOGGED.items():
+    for view, fair in _RANKED_BY.items():
         if view in sql.lower() and exists(connection, "cell_settings WHERE origin <> 'study'"):
-            yield f"For a log, {logged} in {view} favours a tool that got easier requests. Rank tools by {fair}."
+            yield f"In {view}, a log's own figures favour a tool that got easier requests. Rank tools by {fair}."
 
 
 def _run(connection: Connection, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:

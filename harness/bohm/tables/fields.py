@@ -31,9 +31,8 @@ def find_fields(table: InputTable, fields: Mapping[str, Sequence[str]], chosen: 
         names = [field] if table.find(field) else fields[field]
         columns = [column for name in names if (column := table.find(name)) and column not in taken]
         if len(columns) > 1:
-            raise BohmError(
-                f"In {table.name}, {field} could be {' or '.join(columns)}. Choose with --column {field}=NAME."
-            )
+            either = " or ".join(columns)
+            raise BohmError(f"In {table.name}, {field} could be {either}. Choose with --column {field}=NAME.")
         if columns:
             found[field] = columns[0]
     return found

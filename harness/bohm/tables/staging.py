@@ -65,20 +65,14 @@ def stage(connection: Connection, query: str) -> Rows:
 
 def stage_values(connection: Connection, rows: Iterable[Sequence[object]], columns: Mapping[str, str]) -> Rows:
     """Tuples of JSON values and times, as columns of these SQL types. One of them is in memory at a time."""
-    longest, names = 0, list(columns)
-    with (lines := WorkingFile("rows.jsonl")).written() as path, path.open("wb") as file, _of_the_right_kind():
-        for row in rows:
-            size = file.write(orjson.dumps(dict(zip(names, row, strict=True)), option=orjson.OPT_APPEND_NEWLINE))
-            longest = max(longest, size)
-    with _of_the_right_kind():
-        options = f"columns = {dict(columns)}, maximum_object_size = {longest}, hive_partitioning = false"
-        return stage(connection, f"FROM read_ndjson({file_literal(lines.path)}, {options})")
-
-
-@contextmanager
-def _of_the_right_kind() -> Iterator[None]:
+    longest, names, lines = 0, list(columns), WorkingFile("rows.jsonl")
     try:
-        yield
+        with lines.written() as path, path.open("wb") as file:
+            for row in rows:
+                line = orjson.dumps(dict(zip(names, row, strict=True)), option=orjson.OPT_APPEND_NEWLINE)
+                longest = max(longest, file.write(line))
+        options = f"columns = {dict(columns)}, maximum_object_size = {longest}, hive_partitioning = false"
+        return stage(connection, f"FROM read_ndjson({file_literal(path)}, {options})")
     except (orjson.JSONEncodeError, duckdb.InvalidInputException) as error:
         fault = str(error).splitlines()[0].rpartition(": ")[2][:200]
         raise BohmError(f"A log has a value of the wrong kind or size for its field: {fault}") from None

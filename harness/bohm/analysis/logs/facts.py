@@ -66,10 +66,6 @@ class Standing:
     weight: float | None  # the attribution that the substrate settles on at the tools' adjusted rates
     reason: str | None  # why there is no adjusted rate
 
-    @property
-    def name(self) -> str:
-        return self.tool or self.node
-
 
 @dataclass(frozen=True)
 class Change:

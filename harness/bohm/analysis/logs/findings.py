@@ -125,7 +125,7 @@ class _LogTables:
         members: dict[str | None, list[tuple[float, str]]] = {None: []}
         for standing in sorted(standings, key=lambda standing: -(standing.weight or 0)):
             if standing.weight is not None:
-                members.setdefault(standing.group, []).append((standing.weight, standing.name))
+                members.setdefault(standing.group, []).append((standing.weight, standing.tool or standing.node))
         records = [
             {"within": group or "the top level", WEIGHT: self._shares(weights)}
             for group, weights in members.items()

@@ -1,6 +1,5 @@
 """What a log shows, in sentences."""
 
-import math
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
@@ -55,7 +54,7 @@ def _wait(contest: Contest) -> str:
     sizes = np.where(contest.tools.effective < LEAST_EFFECTIVE, contest.tools.effective, 0)[:-1]
     if not sizes.any():
         return ""
-    more = math.ceil(len(contest.traffic.tool) * (LEAST_EFFECTIVE / sizes.max() - 1))
+    more = max(round(len(contest.traffic.tool) * (LEAST_EFFECTIVE / sizes.max() - 1)), 1)
     return f" At this pace {contest.tree.tools[sizes.argmax()]} needs about {counted(more, 'more route')} in the log."
 
 

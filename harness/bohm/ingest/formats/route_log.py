@@ -45,7 +45,8 @@ def _read(source: Source) -> Store:
         for field in found.keys() & {*CELL, "tool", "agent"}:
             table.refuse_lookalikes(found[field])
     rows = grouping.episodes(table, read) if "episode" in found else grouping.picks(table, log, read)
-    fields, openings = {*table.connection.sql(f"FROM {rows.sql}").columns}, _openings(table)
+    fields = {*table.connection.sql(f"FROM {rows.sql}").columns}
+    _, *openings = accumulate(table.records(OPENING_ROWS), digest, initial="")
     notes = [*hints.guesses(table, found, options.columns), *hints.advice(table, found)]
     table.connection.close()
     return partial(store_routes, RouteLog(rows, fields, source, table.where, notes, "episode" in found, openings))
@@ -66,12 +67,6 @@ def _without_spreadsheet_marks(table: InputTable, found: dict[str, str]) -> Inpu
     marked = [cell for cell in map(table.cell, set(found.values())) if table.has_row(is_marked(cell))]
     mended = ", ".join(f"if({is_marked(cell)}, {cell}[2:], {cell}) AS {cell}" for cell in marked)
     return table.rewritten(f"* REPLACE ({mended})") if marked else table
-
-
-def _openings(table: InputTable) -> list[str]:
-    """A digest of its first row, one of its first two, and so on."""
-    rows = table.records(OPENING_ROWS)
-    return list(accumulate(rows, digest, initial=""))[1:]
 
 
 def _check(table: InputTable, found: dict[str, str], needs_outcomes: bool) -> None:

@@ -158,12 +158,8 @@ def _refuse_doubtful_overlap(connection: Connection, log: RouteLog, grown_from: 
     if not exists(connection, "matched"):
         return
     if not (grown_from or exists(connection, "given WHERE problem NOTNULL OR time <> time::DATE")):
-        raise BohmError(
-            f"{log.source.name} has days that are stored already, and no hour to tell routes apart. {_APPEND}"
-        )
+        raise BohmError(f"{log.source.name} repeats stored days, and has no hour to tell routes apart. {_APPEND}")
     # A log that repeats some stored routes and contradicts others is either an edit or a second pass.
     row = find_edit(connection, log.fields)
     if row is not None and (grown_from is None or row < grown_from.row_count):
-        raise BohmError(
-            f"{log.where(row)} differs from its stored route, while other rows repeat stored routes. {_APPEND}"
-        )
+        raise BohmError(f"{log.where(row)} differs from its stored route, while other rows repeat theirs. {_APPEND}")

@@ -7,6 +7,9 @@ from bohm.tables import InputTable, spelling
 
 _SAMPLE = 5000  # rows
 _MOST_CONTEXTS = 50
+_ONE_OUTCOME_EACH = f"""SELECT count(*) >= 10 AND bool_and(low = high) AND min(low) < max(low) FROM (
+    SELECT min(score) AS low, max(score) AS high FROM log WHERE row < {_SAMPLE}
+    GROUP BY study, driver, benchmark, problem HAVING count(score) > 1)"""
 
 # Columns with a few values, on which the pick depends by Pearson's test. One that only describes the tool is left out.
 _STEERING = """
@@ -42,7 +45,7 @@ def advice(table: InputTable, found: Mapping[str, str]) -> Iterator[str]:
     """For a log of single picks, whose routes are the view `log`."""
     if "tool" not in found or found.keys() & {"episode", "kind", "steps", "propensity"}:
         return
-    if "problem" in found and "repeat" not in found and _has_one_outcome_a_problem(table):
+    if "problem" in found and "repeat" not in found and table.select(_ONE_OUTCOME_EACH) == [(True,)]:
         yield (
             f"the rows of each {found['problem']!r} share one outcome. If they are an agent's steps, import the log "
             f"into a new --db with --column {quote('episode=' + found['problem'])}"
@@ -52,13 +55,6 @@ def advice(table: InputTable, found: Mapping[str, str]) -> Iterator[str]:
             f"which tool got a request depends on its column {column!r}. For fair rates, import it again with "
             f"--column {quote('context=' + column)} as well"
         )
-
-
-def _has_one_outcome_a_problem(table: InputTable) -> bool:
-    problems = f"""SELECT min(score) AS low, max(score) AS high FROM log WHERE row < {_SAMPLE}
-                   GROUP BY study, driver, benchmark, problem HAVING count(score) > 1"""
-    agree = "count(*) >= 10 AND bool_and(low = high) AND min(low) < max(low)"
-    return table.select(f"SELECT {agree} FROM ({problems})") == [(True,)]
 
 
 def _steering_column(table: InputTable, found: Mapping[str, str]) -> str | None:
