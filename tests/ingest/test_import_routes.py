@@ -240,6 +240,12 @@ def test_ignored_columns_are_the_same_in_any_kind_of_file_and_row_numbers_are_no
     assert import_files(frame.assign(at=pandas.Timestamp("2026-01-01 10:00")), db).new == 0
 
 
+def test_any_value_of_an_ignored_column_tells_its_row_apart(db):
+    values = [0, -1, 2**63, 2**63 + 1, "1e400", "1969-12-31 23:59:59.999999", "9999-99-99", "[", "true", None]
+    log = [{"problem": 1, "tool": "a", "passed": 1, "note": value} for value in values]
+    assert (import_files(log[::2], db).new, import_files(log[1::2], db).new) == (5, 5)
+
+
 def test_a_log_adds_nothing_when_its_columns_are_read_another_way(add, db):
     log = "problem,tool,passed,cost,topic,level,trace_id\n1,a,1,0.5,law,easy,t1\n2,a,,0.5,art,hard,t2\n"
     assert [add(log, columns=columns) for columns in ({"context": "topic"}, {"context": "level", "cost": ""})] == [2, 0]

@@ -159,7 +159,7 @@ def test_duckdb_1_reads_every_view(released):
     code = """if True:
         import duckdb, sys
         connection = duckdb.connect(sys.argv[1], read_only=True)
-        connection.execute("SET enable_progress_bar = false; PRAGMA disable_optimizer")
+        connection.execute("SET enable_progress_bar = false")
         print(duckdb.__version__[0], *(len(connection.execute(f"FROM {view}").fetchall()) for view in sys.argv[2:]))"""
     environment = os.environ | {"PYTHONPATH": str(old)}
     done = subprocess.run(

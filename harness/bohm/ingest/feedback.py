@@ -99,10 +99,8 @@ def _refuse_doubts(table: InputTable, connection: Connection) -> None:
     several = """SELECT row, id, list_sort(list(DISTINCT cell)) FROM joined WHERE is_session = 0
                  GROUP BY ALL HAVING count(*) > 1 ORDER BY row LIMIT 1"""
     for row, id, cells in connection.execute(several).fetchall():
-        raise BohmError(
-            f"{table.where(row)}: several routes have the id {id!r} ({'; '.join(cells)}). "
-            "Name one cell with --study, --driver or --benchmark, or give the outcomes along with their log."
-        )
+        advice = "Name one cell with --study, --driver or --benchmark, or give the outcomes along with their log."
+        raise BohmError(f"{table.where(row)}: several routes have the id {id!r} ({'; '.join(cells)}). {advice}")
     differing = """SELECT min(id), min(row), max(row) FROM joined GROUP BY config_id, route_id, is_session
                    HAVING min(score) < max(score) ORDER BY 2 LIMIT 1"""
     for id, first, last in connection.execute(differing).fetchall():

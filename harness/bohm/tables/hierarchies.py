@@ -104,10 +104,8 @@ def _refuse_merged_cells(table: InputTable, level: str, names: Sequence[str | No
     """Where each group is named once, a blank below it may well mean "the same as above"."""
     named = [name for name in names if name]
     if names[0] and len(names) > len(named) == len(set(named)):
-        raise BohmError(
-            f"{table.where(names.index(None))}: {level} is empty, which could mean no group or the one above. "
-            "Repeat the group's name on each of its rows, or write the hierarchy as JSON."
-        )
+        doubt = f"{table.where(names.index(None))}: {level} is empty, which could mean no group or the one above."
+        raise BohmError(f"{doubt} Repeat the group's name on each of its rows, or write the hierarchy as JSON.")
 
 
 def _split(path: str) -> tuple[str, ...]:

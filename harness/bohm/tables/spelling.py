@@ -81,12 +81,17 @@ def number(text: str, *, decimal_comma: bool) -> str:
 def fingerprint(text: str) -> str:
     """64 bits that are the same for a tidy text, however a kind of file writes its value. NULL if unknown."""
     number, instant = f"try_cast({text} AS DOUBLE)", f"try_cast({text} AS TIMESTAMPTZ)"
-    return f"""CASE WHEN if({text} < ':', abs({number}) < 1e15, false) THEN ({number} + 0)::BIT::UBIGINT + 1
+    return f"""CASE WHEN if({text} < ':', abs({number}) < 1e15, false) THEN {_bits(f"{number} + 0")}
         WHEN if(strlen({text}) < 8, lower({text}) IN {UNKNOWN}, false) THEN NULL
         WHEN if(strlen({text}) < 8, lower({text}) IN ('true', 'false'), false) THEN {stable_hash(f"lower({text})")}
-        WHEN if({text} LIKE '____-__-__%', {instant} NOTNULL, false) THEN epoch_us({instant})::BIT::UBIGINT + 1
+        WHEN if({text} LIKE '____-__-__%', {instant} NOTNULL, false) THEN {_bits(f"epoch_us({instant})")}
         WHEN if({text}[1] IN ('[', '{{'), json_valid({text}), false) THEN {stable_hash(f"json({text})::VARCHAR")}
         ELSE {stable_hash(text)} END"""
+
+
+def _bits(number: str) -> str:
+    """Far quicker than a hash. The last is flipped, as 0 stands for a blank."""
+    return f"xor(({number})::BIT::UBIGINT, 1::UBIGINT)"
 
 
 def items(text: str) -> str:

@@ -36,10 +36,8 @@ class WorkingFile:
             is_ours = error.errno and not error.filename if isinstance(error, OSError) else str(self.path) in str(error)
             if not is_ours:
                 raise
-            raise BohmError(
-                f"Cannot write a working copy in {tempfile.gettempdir()} ({str(error).rpartition(':')[2].strip()}). "
-                "Free some disk space, or name another folder in TMPDIR."
-            ) from None
+            advice = "Free some disk space, or name another folder in TMPDIR."
+            raise BohmError(f"There is no room for a working copy in {tempfile.gettempdir()}. {advice}") from None
 
 
 @dataclass(frozen=True)

@@ -99,10 +99,8 @@ class InputTable:
         usual: dict[str, str] = {}
         for label, row in self.select(labels):
             if label and (other := usual.setdefault(spelling.caseless(label).rstrip("."), label)) != label:
-                raise BohmError(
-                    f"{self.where(row)}: {column} is {label!r}, but {other!r} in other rows. "
-                    "Spell it one way, or give them names that differ more."
-                )
+                advice = "Spell it one way, or give them names that differ more."
+                raise BohmError(f"{self.where(row)}: {column} is {label!r}, but {other!r} in other rows. {advice}")
 
     def records(self, limit: int | None = None) -> list[dict[str, Any]]:
         """Each row by its columns' names. Values are text or None, unless the table was read as `typed`."""

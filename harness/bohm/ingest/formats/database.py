@@ -33,10 +33,8 @@ _KEYS = {
 
 def _read(source: Source) -> Store:
     if replace(source.options, has_outcomes=False) != ImportOptions():
-        raise BohmError(
-            f"{source.path} is a trace database, which is merged as it is and takes no options. "
-            "To rename or regroup its routes, `bohm export` them and import that file."
-        )
+        advice = "To rename or regroup its routes, `bohm export` them and import that file."
+        raise BohmError(f"{source.path} is a trace database, which is merged as it is and takes no options. {advice}")
     return partial(_merge, source)
 
 

@@ -9,6 +9,7 @@ from bohm.ingest.values import amount, dig, first, held_records, instant, total
 
 _KINDS: dict[str, SpanKind] = {"AGENT": "agent", "TOOL": "tool", "GENERATION": "model", "EMBEDDING": "model"}
 _TYPES = (*_KINDS, "SPAN", "EVENT", "CHAIN", "RETRIEVER", "EVALUATOR", "GUARDRAIL")
+_OF_A_TRACE = ({"bookmarked"}, {"htmlPath"}, {"observations", "timestamp"})
 _CONTAINERS = ("data", "traces", "trace", "observations", "scores")
 
 
@@ -30,9 +31,7 @@ def _spans(record: Document) -> Iterator[Span]:
             scores = {record["name"]: first(record, "stringValue", "string_value") if value is None else value}
             id = f"score {record.get('timestamp')} {record.get('id') or record['name']}"
             yield Span(trace, id, first(record, "observationId", "observation_id"), scores=scores)
-    elif "id" in record and (
-        record.keys() & {"bookmarked", "htmlPath"} or {"observations", "timestamp"} <= record.keys()
-    ):
+    elif "id" in record and any(record.keys() >= keys for keys in _OF_A_TRACE):
         session = first(record, "sessionId", "session_id")
         yield Span(record["id"], "trace", input=record.get("input"), session=session, record=record)
     for inner in held_records(record, _CONTAINERS):

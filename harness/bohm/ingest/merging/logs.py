@@ -20,10 +20,8 @@ def join_logs(connection: Connection, source: str) -> list[str]:
               OR coalesce(p.score, p.passed::DOUBLE) <> coalesce(t.score, t.passed::DOUBLE))
         AND (config_id, route_id) NOT IN (SELECT (config_id, route_id) FROM unequal) LIMIT 1"""
     for (route,) in connection.execute(differing).fetchall():
-        raise BohmError(
-            f"Route {route!r} has another tool, time or outcome in {source} than here. "
-            "`bohm export` that database, and import the file under another --study."
-        )
+        advice = "`bohm export` that database, and import the file under another --study."
+        raise BohmError(f"Route {route!r} has another tool, time or outcome in {source} than here. {advice}")
     theirs = "(SELECT * REPLACE (coalesce(score, passed::DOUBLE) AS score) FROM part_route_log)"
     notes = fill_unknowns(connection, theirs)
     connection.execute("""UPDATE part_route_log p SET sequence = sequence + shift,

@@ -61,10 +61,8 @@ def _keep_one_kind(connection: Connection, log: RouteLog) -> None:
             FROM route_log ANTI JOIN step_log USING (config_id, route_id) WHERE tool NOTNULL
         ) USING (config_id) WHERE origin = 'import' AND (is_agent OR ?) LIMIT 1"""
     for driver, benchmark in connection.execute(mixed, [log.has_episodes]).fetchall():
-        raise BohmError(
-            f"With {log.source.name}, {driver!r} on {benchmark!r} would hold both episodes and single picks. "
-            "Give it another --driver or --study."
-        )
+        fault = f"{driver!r} on {benchmark!r} would hold both episodes and single picks"
+        raise BohmError(f"With {log.source.name}, {fault}. Give it another --driver or --study.")
     connection.execute("""UPDATE route_log SET tool = NULL
         WHERE tool NOTNULL AND config_id IN (SELECT config_id FROM log_cells WHERE is_agent AND origin = 'import')""")
 
@@ -98,10 +96,8 @@ def seat_players(connection: Connection, cell: str, nested: str, source: str) ->
 
     def require(tool: str) -> str:
         if tool not in known:
-            raise BohmError(
-                f"The tool {tool!r} is in the cell of {source}, but not in its hierarchy. "
-                f"{suggest(tool, hierarchy.leaves)} Give a --hierarchy that has every tool."
-            )
+            advice = f"{suggest(tool, hierarchy.leaves)} Give a --hierarchy that has every tool."
+            raise BohmError(f"The tool {tool!r} is in the cell of {source}, but not in its hierarchy. {advice}")
         return tool
 
     moves = []

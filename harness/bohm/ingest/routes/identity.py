@@ -86,9 +86,8 @@ def keep_ids(connection: Connection, log: RouteLog) -> list[str]:
         return []
     advice = _APPEND if log.has_episodes else f"If it replaces the earlier log, give another --study or --db. {advice}"
     for route, row in connection.execute(_CHANGED, {"has_episodes": log.has_episodes}).fetchall():
-        raise BohmError(
-            f"{log.where(row)}: route {route!r} is stored with another problem, tool, time or outcome. {advice}"
-        )
+        fault = f"route {route!r} is stored with another problem, tool, time or outcome"
+        raise BohmError(f"{log.where(row)}: {fault}. {advice}")
     return []
 
 

@@ -102,7 +102,7 @@ def other_columns(table: InputTable, found: dict[str, str], read: dict[str, str]
             hashes[name] = spelling.fingerprint(table.tidied(f"c{place}"))
     entries = (f"{literal(name)}: coalesce({hashes[name]}, 0)" for name in sorted(hashes))
     # DuckDB makes a map from a struct ten times as fast as directly.
-    return f"{'' if hashes else 'MAP '}{{{', '.join(entries)}}}::MAP(VARCHAR, UBIGINT)"
+    return f"{{{', '.join(entries)}}}::MAP(VARCHAR, UBIGINT)" if hashes else "MAP {}::MAP(VARCHAR, UBIGINT)"
 
 
 def _cell_name(table: InputTable, column: str | None, given: str | None, field: str) -> str:
