@@ -1,6 +1,7 @@
 """How kernels are compiled and cached."""
 
 from collections.abc import Callable
+from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -27,9 +28,12 @@ def kernel(function: Function, **options: bool) -> Function:
         return cast(Function, numba.njit(function, **settings))
 
 
-def inlined(function: Function) -> Function:
-    """Compile a function into each kernel that calls it. It cannot allocate, which spares counting references."""
-    return register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function)
+def called(function: Function, *, forceinline: bool = False) -> Function:
+    """Compile a function that kernels call. It cannot allocate, which spares counting references."""
+    return register_jitable(forceinline=forceinline, error_model="numpy", _nrt=False)(function)
+
+
+inlined = partial(called, forceinline=True)
 
 
 # NumPy runs these too, so their own modules leave Numba alone.

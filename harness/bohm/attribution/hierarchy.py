@@ -45,10 +45,8 @@ class Hierarchy:
         uses = Counter(path[-1] for path in self.leaf_paths)
         self.leaves = tuple(path[-1] if uses[path[-1]] == 1 else "/".join(path) for path in self.leaf_paths)
         for names in (self.keys, self.leaves):
-            if len(set(names)) < len(names):
-                raise BohmError(
-                    f"Two nodes of the hierarchy read as {Counter(names).most_common(1)[0][0]!r}. Rename one."
-                )
+            if twice := [name for name, count in Counter(names).items() if count > 1]:
+                raise BohmError(f"Two nodes of the hierarchy read as {twice[0]!r}. Rename one.")
 
     @classmethod
     def from_paths(cls, paths: Iterable[Sequence[str]]) -> Self:
@@ -208,9 +206,8 @@ def _nested_paths(data: object, above: NodePath) -> Iterator[NodePath]:
             if isinstance(member, str):
                 yield (*above, member)
             else:
-                yield from _nested_paths(
-                    member, (*above, f"group{place}") if isinstance(member, list | tuple) else above
-                )
+                group = (*above, f"group{place}") if isinstance(member, list | tuple) else above
+                yield from _nested_paths(member, group)
 
 
 def _split(ranked: list[str], quality: Mapping[str, float], labels: Sequence[str]) -> list[tuple[NodePath, list[str]]]:

@@ -20,21 +20,17 @@ def dense_ranks(values: ArrayLike) -> Ints:
     order = np.argsort(values, axis=-1)
     ordered = np.take_along_axis(values, order, -1)
     gaps = np.diff(ordered, axis=-1, prepend=ordered[..., :1])
-    ranks = np.empty(values.shape, np.int64)
-    np.put_along_axis(
-        ranks, order, (gaps > TOLERANCE * np.abs(values).max(-1, keepdims=True, initial=0)).cumsum(-1), -1
-    )
+    ranks, tolerance = np.empty(values.shape, np.int64), TOLERANCE * np.abs(values).max(-1, keepdims=True, initial=0)
+    np.put_along_axis(ranks, order, (gaps > tolerance).cumsum(-1), -1)
     return ranks
 
 
 def kendall_taus(x: ArrayLike, y: ArrayLike) -> Floats:
     """Kendall's τ-b along the last axis, broadcast over the others. NaN where a side is constant or holds a NaN."""
     first, second = dense_ranks(x), dense_ranks(y)
-    if first.shape[-1] != second.shape[-1]:
-        raise BohmError(
-            f"τ compares two rankings of the same things; these have {first.shape[-1]} and {second.shape[-1]}."
-        )
-    if first.shape[-1] > _SHORT:
+    if (length := first.shape[-1]) != second.shape[-1]:
+        raise BohmError(f"τ compares two rankings of the same things; these have {length} and {second.shape[-1]}.")
+    if length > _SHORT:
         from scipy.stats import kendalltau
 
         return np.asarray(np.vectorize(lambda a, b: kendalltau(a, b).statistic, signature="(n),(n)->()")(first, second))

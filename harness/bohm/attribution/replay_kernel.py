@@ -16,12 +16,6 @@ from bohm.attribution.substrate import learn
 _LANES = 8  # orders that advance together, since one alone leaves the processor waiting
 
 
-def shuffle(seeds: Ints, first: int, updates: int, rounds: int) -> Places:
-    orders = np.empty((len(seeds), rounds), np.uint32)
-    _shuffle(seeds, first, np.arange(updates, dtype=np.uint32), orders)
-    return orders
-
-
 def play(layout: Layout, updates: Updates, orders: Places, marks: Ints, eta: float) -> Iterator[Floats]:
     weights = stacked(layout.start, len(orders))
     for start, stop in pairwise([0, *marks.tolist()]):
@@ -30,17 +24,18 @@ def play(layout: Layout, updates: Updates, orders: Places, marks: Ints, eta: flo
 
 
 @kernel
-def _shuffle(seeds: Ints, first: int, urn: Places, orders: Places) -> None:
-    rounds = orders.shape[1]
-    places = np.empty(rounds, np.uint32)
+def shuffle(seeds: Ints, first: int, updates: int, rounds: int) -> Places:
+    urn = np.arange(updates, dtype=np.uint32)
+    orders, places = np.empty((len(seeds), rounds), np.uint32), np.empty(rounds, np.uint32)
     for row, seed in enumerate(seeds):
         for drawn in range(rounds):  # apart from the swaps, so that the processor works out several at once
-            places[drawn] = place_in_urn(seed, first + row, drawn, len(urn))
+            places[drawn] = place_in_urn(seed, first + row, drawn, updates)
         for drawn, place in enumerate(places):
             orders[row, rounds - 1 - drawn], urn[place] = urn[place], urn[drawn]
         # Only the first places, and the places of what was drawn, can have changed.
         for drawn in range(rounds):
             urn[drawn], urn[orders[row, drawn]] = drawn, orders[row, drawn]
+    return orders
 
 
 @partial(kernel, _nrt=False)  # it allocates nothing, and so counts no references

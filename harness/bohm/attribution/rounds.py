@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bohm.attribution.arrays import Floats, Ints, Places
-from bohm.attribution.compiling import inlined, kernel
+from bohm.attribution.compiling import called, kernel
 from bohm.attribution.draws import STEP, drawn_from, state_at, uniform
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.layout import Layout, lay_out, leaf_shares, stacked
@@ -92,7 +92,7 @@ def play(
         outcomes=np.empty((len(seeds), 2, len(hierarchy.leaves))),
     )
     task = _Task(lay_out(hierarchy, epsilon), chance, is_matrix, float(eta), rounds // 4)
-    threads = threads or _cores()
+    threads = threads or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
     size = _batch_size(len(seeds), len(task.layout.start), rounds, threads)
     stop = Event()
     work = partial(_run_batch, task, np.array(seeds, np.int64), runs, stop, progress)
@@ -102,10 +102,6 @@ def play(
         finally:
             stop.set()
     return runs
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _batch_size(seeds: int, slots: int, rounds: int, threads: int) -> int:
@@ -164,10 +160,11 @@ def _advance(task: _Task, state: _State, start: int, stop: int) -> None:
             state.seeds[rows], state.weights[rows], state.credit[rows], state.order[rows], state.outcomes[rows]
         )
         for begin in range(start, stop, _ROUNDS_DRAWN_AT_ONCE):
+            _draw(lanes.seeds, begin * (task.layout.picks + 1), draws)
             _advance_lanes(task, lanes, draws, slots, begin, min(begin + _ROUNDS_DRAWN_AT_ONCE, stop))
 
 
-@inlined
+@called
 def _shuffle(seed: int, order: Places) -> None:
     """Fill `order` with 0, 1, 2, … in a random order. It uses the negative positions, which routing never reads."""
     for row in range(len(order)):
@@ -176,15 +173,19 @@ def _shuffle(seed: int, order: Places) -> None:
         order[other] = row
 
 
-@inlined
-def _advance_lanes(task: _Task, state: _State, draws: Floats, slots: Places, start: int, stop: int) -> None:
-    """A round has a draw for each pick that it may take, then one for the outcome."""
-    layout, lanes, per_round = task.layout, len(state.seeds), task.layout.picks + 1
-    for lane in range(lanes):
-        generator = state_at(state.seeds[lane], start * per_round)
+@called  # inlined, its constants would crowd those of a round out of the processor's registers
+def _draw(seeds: Ints, first: int, draws: Floats) -> None:
+    for lane in range(len(seeds)):
+        generator = state_at(seeds[lane], first)
         for position in range(draws.shape[1]):
             draws[lane, position] = drawn_from(generator)
             generator += STEP
+
+
+@called
+def _advance_lanes(task: _Task, state: _State, draws: Floats, slots: Places, start: int, stop: int) -> None:
+    """A round has a draw for each pick that it may take, then one for the outcome."""
+    layout, lanes, per_round = task.layout, len(state.seeds), task.layout.picks + 1
     for now in range(start, stop):
         first = (now - start) * per_round
         for position in range(first, first + layout.picks):

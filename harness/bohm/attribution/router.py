@@ -102,16 +102,11 @@ class Router:
 
     def save(self) -> str:
         """The whole state as JSON text. `Router.restore` carries on from it exactly."""
-        settings = {
-            "format": _FORMAT,
-            "hierarchy": self.hierarchy.to_nested(),
-            "eta": self._eta,
-            "epsilon": self._layout.epsilon,
-        }
+        settings = {"hierarchy": self.hierarchy.to_nested(), "eta": self._eta, "epsilon": self._layout.epsilon}
         with self._lock:
             state = {"choices": self._choices, "picks": self._picks.tolist(), "weights": self._weights.tolist()}
         # As text, because a JSON store may round numbers this long.
-        return orjson.dumps(settings | {"seed": str(self._seed)} | state).decode()
+        return orjson.dumps({"format": _FORMAT} | settings | {"seed": str(self._seed)} | state).decode()
 
     @classmethod
     def restore(cls, saved: str | bytes) -> Self:
@@ -153,6 +148,4 @@ def _choose(layout: Layout, weights: Floats, seed: int, choices: int) -> int:
     return int(~layout.below[slot])
 
 
-@_brief_kernel
-def _learn(layout: Layout, weights: Floats, leaf: int, score: float, eta: float) -> None:
-    learn(layout, weights, leaf, score, eta)
+_learn = _brief_kernel(learn)

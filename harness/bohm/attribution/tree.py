@@ -121,15 +121,8 @@ class Trajectory(Result):
         shares = self.hierarchy.totals(self.shares[points]).T
         rows = [(self.hierarchy.keys[node], *(Share(share) for share in shares[node])) for node in top[:SHOWN_NODES]]
         columns = ("after round", *(f"{self.rounds[point]:,}" for point in points))
-        return [
-            Table(
-                "Attribution over time, at the top level",
-                columns,
-                rows,
-                omission(len(rows), len(top)),
-                marks=self.marks,
-            )
-        ]
+        notes = omission(len(rows), len(top))
+        return [Table("Attribution over time, at the top level", columns, rows, notes, marks=self.marks)]
 
 
 def shown_nodes(hierarchy: Hierarchy, shares: Floats) -> list[int]:

@@ -7,10 +7,9 @@ from functools import partial
 import numpy as np
 
 from bohm.analysis.gaps import each_gap
+from bohm.analysis.matrices.baselines import full_information, online_win_rate, prune_at_random, prune_lowest_first
 from bohm.analysis.matrices.matrix_result import MatrixAttribution
-from bohm.analysis.matrices.pruning import prune_at_random, prune_lowest_first
 from bohm.analysis.matrices.readouts import Agreement, agreement, read_out
-from bohm.analysis.matrices.win_rates import full_information, online_win_rate
 from bohm.attribution.arrays import Floats
 from bohm.attribution.games import GAMES
 from bohm.attribution.hierarchy import Hierarchy
@@ -67,15 +66,8 @@ def attribute(
     rows, notes = _complete_problems(matrix, models)
     parts = _by_context(matrix, rows) if context else {}
     with progress_bar(progress) as bar:
-        task = bar.add_task("Rounds", total=seeds * len(rows) * (2 if parts else 1))
-        route = partial(
-            play,
-            seeds=first_primes(seeds),
-            eta=eta,
-            epsilon=epsilon,
-            points=points,
-            progress=partial(bar.advance, task),
-        )
+        advance = partial(bar.advance, bar.add_task("Rounds", total=seeds * len(rows) * (2 if parts else 1)))
+        route = partial(play, seeds=first_primes(seeds), eta=eta, epsilon=epsilon, points=points, progress=advance)
         whole = _compare(matrix, rows, models, given, route)
         contexts = {name: _compare(matrix, part, models, given, route) for name, part in parts.items()}
     if given and hierarchy is None:

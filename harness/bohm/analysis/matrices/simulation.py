@@ -138,17 +138,8 @@ def simulate(
     rounds = max(50_000, 100 * len(rates)) if rounds is None else int(rounds)
     with progress_bar(progress) as bar:
         advance = partial(bar.advance, bar.add_task("Rounds", total=rounds * seeds))
-        runs = play(
-            hierarchy,
-            chance,
-            first_primes(seeds),
-            rounds,
-            eta=eta,
-            epsilon=epsilon,
-            points=points,
-            threads=threads,
-            progress=advance,
-        )
+        route = partial(play, eta=eta, epsilon=epsilon, points=points, threads=threads, progress=advance)
+        runs = route(hierarchy, chance, first_primes(seeds), rounds)
     means = hierarchy.totals(rates) / hierarchy.totals(np.ones(len(rates)))
     weights = [None if isnan(weight) else weight for weight in equilibrium_weights(hierarchy, chance).tolist()]
     final, averaged, trajectory = read_out(hierarchy, runs, leaf_kinds(hierarchy, chance), (SIMULATED,))

@@ -1,4 +1,4 @@
-"""How good the best answer to each problem stays as models are removed one by one (appendix A.11)."""
+"""What BOHM is set against on a pass matrix: other orders to remove models in (appendix A.11), and win rates (C.9)."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,7 +7,9 @@ import numpy as np
 
 from bohm.attribution.arrays import Floats
 from bohm.attribution.games import mean_steps
+from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.ranking import dense_ranks
+from bohm.attribution.rounds import Runs
 
 
 @dataclass(frozen=True)
@@ -34,3 +36,29 @@ def prune_at_random(scores: Floats) -> PruningCurve:
     below = np.flatnonzero(steps)
     all_below = (np.maximum(below[:, None] - kept, 0) / (len(kept) - kept)).cumprod(1)
     return PruningCurve.of((steps[below] @ (1 - all_below))[::-1], None)
+
+
+def full_information(hierarchy: Hierarchy, rates: Floats) -> dict[str, Floats]:
+    """The win rates that know every model's pass rate. Each shares 1 among the leaves."""
+    sizes = hierarchy.totals(np.ones(len(rates)))
+    means = hierarchy.totals(rates) / sizes
+    products = np.empty_like(means)
+    for members in hierarchy.children.values():
+        products[members] = _normalised(means[members])
+    products = hierarchy.products(products)
+    tiers = hierarchy.level(1)
+    return {
+        "flat_win_rate": _normalised(rates),
+        "hierarchical_win_rate": products[hierarchy.leaf_nodes],
+        "uniform_within_tier": np.repeat(products[tiers] / sizes[tiers], sizes[tiers].astype(int)),
+    }
+
+
+def online_win_rate(runs: Runs) -> Floats:
+    """Laplace-smoothed pass rates from just the picks that the substrate made, a row for each seed."""
+    rates = (runs.outcomes[:, 1] + 1) / (runs.outcomes.sum(1) + 2)
+    return np.asarray(rates / rates.sum(1, keepdims=True))
+
+
+def _normalised(values: Floats) -> Floats:
+    return values / values.sum() if values.any() else np.full(len(values), 1 / len(values))
