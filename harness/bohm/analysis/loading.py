@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
+from math import ceil
 from typing import Any, TypeVar
 
 import duckdb
@@ -248,7 +249,8 @@ def _batches(connection: Connection, selection: Selection) -> list[range]:
     [(strata, routes)] = connection.execute("""SELECT count(DISTINCT stratum), (
         SELECT count(*) FILTER (origin = 'study') + count(*) FILTER (origin <> 'study') // 3
         FROM route_log JOIN replay_strata USING (config_id)) FROM replay_strata""").fetchall()
-    step = max(1, strata * BATCH_ROUTES // max(routes, 1))
+    largest = max(1, strata * BATCH_ROUTES // max(routes, 1))
+    step = ceil(strata / ceil(strata / largest)) if strata else 1  # as many batches, but of even size
     return [range(start, start + step) for start in range(0, strata, step)]
 
 
