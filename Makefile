@@ -8,7 +8,7 @@ demo: .venv/.installed
 	$(BIN)/bohm demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
