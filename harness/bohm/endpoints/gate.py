@@ -11,7 +11,7 @@ from bohm.endpoints.settings import EndpointSettings
 # One "busy" reply takes a slot away and ten answers give it back.
 RECOVERY = 0.1
 # Calls that are let in together go through each step together, so that all wait for the last, and come back together.
-AT_ONCE = 4
+AT_ONCE = 16
 
 
 class Gate:
