@@ -188,6 +188,7 @@ def load(
     window, by_context, batches = selection.window, selection.by_context, _batches(connection, selection)
     found = connection.execute("SELECT study, actor, model, doubt, names FROM model_doubts ORDER BY ALL").fetchall()
     doubts = [(*doubt, tuple(names)) for *doubt, names in found]
+    _give_back_memory(connection)
     contexts: set[str] = set()
     for strata in batches:
         connection.execute(_STAGE.format(first=strata.start, stop=strata.stop, window=window, by_context=by_context))
