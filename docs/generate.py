@@ -5,7 +5,7 @@ import dataclasses
 import inspect
 import json
 import re
-import textwrap
+import sys
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum
@@ -62,24 +62,32 @@ def commands() -> Iterator[str]:
 
 
 @cache
+def classes_in(module: str) -> tuple[dict[str, ast.ClassDef], list[str]]:
+    """A module's classes by name, and its lines."""
+    source = inspect.getsource(sys.modules[module])
+    return {node.name: node for node in ast.parse(source).body if isinstance(node, ast.ClassDef)}, source.splitlines()
+
+
+@cache
 def field_notes(kind: type) -> dict[str, str]:
     """The docstring under each field of a class and its bases, or else the comment beside it."""
     notes: dict[str, str] = {}
     for base in filter(lambda base: base.__module__.startswith("bohm."), reversed(kind.__mro__)):
-        source = textwrap.dedent(inspect.getsource(base))
-        body = ast.parse(source).body[0].body
+        classes, lines = classes_in(base.__module__)
+        body = classes[base.__name__].body
         for statement, following in zip(body, [*body[1:], None], strict=True):
             match statement, following:
                 case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str() as note)):
                     notes[name] = " ".join(note.split())
                 case ast.AnnAssign(ast.Name(name)), _:
-                    if comment := source.splitlines()[statement.end_lineno - 1].partition("  # ")[2]:
+                    if comment := lines[statement.end_lineno - 1].partition("  # ")[2]:
                         notes[name] = comment
     return notes
 
 
 def own_docstring(kind: type) -> str:
-    return ast.get_docstring(ast.parse(textwrap.dedent(inspect.getsource(kind))).body[0]) or ""
+    classes, _ = classes_in(kind.__module__)
+    return ast.get_docstring(classes[kind.__name__]) or ""
 
 
 def type_in_words(hint: Any) -> str:

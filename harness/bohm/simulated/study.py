@@ -87,7 +87,7 @@ def _of_picks(benchmark: _Benchmark, full: bool) -> dict[str, Any]:
 def _of_an_agent(benchmark: _Benchmark) -> dict[str, Any]:
     return {
         "name": "agent-demo",
-        "problems": 80,
+        "problems": 40,
         "drivers": {"clerk": _model("clerk", 1.0) | {"steps": 4}},
         "tools": {
             tool.__name__: {
