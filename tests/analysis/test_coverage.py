@@ -1,7 +1,9 @@
 import pytest
 
 from bohm.analysis import replay
-from bohm.store.access import writing
+from bohm.analysis.loading import load
+from bohm.analysis.selection import Selection
+from bohm.store.access import reading, writing
 from bohm.study.running import run
 from scripted import error, menu_of, number_of, passes, rows
 
@@ -100,3 +102,18 @@ def test_families_split_the_cells(study, db):
     settings["drivers"]["one"]["family"], settings["drivers"]["two"]["family"] = "alpha", "beta"
     run(settings, db)
     assert [cell.same_family for cell in replay(db).cells] == [True, False]
+
+
+def test_results_are_the_same_in_any_batches_and_where_they_need_more_memory(four, four_drivers, monkeypatch):
+    monkeypatch.setattr("bohm.analysis.loading.BATCH_ROUTES", 1)
+    monkeypatch.setattr("bohm.analysis.loading._USUAL_MEMORY", "2MB")
+    assert replay(four_drivers[0]).to_json() == four.to_json()
+
+
+def test_an_empty_list_of_tools_is_not_taken_for_an_unknown_one(stored):
+    db = stored([{"tool": "a", "menu": ["a"], "passed": True}] * 2)
+    with writing(db) as connection:
+        connection.execute("UPDATE route_log SET needed = [] WHERE sequence = 0")
+    with reading(db) as connection:
+        [trace] = load(connection, Selection())
+    assert sorted(trace.routes.needed >= 0) == [False, True]

@@ -1,7 +1,7 @@
 """Reading each cell's trace from the database. SQL turns names into numbers, so that no row passes through Python."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import pairwise
 from math import ceil
@@ -21,6 +21,7 @@ from bohm.errors import BohmError
 from bohm.tables.sql import Connection, literal
 
 BATCH_ROUTES = 200_000
+_USUAL_MEMORY = "140MB"  # is enough to read a batch of a study
 CONTEXT = "coalesce(context, '(none)')"
 
 _COPY = "(hash(problem_key) >> 1)::BIGINT AS copy"
@@ -29,6 +30,14 @@ _NUMBER = "dense_rank() OVER (PARTITION BY stratum ORDER BY same_as) AS number"
 _Columns = dict[str, NDArray[Any]]
 _TreeMaker = Callable[[bool, tuple[str, ...], str | None], Tree]
 _R = TypeVar("_R", bound=Rows)
+
+_SIDE_CALLS = """
+CREATE OR REPLACE TEMP TABLE replay_side_calls AS
+SELECT config_id, map(list(role), list(cost)) AS call_prices FROM (
+    SELECT config_id, role, avg(cost) AS cost FROM calls JOIN replay_strata USING (study, benchmark)
+    WHERE role = 'judge' OR (role = 'read_back' AND actor = driver) GROUP BY ALL
+) GROUP BY config_id
+"""
 
 _STAGE = f"""
 CREATE OR REPLACE TEMP TABLE replay_cells AS
@@ -39,12 +48,12 @@ CREATE OR REPLACE TEMP TABLE replay_routes AS
 SELECT cell, stratum, config_id, route_id, same_as, {_COPY}, repeat, {CONTEXT} AS context, kind, menu, needed,
        tool, propensity, score, key_passed, status, verdict, len(call_ids) AS calls, cost, latency, sequence,
        (prompt_tokens + completion_tokens)::DOUBLE AS tokens, CASE WHEN origin <> 'study' THEN epoch(time) END AS epoch,
-       hash(cell, context, kind, status, tool, menu, needed) AS shape
+       hash(cell, context, kind, status, tool, len(menu), menu, len(needed), needed) AS shape
 FROM routes_by_problem JOIN (SELECT cell, stratum, config_id FROM replay_cells) USING (config_id)
 LEFT JOIN (SELECT answer_id, key_passed FROM answer_log WHERE key_passed NOTNULL) USING (answer_id)
 WHERE {{window}};
 
--- Routes have few shapes, so names are looked up once for each.
+-- Routes have few shapes, so names are looked up once for each. (Without its length, an empty list hashes as none.)
 CREATE OR REPLACE TEMP TABLE replay_shapes AS
 SELECT shape, cell, config_id, context, kind, status, tool, menu, needed FROM replay_routes
 WHERE rowid IN (SELECT min(rowid) FROM replay_routes GROUP BY shape);
@@ -89,11 +98,6 @@ WITH planned AS (
            count(*) FILTER (problem <> same_as) AS copies
     FROM (SELECT cell, study, unnest(sample) AS problem_key FROM replay_cells)
     LEFT JOIN distinct_problems USING (study, problem_key) GROUP BY cell
-), side_calls AS (
-    SELECT cell, map(list(role), list(cost)) AS call_prices FROM (
-        SELECT cell, role, avg(cost) AS cost FROM calls JOIN replay_cells USING (study, benchmark)
-        WHERE role = 'judge' OR (role = 'read_back' AND actor = driver) GROUP BY ALL
-    ) GROUP BY cell
 )
 SELECT c.tools NOTNULL OR cell IN (SELECT cell FROM replay_shapes WHERE kind = 'subset'), named.tools, hierarchy,
        c.tools, left_out, learnt_from, {{
@@ -103,7 +107,7 @@ SELECT c.tools NOTNULL OR cell IN (SELECT cell FROM replay_shapes WHERE kind = '
            copies: coalesce(copies, 0), call_prices: coalesce(call_prices, MAP {{}})
        }}
 FROM replay_cells c LEFT JOIN tools_of('replay_shapes') named USING (config_id) LEFT JOIN planned USING (cell)
-LEFT JOIN side_calls USING (cell) ORDER BY cell
+LEFT JOIN replay_side_calls USING (config_id) ORDER BY cell
 """
 
 _MENUS = """
@@ -185,17 +189,25 @@ def load(
             return Tree.fitted(tools, given, strict=hierarchy is not None, keep_unused=not all_known)
         return Tree.flat(tools)
 
+    def read(strata: range) -> list[Trace]:
+        connection.execute(_STAGE.format(first=strata.start, stop=strata.stop, window=window, by_context=by_context))
+        traces = [t for t in _staged(connection, tree_of, doubts, by_context) if len(t.routes) or window == "true"]
+        connection.execute("DROP TABLE replay_routes")
+        return traces
+
     window, by_context, batches = selection.window, selection.by_context, _batches(connection, selection)
     found = connection.execute("SELECT study, actor, model, doubt, names FROM model_doubts ORDER BY ALL").fetchall()
     doubts = [(*doubt, tuple(names)) for *doubt, names in found]
-    _give_back_memory(connection)
+    connection.execute(_SIDE_CALLS)
     contexts: set[str] = set()
+    limit: str | None = _USUAL_MEMORY
     for strata in batches:
-        connection.execute(_STAGE.format(first=strata.start, stop=strata.stop, window=window, by_context=by_context))
-        _give_back_memory(connection)
-        traces = [t for t in _staged(connection, tree_of, doubts, by_context) if len(t.routes) or window == "true"]
-        connection.execute("DROP TABLE replay_routes")
-        _give_back_memory(connection)
+        try:
+            with _memory(connection, limit):
+                traces = read(strata)
+        except duckdb.OutOfMemoryException:
+            with _memory(connection, limit := None):
+                traces = read(strata)
         if by_context:
             traces = [part for trace in traces for part in trace.by_context()]
         contexts.update(trace.context or "" for trace in traces)
@@ -255,11 +267,17 @@ def _batches(connection: Connection, selection: Selection) -> list[range]:
     return [range(start, start + step) for start in range(0, strata, step)]
 
 
-def _give_back_memory(connection: Connection) -> None:
+@contextmanager
+def _memory(connection: Connection, limit: str | None) -> Iterator[None]:
     """DuckDB keeps each block of the file that it has read, until it is told that there is no room."""
-    with suppress(duckdb.OutOfMemoryException):
-        connection.execute("SET memory_limit = '1MB'")
-    connection.execute("RESET memory_limit")
+    try:
+        if limit:
+            connection.execute(f"SET memory_limit = '{limit}'")
+        yield
+    finally:
+        with suppress(duckdb.OutOfMemoryException):
+            connection.execute("SET memory_limit = '1MB'")
+        connection.execute("RESET memory_limit")
 
 
 def _times(connection: Connection) -> str:

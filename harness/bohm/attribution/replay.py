@@ -1,6 +1,7 @@
 """Logged picks and outcomes, fed to the substrate."""
 
 from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
@@ -55,17 +56,29 @@ class _Engines:
     def __init__(self) -> None:
         self._spent = 0.0
         self._kernel: _Engine | None = None
+        self.spares_memory = False
 
     def choose(self, layout: Layout, updates: int, rounds: int, seeds: int, foreseen: int) -> _Engine:
         """The kernel, once the work foreseen would repay its loading, or the work done so far has, twice over."""
         cost = rounds * (_ROUND_COST + seeds * len(layout.start) * _SLOT_COST) * (1 if layout.inner is None else 2)
         self._spent += cost
-        if max(cost * foreseen, self._spent / 2) > _LOADING_COST or seeds * updates > _MOST_IN_URNS:
+        is_repaid = max(cost * foreseen, self._spent / 2) > _LOADING_COST and not self.spares_memory
+        if is_repaid or seeds * updates > _MOST_IN_URNS:
             self._kernel = import_module("bohm.attribution.replay_kernel")
         return self._kernel or replay_arrays
 
 
 _engines = _Engines()
+
+
+@contextmanager
+def sparing_memory() -> Iterator[None]:
+    """Within it, replays take a little longer rather than load the kernel, which holds about 150 MB."""
+    _engines.spares_memory = True
+    try:
+        yield
+    finally:
+        _engines.spares_memory = False
 
 
 def replay_in_order(layout: Layout, updates: Updates, eta: float, steps: int = 1, foreseen: int = 1) -> Replayed:

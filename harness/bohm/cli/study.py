@@ -66,9 +66,11 @@ def _carry_out(start: Callable[[], "Run"], format: Format, notes: Sequence[str] 
         log.warning("Interrupted. Every reply so far is kept; the same command carries on.")
         raise typer.Exit(130) from None
     from bohm.analysis import replay
+    from bohm.attribution.replay import sparing_memory
 
     try:
-        cells = replay(run.db, study=run.study)
+        with sparing_memory():  # the run still holds its own, and took far longer than its replay will
+            cells = replay(run.db, study=run.study)
     except (BohmError, OSError):
         if run.complete:
             raise
