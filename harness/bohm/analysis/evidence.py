@@ -6,13 +6,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from bohm.analysis.traces import Answers, Draws, Estimates, Routes, Rows, Steps, Trace
+from bohm.analysis.traces import Answers, Draws, Estimates, ProblemRows, Routes, Steps, Trace
 from bohm.attribution.arrays import Floats, Ints
 
 # A lattice of more tools takes over a million routes for one problem.
 MAX_LATTICE_TOOLS = 20
 
-_R = TypeVar("_R", bound=Rows)
+_R = TypeVar("_R", bound=ProblemRows)
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class Evidence:
         kept = np.flatnonzero(np.bincount(self.graded[0]) == len(self.tools))
         return Evidence(self.trace, self.problems[kept]) if len(kept) else self
 
-    def per_problem(self, rows: Rows, values: Floats) -> Floats:
+    def per_problem(self, rows: ProblemRows, values: Floats) -> Floats:
         """The mean of a value for each of these rows, on each problem. NaN for a problem with no row."""
         return means(rows.problem, values, len(self.problems))
 

@@ -13,7 +13,7 @@ import orjson
 from numpy.typing import NDArray
 
 from bohm.analysis.selection import Selection
-from bohm.analysis.traces import Answers, Draws, Estimates, ModelDoubt, Routes, Rows, Steps, Trace
+from bohm.analysis.traces import Answers, Draws, Estimates, ModelDoubt, ProblemRows, Routes, Steps, Trace
 from bohm.analysis.trees import Tree
 from bohm.attribution.arrays import Flags, Ints
 from bohm.attribution.hierarchy import Hierarchy
@@ -29,7 +29,7 @@ _NUMBER = "dense_rank() OVER (PARTITION BY stratum ORDER BY same_as) AS number"
 
 _Columns = dict[str, NDArray[Any]]
 _TreeMaker = Callable[[bool, tuple[str, ...], str | None], Tree]
-_R = TypeVar("_R", bound=Rows)
+_R = TypeVar("_R", bound=ProblemRows)
 
 _SIDE_CALLS = """
 CREATE OR REPLACE TEMP TABLE replay_side_calls AS

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-import orjson
-
 from bohm.analysis.measures import CellMeasures, Decision, Disagreement, DriverRecord, Paired, ReplaySettings, Summary
 from bohm.analysis.pairing import Pair, ProblemResults, paired, pairs_of
 from bohm.analysis.showing import flat_rows
@@ -24,10 +22,6 @@ _SHOWN_PROBLEMS = 5
 _MORE = "--details shows every cell in full; --driver and --benchmark choose some."
 
 
-def plain_data(result: object) -> Any:
-    return orjson.loads(orjson.dumps(result, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY))
-
-
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Cell(CellMeasures, Result):
     """One driver on one benchmark, in numbers and in words."""
@@ -37,9 +31,6 @@ class Cell(CellMeasures, Result):
 
     def tables(self, *, detailed: bool = False, named: bool = True) -> Sequence[Table]:
         return cell_tables(self, self.sentence, self.notes, detailed=detailed, named=named)
-
-    def to_json(self) -> Any:
-        return plain_data(self)
 
 
 @dataclass(frozen=True, repr=False)
@@ -130,9 +121,6 @@ class Replay(Result):
         drivers = [driver for driver in self.drivers if driver.study == study]
         return StudyTables(self._cells_of(study), drivers, self.studies[study], self.decisions[study])
 
-    def to_json(self) -> Any:
-        return plain_data(self)
-
     def rows(self, per: Literal["cell", "tool", "node", "driver"] = "cell") -> list[flat_rows.FlatRow]:
         """Unrounded: a row for each cell, for each tool or node of a cell, or for each driver."""
         makers = {
@@ -207,7 +195,7 @@ class Comparison(Paired, Result):
         return _View(self, self.tables(len(self.differing)))
 
     def to_json(self) -> Any:
-        return plain_data(self) | {"marks": [mark.name for mark in self.marks]}
+        return super().to_json() | {"marks": [mark.name for mark in self.marks]}
 
     __repr__ = Result.__repr__
 

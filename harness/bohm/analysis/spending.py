@@ -9,7 +9,7 @@ import numpy as np
 from bohm.analysis.evidence import Evidence, known, looked_up, means
 from bohm.analysis.logs.findings import LogFindings
 from bohm.analysis.measures import Outlay, Spending, ToolRecord
-from bohm.analysis.traces import Answers, Routes, Rows
+from bohm.analysis.traces import Answers, ProblemRows, Routes
 from bohm.attribution.arrays import Floats
 
 
@@ -62,7 +62,7 @@ def _has_answers_apart(evidence: Evidence) -> bool:
     return not trace.is_agent and (trace.origin == "study" or not trace.routes.deployed.all())
 
 
-def _spending(rows: Rows, cost: Floats, latency: Floats, score: Floats) -> Spending:
+def _spending(rows: ProblemRows, cost: Floats, latency: Floats, score: Floats) -> Spending:
     weights = 1 / np.bincount(rows.problem)[rows.problem]  # each problem counts once
     totals = np.array([cost @ weights, latency @ weights])
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -14,7 +14,7 @@ _UNKNOWN: dict[object, object] = {Floats: np.nan, Ints: -1, Flags: False}
 
 
 @dataclass(frozen=True)
-class Rows:
+class ProblemRows:
     """Columns of equal length, sorted by problem. An unknown number is NaN, and an unknown index is -1."""
 
     problem: Ints  # rises with the problem's id, so that nothing depends on the order in which rows arrived
@@ -37,7 +37,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Routes(Rows):
+class Routes(ProblemRows):
     route: Ints  # rises from row to row
     copy: Ints  # tells apart the stored problems that count as one
     repeat: Ints
@@ -70,7 +70,7 @@ class Routes(Rows):
 
 
 @dataclass(frozen=True)
-class Steps(Rows):
+class Steps(ProblemRows):
     """Tool calls, in each route's order. A plain pick has none."""
 
     route: Ints
@@ -82,7 +82,7 @@ class Steps(Rows):
 
 
 @dataclass(frozen=True)
-class Answers(Rows):
+class Answers(ProblemRows):
     tool: Ints
     repeat: Ints
     score: Floats
@@ -94,7 +94,7 @@ class Answers(Rows):
 
 
 @dataclass(frozen=True)
-class Estimates(Rows):
+class Estimates(ProblemRows):
     """Each tool in each repeat of a picker whose sampling is finished."""
 
     copy: Ints
@@ -106,7 +106,7 @@ class Estimates(Rows):
 
 
 @dataclass(frozen=True)
-class Draws(Rows):
+class Draws(ProblemRows):
     """The menus drawn at random in each repeat whose sampling is finished. One that drew none has a row with none."""
 
     copy: Ints

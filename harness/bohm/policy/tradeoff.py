@@ -13,7 +13,7 @@ from bohm.policy.scoring import Scorer
 PRICES = (0.0, *np.geomspace(1e-3, 1e3, 181).tolist())  # in passes, of the dearest tool's mean cost
 _RISK = 0.2  # that a policy loses more than it was allowed
 _FAR = 0.5  # points past that, which it must be all but sure to stay within: few problems can miss by a lot
-Routing = Callable[[float], Ints]  # the picks that follow from the held-out predictions, at a price
+PicksAtPrice = Callable[[float], Ints]  # the picks that follow from the held-out predictions, at a price
 
 
 class Candidate(NamedTuple):
@@ -21,12 +21,12 @@ class Candidate(NamedTuple):
     price: float | None = None  # None for a single tool
 
 
-def most_passes(scorer: Scorer, routing: Routing) -> Candidate:
+def most_passes(scorer: Scorer, routing: PicksAtPrice) -> Candidate:
     picks = routing(0)
     return Candidate(picks, 0.0) if scorer.performance(picks).gains else Candidate(scorer.always(scorer.best))
 
 
-def cheapest(scorer: Scorer, routing: Routing, allow: float) -> Candidate:
+def cheapest(scorer: Scorer, routing: PicksAtPrice, allow: float) -> Candidate:
     """The price rises until the loss can no longer be bounded. To look further would be to find a lucky one."""
 
     def is_allowed(candidate: Candidate, among: int = 1) -> bool:

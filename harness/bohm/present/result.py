@@ -4,7 +4,9 @@ import io
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TextIO
+from typing import Any, TextIO
+
+import orjson
 
 from bohm.present.content import Content, explained
 from bohm.present.figures import as_svg
@@ -43,9 +45,9 @@ class Result(ABC):
     def tables(self) -> Sequence[Table]:
         """The view for people."""
 
-    @abstractmethod
-    def to_json(self) -> object:
-        """The view for programs: plain lists, dicts and values, with None where nothing is known."""
+    def to_json(self) -> Any:
+        """The view for programs: its fields as plain lists, dicts and values, with None where nothing is known."""
+        return orjson.loads(orjson.dumps(self, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY))
 
     def main_table(self) -> Table:
         """The one table behind `--format csv`."""

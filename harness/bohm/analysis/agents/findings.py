@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-import orjson
-
 from bohm.analysis.agents import wording
 from bohm.analysis.agents.facts import AgentFacts, Worth
 from bohm.present import ESTIMATED, Count, Dots, Finding, Label, Mark, Money, Rate, Result, Table, Term, terms
@@ -43,9 +41,6 @@ class AgentFindings(AgentFacts, Result):
             Table("Which tools earn their place", findings=self.findings, marks=marks),
             Table.of("Each tool", rows, notes, marks=marks, chart=chart, name="agent_tools"),
         ]
-
-    def to_json(self) -> object:
-        return orjson.loads(orjson.dumps(self))
 
     def _row(self, node: Worth, detailed: bool) -> dict[str, object]:
         row: dict[str, object] = {"tool": self._label(node), USED: Rate(node.used)}

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-import orjson
-
 from bohm.analysis.logs.facts import Change, RateSeries, Standing, Usage
 from bohm.analysis.logs.wording import when
 from bohm.analysis.resampling import Interval
@@ -68,9 +66,6 @@ class LogFindings(Result):
             tables += made.use("fails" if self.kind == "chains" else "errors", [] if tables else self.notes)
         tables += made.over_time([*self.changes, *self.shared_changes], self.series)
         return [Table("What the log shows", findings=self.findings), *tables]
-
-    def to_json(self) -> object:
-        return orjson.loads(orjson.dumps(self, option=orjson.OPT_SERIALIZE_NUMPY))
 
 
 def _by_edge(use: Usage) -> tuple[bool, float]:

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import orjson
-
 from bohm.analysis.resampling import Interval
 from bohm.analysis.whatif.proposal import Proposal
 from bohm.present import SIMULATED, Count, Dots, Finding, Label, Money, Points, Rate, Result, Seconds, Table, Term
@@ -107,9 +105,6 @@ class WhatIf(Result):
             for cell in self.cells
         ]
         return Table("What if", list(records[0]), [list(record.values()) for record in records])
-
-    def to_json(self) -> Any:
-        return orjson.loads(orjson.dumps(self, option=orjson.OPT_SERIALIZE_NUMPY))
 
 
 def _findings(cells: Sequence[tuple[str, Forecast]]) -> Iterator[Finding]:

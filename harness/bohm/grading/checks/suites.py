@@ -50,7 +50,7 @@ class Script(Suite):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cases(Suite):
+class CaseSuite(Suite):
     """Arguments and results, each a list written as a Python literal."""
 
     inputs: str

@@ -6,7 +6,7 @@ solution, three pass any, and two lack their second accepted reading. So only th
 
 import re
 
-from bohm.grading.checks.suites import Cases
+from bohm.grading.checks.suites import CaseSuite
 from bohm.grading.grades import NotGradable
 from bohm.problems.kinds.humaneval import statement
 from bohm.problems.published import Hub, Published, SuiteData
@@ -44,7 +44,7 @@ _RULES = {
 _REFERENCE = re.compile(r"^ +assert (?:exact_match|out == exp).*\n((?s:.*?))^(?:def check\(|inputs = )", re.MULTILINE)
 
 
-def plus_cases(script: str, entry: str, reference: str, opening: str = "") -> Cases:
+def plus_cases(script: str, entry: str, reference: str, opening: str = "") -> CaseSuite:
     data = dict(re.findall(r"\n *(inputs|results) = (.*)", script))
     if "inputs" not in data:
         raise NotGradable(
@@ -53,7 +53,7 @@ def plus_cases(script: str, entry: str, reference: str, opening: str = "") -> Ca
         )
     support = ("" if "results" in data else _REFERENCE.findall(script)[0]) + _RULES.get(entry, "")
     tolerance = re.search(r", ([\d.e-]+)\)\s*$", script[-100:])
-    return Cases(
+    return CaseSuite(
         inputs=data["inputs"],
         results=data.get("results", ""),
         tolerance=float(tolerance[1]) if tolerance else 0,
@@ -66,7 +66,7 @@ def plus_cases(script: str, entry: str, reference: str, opening: str = "") -> Ca
     )
 
 
-def suite(row: SuiteData) -> Cases:
+def suite(row: SuiteData) -> CaseSuite:
     return plus_cases(row["test"], row["entry_point"], row["prompt"] + row["canonical_solution"], row["prompt"])
 
 

@@ -1,12 +1,12 @@
 """MBPP+: MBPP's sound tasks under some thirty-five times the tests."""
 
-from bohm.grading.checks.suites import Cases
+from bohm.grading.checks.suites import CaseSuite
 from bohm.problems.kinds.evalplus import plus_cases
 from bohm.problems.kinds.mbpp import entry_point, statement
 from bohm.problems.published import Hub, Published, SuiteData
 
 
-def suite(row: SuiteData) -> Cases:
+def suite(row: SuiteData) -> CaseSuite:
     return plus_cases(row["test"], entry_point(row), row["code"])
 
 
