@@ -7,10 +7,12 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 from bohm import read_matrix
 from bohm.analysis.matrices.matrix import attribute
 from bohm.attribution.hierarchy import Hierarchy
+from bohm.cli import app
 from bohm.errors import BohmError
 from bohm.ingest.importing import import_files
 
@@ -112,10 +114,10 @@ def test_a_matrix_with_no_ranking_has_no_tau_and_no_nan(table):
 
 
 def test_the_command_gives_what_the_function_gives(cli, tmp_path):
-    long(WIDE).to_csv(tmp_path / "matrix.csv", index=False)
-    (tmp_path / "groups.json").write_text(json.dumps(GROUPS))
-    printed = cli("attribute", "matrix.csv", "--hierarchy", "groups.json", "--points", 5, "--format", "json").stdout
-    assert json.loads(printed) == attribute(WIDE, GROUPS, points=5).to_json()
+    long(WIDE).to_csv(matrix := tmp_path / "matrix.csv", index=False)
+    (groups := tmp_path / "groups.json").write_text(json.dumps(GROUPS))
+    command = ["attribute", str(matrix), "--hierarchy", str(groups), "--points", "5", "--format", "json"]
+    assert json.loads(CliRunner().invoke(app, command).stdout) == attribute(WIDE, GROUPS, points=5).to_json()
     done = cli("attribute", "matrix.csv", "--format", "csv")
     assert "quality tiers" in done.stderr
     rows = list(csv.DictReader(io.StringIO(done.stdout)))

@@ -4,9 +4,11 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 from bohm.analysis.matrices.leaves import limit_branching
 from bohm.analysis.matrices.simulation import simulate
+from bohm.cli import app
 from bohm.errors import BohmError
 
 TOWNS = pd.DataFrame(
@@ -107,10 +109,10 @@ def test_a_misspelt_column_gets_a_suggestion():
         simulate(TOWNS, "state,town", "incom")
 
 
-def test_the_command_gives_what_the_function_gives(cli, tmp_path):
-    TOWNS.to_csv(tmp_path / "towns.csv", index=False)
-    command = ["simulate", "towns.csv", "--levels", "state, town", "--quality", "income"]
-    assert json.loads(cli(*command, "--format", "json").stdout) == towns().to_json()
+def test_the_command_gives_what_the_function_gives(tmp_path):
+    TOWNS.to_csv(table := tmp_path / "towns.csv", index=False)
+    command = ["simulate", str(table), "--levels", "state, town", "--quality", "income", "--format", "json"]
+    assert json.loads(CliRunner().invoke(app, command).stdout) == towns().to_json()
 
 
 def test_every_us_county_is_a_leaf_although_names_repeat(shared_data):
