@@ -117,3 +117,11 @@ def test_an_empty_list_of_tools_is_not_taken_for_an_unknown_one(stored):
     with reading(db) as connection:
         [trace] = load(connection, Selection())
     assert sorted(trace.routes.needed >= 0) == [False, True]
+
+
+def test_no_driver_is_chosen_while_the_picks_of_one_tool_have_no_outcome(study, server, db):
+    server.script = lambda body, request: error(400, "no such model") if body["model"] == "a" else None
+    run(study(drivers=("one", "two"), problems=12), db, progress=False)
+    [decision] = replay(db).decisions.values()
+    assert (decision.leader, decision.change, decision.findings[0].kind) == (None, None, "unfinished")
+    assert "routes to a have no outcome" in decision.sentences[0]

@@ -16,7 +16,7 @@ from bohm.analysis.logs.reading import read_log
 from bohm.analysis.measures import CellMeasures
 from bohm.analysis.paired import rate_interval
 from bohm.analysis.pairing import ProblemResults
-from bohm.analysis.picks import pick_fields, pooled_pass_rates, resampled_top_is_best
+from bohm.analysis.picks import pick_fields, pooled_pass_rates, resampled_top_is_best, unanswered
 from bohm.analysis.reliability import judge_agreement, repeats
 from bohm.analysis.resampling import Resamples
 from bohm.analysis.results import Cell
@@ -37,6 +37,7 @@ class Analysed:
     menus: ShorterMenus | None
     taus: Floats | None  # in each resample
     top_is_best: Floats | None  # likewise: 1, 0 or NaN
+    unanswered: Mapping[str, int]  # deployed routes by tool, if their lack of an outcome skews the complete problems
 
 
 def analyse(traces: Sequence[Trace], replayer: Replayer) -> Iterator[Analysed]:
@@ -81,7 +82,8 @@ def _analysed(
     notes = (*tree.notes, *cell_notes(measures, replayer.settings, not trace.routes.deployed.all()))
     cell = Cell(**vars(measures), sentence=cell_sentence(measures), notes=notes)
     top_is_best = None if taus is None else resampled_top_is_best(evidence, resamples)
-    return Analysed(cell, ProblemResults.of(evidence, evidence.problems, cell.marks), against, menus, taus, top_is_best)
+    performance = ProblemResults.of(evidence, evidence.problems, cell.marks)
+    return Analysed(cell, performance, against, menus, taus, top_is_best, unanswered(evidence))
 
 
 _COPIED = (

@@ -1,5 +1,6 @@
 """What to do about a study: which driver to use, and the one change that gains most."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -14,6 +15,9 @@ from bohm.analysis.showing import advice
 
 
 def decide(cells: Sequence[Analysed], drivers: Sequence[DriverRecord]) -> Decision:
+    if unanswered := sum((Counter(part.unanswered) for part in cells), Counter[str]()):
+        warnings = advice.unfinished(unanswered), *advice.cautions([part.cell for part in cells])
+        return Decision(None, None, {}, None, None, warnings)
     by_driver, records = grouped(cells, lambda part: part.cell.driver), {record.driver: record for record in drivers}
     trained = {part.cell.driver for part in cells if TRAINED in part.cell.marks}
     drivers = [record for record in drivers if record.driver not in trained]

@@ -12,6 +12,8 @@ from bohm.analysis.traces import NO_ROWS, Trace
 from bohm.attribution.arrays import Flags, Floats, Ints
 from bohm.attribution.ranking import dense_ranks
 
+_MANY_UNANSWERED = 0.02
+
 
 def pick_fields(evidence: Evidence, outcomes: Floats | None, pooled_rates: Mapping[str, float]) -> CellFields:
     trace, tools, picks = evidence.trace, evidence.tools, evidence.picks
@@ -90,3 +92,15 @@ def pooled_pass_rates(cells: Sequence[Evidence]) -> dict[str, float]:
                 passed[tool] = passed.get(tool, 0) + total
                 graded[tool] += len(cell.outcomes)
     return {tool: passed[tool] / graded[tool] for tool in graded}
+
+
+def unanswered(evidence: Evidence) -> dict[str, int]:
+    """A study's picks of each tool that have no outcome, where so many lack one that the rest are no fair sample.
+
+    With Shapley values a problem is complete only once every tool has answered, whichever was picked.
+    """
+    routes = evidence.trace.routes
+    lost = routes.tool[routes.deployed & (routes.tool >= 0) & np.isnan(routes.score)]
+    if evidence.trace.origin != "study" or evidence.has_shapley or len(lost) < _MANY_UNANSWERED * routes.deployed.sum():
+        return {}
+    return {evidence.tools[tool]: count for tool, count in Counter(lost.tolist()).items()}

@@ -23,7 +23,7 @@ MAX_PROBLEMS = 250_000
 MAX_TOOLS = 64
 FIELDS = {field: matrix.FIELDS[field] for field in ("problem", "model", "passed", "context", "benchmark")} | {
     "text": ("prompt", "question", "statement", "input"),
-    "cost": ("spend",),
+    "cost": ("spend", "cost_usd", "cost (usd)"),
     "propensity": ("propensity_score",),
 }
 

@@ -49,8 +49,8 @@ def learn(
     examples = read_examples(source, study=study, benchmark=benchmark, columns=columns, threshold=threshold)
     if examples.costs is None and allow is not None:
         raise BohmError(
-            f"--allow trades passes for cost, and none is known for {listed(examples.unpriced)}. A table needs a "
-            "column `cost`, a model a `price`, and a function a call of `bohm.report_cost`. Or leave out --allow."
+            f"--allow trades passes for cost, and none is known for {listed(examples.unpriced)}. Name a table's "
+            "with --column cost=NAME, give a model a `price`, or have a function call `bohm.report_cost`."
         )
     learnt = teach(examples, fit(examples), allow)
     if policy_file:

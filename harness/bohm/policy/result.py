@@ -66,16 +66,11 @@ class Learnt(Result):
         notes = [f"On {counted(self.problems, 'problem')}, each routed by what was learnt from the others."]
         if self.is_estimated:
             notes.append("Not every tool had every problem, so each outcome is weighted by its chance of being there.")
-        best = self.tools[self.best_tool]
-        if tied := [tool for tool, own in ranked if own.pass_rate == best.pass_rate and (own.saved or 0) > 0]:
-            notes.append(
-                f"{listed(tied)} passed as many for less. A tie can hide a gap, so the dearer tool is the yardstick."
-            )
         summary = Table.of(
             "The policy against single tools",
             rows,
             [*notes, *self._tradeoffs(), *self.notes],
-            findings=list(self._findings()),
+            findings=[*self._findings(), *self._ties()],
             marks=marks,
             chart=Dots(["passes"]),
             name="policy",
@@ -104,6 +99,13 @@ class Learnt(Result):
         else:
             effect = f"{_saving(own)}, at {gain.in_words} against {best}"
         yield Finding(f"{advice}. It {effect}.", "good", kind="single" if self.single_tool else "routes", size=gain)
+
+    def _ties(self) -> Iterator[Finding]:
+        best = self.tools[self.best_tool]
+        tied = {tool: own.saved or 0 for tool, own in self.tools.items() if own.pass_rate == best.pass_rate}
+        if (saved := tied[tool := max(tied, key=tied.__getitem__)]) > 0 and tool != self.single_tool:
+            sentence = f"{tool} alone passed as many as {self.best_tool}, for {Rate(saved)} less."
+            yield Finding(f"{sentence} More problems would show whether that tie holds.", "caution", kind="tie")
 
     def _tradeoffs(self) -> Iterator[str]:
         best = self.tools[self.best_tool]

@@ -39,6 +39,7 @@ INVALID_PICKS = Mark("invalid picks", "the driver sometimes named no tool on the
 MODEL_CHANGED = Mark("model changed", "the server did not answer with the same model throughout")
 
 DRIVER = Term("driver", "the model, agent or router that chooses among the tools")
+COST = Term("cost a problem", "of the driver and its tools, in the currency of the prices")
 BEST_TOOL = Term("best tool", "the pass rate from always using the tool that passes most on the benchmark")
 RANDOM_PICK = Term("random pick", "the pass rate from picking a tool by chance")
 ANY_TOOL = Term("any tool", "how often at least one tool passes, which no driver can beat")

@@ -134,7 +134,7 @@ class Rate(Quantity):
 
     @classmethod
     def spell(cls, number: float, extra: int = 0) -> str:
-        percent = 100 * number
+        percent = round(100 * number, 11)  # so that 94.5 rounds one way, however it was summed
         decimals = max(_decimals_for(percent, 2), _decimals_for(100 - percent, 1))
         return _trimmed(_rounded(percent, decimals + extra)) + "%"
 

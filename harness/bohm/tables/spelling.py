@@ -10,9 +10,9 @@ from bohm.tables.sql import literal, stable_hash
 _ABROAD = {"ja": "nein", "wahr": "falsch", "oui": "non", "vrai": "faux", "sí": "no", "verdadero": "falso", "是": "否"}
 _ABROAD |= {"sim": "não", "verdadeiro": "falso", "vero": "falso", "waar": "onwaar", "да": "нет", "истина": "ложь"}
 PASSED: tuple[str, ...] = ("1", "true", "t", "yes", "y", "pass", "passed", "correct", "right", "success")
-PASSED += ("succeeded", "ok", "solved", "✓", "✔", "✅", *_ABROAD)
+PASSED += ("succeeded", "ok", "solved", "✓", "✔", "✅", "👍", "thumbs_up", "thumbs up", "positive", *_ABROAD)
 FAILED: tuple[str, ...] = ("0", "false", "f", "no", "n", "fail", "failed", "incorrect", "wrong", "failure")
-FAILED += ("unsolved", "✗", "✘", "❌", *_ABROAD.values())
+FAILED += ("unsolved", "✗", "✘", "❌", "👎", "thumbs_down", "thumbs down", "negative", *_ABROAD.values())
 UNKNOWN = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "unknown", "-", "–", "—", "?")
 
 _SPACE = " \t\r\n\u00a0\u3000\ufeff"

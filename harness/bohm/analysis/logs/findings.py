@@ -27,7 +27,7 @@ from bohm.present import (
 )
 
 _SHOWN_ROWS = 20
-WEIGHT = Term("BOHM", "the share of trust that BOHM settles on when it does the routing itself, at the fair rates")
+WEIGHT = Term("BOHM", "the share of trust that BOHM settles on when it does the routing itself, at these rates")
 WITH = Term("with", "the pass rate of the routes that used it")
 WITHOUT = Term("without", "the pass rate of the other routes")
 LIKE_FOR_LIKE = Term("like for like", "points of pass rate with it, less without it, where enough routes are alike")
@@ -45,6 +45,7 @@ class LogFindings(Result):
     findings: tuple[Finding, ...]  # the answer first
     notes: tuple[str, ...]  # what was adjusted for, and what was left out
     ranking: tuple[str, ...]
+    is_adjusted: bool  # for contexts or propensities. If not, the adjusted rates are the logged ones
     adjusted: Mapping[str, float | None]  # of a chain's first tries
     adjusted_interval: Mapping[str, Interval | None]
     weights: Mapping[str, float | None]  # what BOHM settles on at those rates
@@ -60,7 +61,8 @@ class LogFindings(Result):
         return tuple(finding.sentence for finding in self.findings)
 
     def tables(self, *, detailed: bool = False) -> Sequence[Table]:
-        made = _LogTables(self.subject, self.uses, None if detailed else _SHOWN_ROWS, self.kind == "picks")
+        limit = None if detailed else _SHOWN_ROWS
+        made = _LogTables(self.subject, self.uses, limit, self.kind == "picks", self.is_adjusted)
         tables = list(made.associations(self.notes) if self.kind == "agent" else made.standings(self.nodes, self.notes))
         if detailed or self.kind != "picks" or not tables:
             tables += made.use("fails" if self.kind == "chains" else "errors", [] if tables else self.notes)
@@ -80,6 +82,11 @@ class _LogTables:
     usage: Sequence[Usage]
     limit: int | None
     of_picks: bool  # so that use and standing rest on the same routes
+    is_adjusted: bool
+
+    @property
+    def _rate(self) -> Term:
+        return terms.ADJUSTED if self.is_adjusted else terms.RAW
 
     def standings(self, standings: Sequence[Standing], notes: Sequence[str]) -> Iterator[Table]:
         """Tools with no fair rate stand apart, so that their place says nothing."""
@@ -88,8 +95,8 @@ class _LogTables:
         has_rivals = sum(1 for standing in rated if standing.tool) > 1
         for kind, is_group in [("tool", False), ("group", True)] if has_rivals else [("tool", False)]:
             part = [self._standing(kind, s, usage[s.node], flat) for s in rated if (s.tool is None) == is_group]
-            title, said = f"{kind.title()}s, best first", [] if is_group else notes
-            yield from self._table(title, part, said, chart=Dots([terms.ADJUSTED]), name=f"{kind}s")
+            title = f"{kind.title()}s, {'best first' if self.is_adjusted else 'by their logged rates'}"
+            yield from self._table(title, part, [] if is_group else notes, chart=Dots([self._rate]), name=f"{kind}s")
         unrated = [(s, usage[s.node]) for s in standings if s.tool and s.adjusted is None]
         records = [
             self._standing("tool", s, use, flat) | {LIKE_FOR_LIKE: use.edge and use.edge.size, "why": s.reason}
@@ -100,6 +107,7 @@ class _LogTables:
             yield from self._weights(standings)
 
     def _standing(self, kind: str, standing: Standing, use: Usage, flat: bool) -> dict[str, object]:
+        rate, raw = Rate(standing.adjusted, standing.interval), Rate(standing.raw)
         spent = {
             "errors": Count(use.errors),
             "cost per pass": Money(use.cost_per_pass),
@@ -108,8 +116,7 @@ class _LogTables:
         return {
             kind: self._label(use),
             "in group": standing.tool and standing.group,
-            terms.ADJUSTED: Rate(standing.adjusted, standing.interval),
-            terms.RAW: Rate(standing.raw),
+            **({terms.ADJUSTED: rate, terms.RAW: raw} if self.is_adjusted else {terms.RAW: rate if rate.ends else raw}),
             "routes": Count(standing.graded if self.of_picks or standing.graded else None),
             WEIGHT: Quantity(standing.weight if flat else None),
             **(spent if self.of_picks else {}),

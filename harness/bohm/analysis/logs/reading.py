@@ -70,7 +70,7 @@ class LogReader:
         if self.kind == "agent" or not (len(self.graded) and tree.tools):
             return None
         traffic = Traffic.of(picks.problem, picks.context, picks.tool, picks.score, picks.propensity, len(tree.tools))
-        return Contest(tree, traffic, self.trace.context_names)
+        return Contest(tree, traffic, self.trace.context_names, self.trace.context not in (None, "(none)"))
 
     def findings(self) -> LogFindings:
         trace, nodes = self.trace, self._standings()
@@ -83,6 +83,7 @@ class LogReader:
             findings=tuple(self._sentences()),
             notes=tuple(self._notes()),
             ranking=tuple(rated or sorted(edges, key=lambda tool: -edges[tool].points)),
+            is_adjusted=bool(self.contest and self.contest.is_adjusted),
             adjusted={name: node.adjusted for name, node in tools.items()} | unknown,
             adjusted_interval={name: node.interval for name, node in tools.items()} | unknown,
             weights={name: node.weight for name, node in tools.items()} | unknown,
@@ -110,7 +111,7 @@ class LogReader:
             # Whoever serves a router asks first whether it helps.
             parts = [wording.ranking(contest), wording.against_router(contest, self.graded.cost)]
             yield from chain(*reversed(parts) if self.trace.origin == "proxy" else parts)
-            yield self._overall(f"In all, {self.trace.driver}")
+            yield self._overall("In all, the router")
         yield from wording.changes(self._changes)
         yield from wording.cheapest(contest, self._uses) if contest and not is_chain else wording.spending(routes)
         if not is_chain:
@@ -121,7 +122,7 @@ class LogReader:
 
     def _notes(self) -> Iterator[str]:
         if self.contest:
-            yield wording.adjustment(self.contest.traffic)
+            yield wording.adjustment(self.contest)
         elif any(use.graded and use.pass_rate_without is not None for use in self._uses):
             yield wording.association(by_task=self._has_trials)
         if 0 < len(self.graded) < len(self.routes):

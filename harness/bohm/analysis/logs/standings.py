@@ -23,6 +23,11 @@ class Contest:
     tree: Tree
     traffic: Traffic
     context_names: Sequence[str]
+    is_of_a_context: bool  # the log was split by context, and this is one part
+
+    @property
+    def is_adjusted(self) -> bool:
+        return self.is_of_a_context or self.traffic.propensity is not None or bool((self.traffic.mix > 0).sum() > 1)
 
     @cached_property
     def tools(self) -> Standardised:

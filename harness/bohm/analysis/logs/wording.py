@@ -7,7 +7,7 @@ import numpy as np
 
 from bohm.analysis.logs.facts import Change, Edge, Usage
 from bohm.analysis.logs.rates import difference
-from bohm.analysis.logs.standardising import LEAST_EFFECTIVE, Traffic, blend
+from bohm.analysis.logs.standardising import LEAST_EFFECTIVE, blend
 from bohm.analysis.logs.standings import Contest
 from bohm.analysis.paired import ALPHA
 from bohm.analysis.traces import Routes
@@ -28,7 +28,7 @@ def ranking(contest: Contest, task: str = "") -> Iterator[Finding]:
         advice = f"That takes {LEAST_EFFECTIVE} problems or more for a tool, with some of every kind."
         yield Finding(f"No tool can be rated fairly from this log. {advice}", "caution", kind="use")
         return
-    best, rivals, is_fair = int(ranked[0]), ranked[1:], _is_adjusted(contest.traffic)
+    best, rivals, is_fair = int(ranked[0]), ranked[1:], contest.is_adjusted
     name, rate = names[best], Rate(rates.mean[best], tuple(rates[[best]].bounds()[:, 0]))
     passes = f"{rate}{task}{' on a common mix of requests' if is_fair else ' of the requests that it got'}"
     if not len(rivals):
@@ -58,10 +58,6 @@ def _wait(contest: Contest) -> str:
     return f" At this pace {contest.tree.tools[sizes.argmax()]} needs about {counted(more, 'more route')} in the log."
 
 
-def _is_adjusted(traffic: Traffic) -> bool:
-    return traffic.propensity is not None or bool(np.count_nonzero(traffic.mix) > 1)
-
-
 def against_router(contest: Contest, cost: Floats | None, task: str = "") -> Iterator[Finding]:
     """What using the leader alone would do, allowing for its choice. `cost` is that of each route of the traffic."""
     if not len(contest.ranked) or not np.ptp(contest.traffic.tool):
@@ -75,7 +71,7 @@ def against_router(contest: Contest, cost: Floats | None, task: str = "") -> Ite
     if cost is not None and not np.isnan(cost).any():
         own = Money(float(np.average(cost, weights=alone.weight)))
         effect += f", and a route would cost {own} against {Money(float(traffic.share @ cost))}"
-    if not _is_adjusted(traffic):
+    if not contest.is_adjusted:
         yield Finding(f"If the tools got alike requests, sending {effect}.", "caution", kind="router", size=points)
     elif low > 0:
         yield Finding(f"The router loses passes: sending {effect}.", "good", kind="switch", size=points)
@@ -117,19 +113,20 @@ def cheapest(contest: Contest, usage: Sequence[Usage]) -> Iterator[Finding]:
         yield Finding(f"{sentence} for {leader}.", kind="cost", size=Money(least))
 
 
-def adjustment(traffic: Traffic) -> str:
-    contexts = np.count_nonzero(traffic.mix)
-    known = [f"the {contexts:,} contexts"] if contexts > 1 else []
+def adjustment(contest: Contest) -> str:
+    traffic, contexts = contest.traffic, np.count_nonzero(contest.traffic.mix)
+    known = [f"the {contexts:,} contexts"] if contexts > 1 else ["the context"] if contest.is_of_a_context else []
     known += ["the logged propensities"] if traffic.propensity is not None else []
     if not known:
         return (
             "No context or propensity tells these routes apart, so the rates are associations: a tool that got "
-            "easier requests looks better. Log a `context` or a `propensity` that does, to allow for it."
+            "easier requests looks better. To allow for that, import a column as `context` or `propensity`."
         )
     rest = "If the router went by anything else, the rest is association."
     if traffic.propensity is not None:
         rest = "That is fair if each is the true chance of its pick; otherwise the rest is association."
-    return f"Fair rates are adjusted for {' and '.join(known)}. {rest}"
+    each = " --by-context names the best tool for each." if contexts > 1 else ""
+    return f"Fair rates are adjusted for {' and '.join(known)}. {rest}{each}"
 
 
 def overall(subject: str, rate: Rate, routes: int, problems: int) -> Finding:
@@ -227,7 +224,8 @@ def when(change: Change) -> str:
     if whole_days and ((end + gap).date() > end.date() or start.time() == end.time()):
         return f"on {start.date()}" if start.date() == end.date() else f"between {start.date()} and {end.date()}"
     if start.date() == end.date():
-        return f"on {start.date()}, between {start:%H:%M} and {end:%H:%M} UTC"
+        clock = "%H:%M" if end - start >= timedelta(minutes=5) else "%H:%M:%S"
+        return f"on {start.date()}, between {start:{clock}} and {end:{clock}} UTC"
     return f"between {_moment(start)} and {_moment(end)} UTC"
 
 

@@ -1,6 +1,6 @@
 """A study's decision, in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from bohm.analysis.gaps import Gap
 from bohm.analysis.grouping import grouped
@@ -49,10 +49,9 @@ def what_to_change(remedy: Remedy, cell: CellMeasures, driver: DriverRecord, cel
         sentence = f"Keep the routing: on {cell.column}, {name} passes {points(gain, ' more')} than {remedy.menu[0]}."
         return Finding(sentence, "good", kind="keep", size=gain.reversed, about=cell.subject)
     if gain.points <= 0:
-        sentence = (
-            f"Keep the routing of {name}: no tool alone passed more. The nearest is {remedy.menu[0]} on {cell.column}, "
-            f"at {gain.size.in_words}"
-        )
+        lead = f"Keep the routing of {name}" if gain.points < 0 else f"The routing of {name} shows no gain"
+        sentence = f"{lead}: no tool alone passed more. The nearest is {remedy.menu[0]} on {cell.column}"
+        sentence += f", at {gain.size.in_words}"
         sentence += "." if gain.interval[1] < SMALL_LOSS else f"; {to_decide(gain, cell.outlay)}."
         return Finding(sentence + _cost(remedy, cell), kind="unbeaten", size=gain.size, about=cell.subject)
     sentence = (
@@ -63,7 +62,8 @@ def what_to_change(remedy: Remedy, cell: CellMeasures, driver: DriverRecord, cel
 
 
 def worst_cell(remedy: Remedy, cell: CellMeasures) -> Finding:
-    sentence = f"Most is lost on {cell.column}: {_remedy(remedy)}, for {points(remedy.gain, ' more')}."
+    gain = points(remedy.gain, " more")
+    sentence = f"If you keep {remedy.driver}, mend it first on {cell.column}: {_remedy(remedy)}, for {gain}."
     return Finding(sentence, "bad", kind="worst", size=remedy.gain.size, about=cell.subject)
 
 
@@ -78,6 +78,16 @@ def _remedy(remedy: Remedy) -> str:
     if len(remedy.menu) == 1:
         return f"always use {remedy.menu[0]} in place of {remedy.driver}'s pick"
     return f"offer {remedy.driver} only {', '.join(remedy.menu[:-1])} and {remedy.menu[-1]}"
+
+
+def unfinished(unanswered: Mapping[str, int]) -> Finding:
+    """Given the number of deployed routes to each tool that have no outcome."""
+    tools = sorted(unanswered, key=lambda tool: -unanswered[tool])
+    sentence = (
+        f"Finish the run before you choose: {counted(sum(unanswered.values()), 'route')} to {listed(tools)} have no "
+        "outcome yet, so the other problems are no fair sample. The view `failures` has any errors."
+    )
+    return Finding(sentence, "caution", kind="unfinished")
 
 
 def doubts(cells: Sequence[CellMeasures], *, trained: bool) -> Iterator[Finding]:

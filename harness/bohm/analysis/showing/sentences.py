@@ -133,7 +133,7 @@ def delta_sentence(split: Split, interval: Interval | None, real: bool) -> str:
                 "Δ, the gain in τ where the top pick is best, is undefined: no cell has both a τ and a known best tool."
             )
         which = "every" if split.cells_top_is_best else "no"
-        return f"Δ, the gain in τ where the top pick is best, is undefined: it is best in {which} cell that counts."
+        return f"Δ, the gain in τ where the top pick is best, is undefined: it is best in {which} cell that has a τ."
     finding = "τ is higher" if real else "the data does not show that τ is higher"
     shown = Signed(split.delta, interval)
     return f"Δ = {shown}, p = {PValue(split.p)}: {finding} where the top pick is the best tool."

@@ -77,7 +77,7 @@ class StudyTables:
         yield self._table(f"What to do in {self.cells[0].study}", [], notes, findings=findings, name="decision")
 
     def ranked_drivers(self) -> Iterator[Table]:
-        if len(self.drivers) < 2 and not (len(self.cells) > 1 and self.drivers[0].routing):
+        if len(self.drivers) < 2 and not self.drivers[0].routing:
             return
         rows = [
             {
@@ -85,12 +85,12 @@ class StudyTables:
                 "passes": Rate(driver.pass_rate, driver.pass_rate_interval),
                 terms.VS_BEST: driver.routing and driver.routing.lost.reversed,
                 "rating": driver.routing and driver.routing.verdict.value,
-                "cost a problem": Money(driver.cost),
+                terms.COST: Money(driver.cost),
             }
             for driver in self.ranked()
         ]
         if any(driver.pass_rate is not None for driver in self.drivers):
-            title = "Drivers, best first" if self.decision.leader else "Drivers on different problems, unranked"
+            title = "Drivers, best first" if self.decision.leader else "Drivers, not ranked"
             yield self._table(title, rows, chart=Dots(["passes"]), name="drivers")
 
     def baselines(self) -> Iterator[Table]:
