@@ -120,7 +120,7 @@ def test_a_tie_goes_to_the_dearer_tool_unless_they_always_agree(shift, best):
     rows = table(CHEAP_ON_SUMS, 20)
     rows = [row | {"passed": (row["problem"] + shift * (row["model"] == "large")) % 10 > 0} for row in rows]
     learnt = bohm.learn(rows)
-    assert (learnt.single_tool, "small passed as many for less" in repr(learnt)) == (best, best == "large")
+    assert (learnt.single_tool, "small alone passed as many as large" in repr(learnt)) == (best, best == "large")
 
 
 def test_an_allowance_buys_savings_only_as_far_as_it_is_shown_to_hold():
