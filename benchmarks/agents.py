@@ -15,8 +15,8 @@ from agent_worlds import MISLEADING, STAND_IN, TOOLS, UNSEEN, WORLDS
 from timing import HERE, options, print_table, timed
 
 from bohm.analysis.agents.facts import AS_WELL
-from bohm.analysis.gaps import each_gap
-from bohm.analysis.resampling import Resamples, intervals
+from bohm.analysis.statistics.gaps import each_gap
+from bohm.analysis.statistics.resampling import Resamples, intervals
 from bohm.attribution.agent_games import SampledGame, WholeGame
 from bohm.attribution.agent_sampling import choose_menus, default_routes
 from bohm.attribution.agent_survey import Survey

@@ -18,9 +18,9 @@ import numpy as np
 import pandas as pd
 from timing import options
 
-from bohm.analysis.gaps import contrast
-from bohm.analysis.resampling import Resamples, intervals
-from bohm.analysis.sampled_picks import precision
+from bohm.analysis.sampled.picks import precision
+from bohm.analysis.statistics.gaps import contrast
+from bohm.analysis.statistics.resampling import Resamples, intervals
 from bohm.attribution.menus import members, reconciled
 from bohm.attribution.picker_game import PickerGame
 from bohm.attribution.picker_sampling import decisive_menus, default_calls, draw_menus

@@ -19,11 +19,11 @@ from scipy.optimize import brentq
 from timing import options, print_table
 
 from bohm.analysis import Replay
-from bohm.analysis.gaps import contrast
 from bohm.analysis.measures import ReplaySettings
 from bohm.analysis.replaying import replay_traces
 from bohm.analysis.sizes import detectable
-from bohm.analysis.traces import Trace
+from bohm.analysis.statistics.gaps import contrast
+from bohm.analysis.stored.traces import Trace
 from bohm.attribution.ranking import kendall_tau
 from bohm.attribution.replay import replay_shuffled
 from bohm.attribution.rule import Updates

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bohm.analysis.traces import NO_ROWS, Answers, Draws, Estimates, Routes, Steps, Trace
-from bohm.analysis.trees import Tree
+from bohm.analysis.stored.traces import NO_ROWS, Answers, Draws, Estimates, Routes, Steps, Trace
+from bohm.analysis.stored.trees import Tree
 
 TOOLS = ("a", "b", "c", "d", "e")
 GROUPS = {"moe": ["a", "b", "c"], "dense": ["d", "e"]}

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bohm.analysis.traces import NO_ROWS, Answers, Draws, Estimates, Routes, Steps, Trace
-from bohm.analysis.trees import Tree
+from bohm.analysis.stored.traces import NO_ROWS, Answers, Draws, Estimates, Routes, Steps, Trace
+from bohm.analysis.stored.trees import Tree
 
 DAY = 86400
 START = 1_767_225_600  # 2026-01-01

@@ -6,10 +6,10 @@ An agent is a function of a problem's number and the set of tools offered. It gi
 import numpy as np
 
 from bohm.analysis.agents.assessing import assess
-from bohm.analysis.evidence import gather
-from bohm.analysis.resampling import Resamples
-from bohm.analysis.traces import NO_ROWS, Answers, Draws, Estimates, Routes, Steps, Trace
-from bohm.analysis.trees import Tree
+from bohm.analysis.statistics.resampling import Resamples
+from bohm.analysis.stored.evidence import gather
+from bohm.analysis.stored.traces import NO_ROWS, Answers, Draws, Estimates, Routes, Steps, Trace
+from bohm.analysis.stored.trees import Tree
 from bohm.attribution.agent_sampling import choose_menus, default_routes
 from bohm.attribution.hierarchy import Hierarchy
 

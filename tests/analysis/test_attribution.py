@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import kendalltau
 
 from bohm.analysis import replay
-from bohm.analysis.resampled_bohm import expected_attribution
+from bohm.analysis.measuring.resampled_bohm import expected_attribution
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.attribution.layout import lay_out
 from bohm.attribution.replay import replay_shuffled

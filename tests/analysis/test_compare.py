@@ -6,8 +6,8 @@ from scipy.stats import binomtest
 
 import bohm
 from bohm.analysis import compare, replay
-from bohm.analysis.gaps import contrast
 from bohm.analysis.sizes import detectable
+from bohm.analysis.statistics.gaps import contrast
 from bohm.errors import BohmError
 from bohm.ingest.importing import import_files
 

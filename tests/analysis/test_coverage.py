@@ -1,8 +1,8 @@
 import pytest
 
 from bohm.analysis import replay
-from bohm.analysis.loading import load
-from bohm.analysis.selection import Selection
+from bohm.analysis.stored.loading import load
+from bohm.analysis.stored.selection import Selection
 from bohm.store.access import reading, writing
 from bohm.study.running import run
 from scripted import error, menu_of, number_of, passes, rows
@@ -105,8 +105,8 @@ def test_families_split_the_cells(study, db):
 
 
 def test_results_are_the_same_in_any_batches_and_where_they_need_more_memory(four, four_drivers, monkeypatch):
-    monkeypatch.setattr("bohm.analysis.loading.BATCH_ROUTES", 1)
-    monkeypatch.setattr("bohm.analysis.loading._USUAL_MEMORY", "2MB")
+    monkeypatch.setattr("bohm.analysis.stored.loading.BATCH_ROUTES", 1)
+    monkeypatch.setattr("bohm.analysis.stored.loading._USUAL_MEMORY", "2MB")
     assert replay(four_drivers[0]).to_json() == four.to_json()
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bohm.analysis import Rating, replay
-from bohm.analysis.resampling import Resamples, interval
+from bohm.analysis.statistics.resampling import Resamples, interval
 from bohm.analysis.summary import permutation_p
 from bohm.ingest.importing import import_files
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.stats import binomtest
 
-from bohm.analysis.gaps import best_gap, best_of, contrast, each_gap, pooled
-from bohm.analysis.paired import rate_interval
-from bohm.analysis.resampling import Resamples
+from bohm.analysis.statistics.gaps import best_gap, best_of, contrast, each_gap, pooled
+from bohm.analysis.statistics.paired import rate_interval
+from bohm.analysis.statistics.resampling import Resamples
 
 entries = st.one_of(st.sampled_from([-1, 0, 0, 0.5, 1, 1]), st.floats(-1, 1))
 tables = arrays(np.float64, st.tuples(st.integers(1, 40), st.integers(1, 4)), elements=entries)

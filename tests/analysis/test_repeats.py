@@ -8,8 +8,8 @@ import pytest
 
 import bohm
 from bohm.analysis import compare, replay
-from bohm.analysis.reliability import repeats
-from bohm.analysis.traces import Routes
+from bohm.analysis.measuring.reliability import repeats
+from bohm.analysis.stored.traces import Routes
 from bohm.errors import BohmError
 from bohm.store.access import writing
 from scripted import menu_of, number_of, passes, rows, says, usual_text

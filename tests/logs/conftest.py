@@ -7,12 +7,12 @@ import numpy as np
 import pandas
 import pytest
 
-from bohm.analysis.evidence import gather
-from bohm.analysis.loading import load
 from bohm.analysis.logs.reading import LogReader, read_log
-from bohm.analysis.selection import Selection
-from bohm.analysis.traces import Routes
-from bohm.analysis.trees import Tree
+from bohm.analysis.stored.evidence import gather
+from bohm.analysis.stored.loading import load
+from bohm.analysis.stored.selection import Selection
+from bohm.analysis.stored.traces import Routes
+from bohm.analysis.stored.trees import Tree
 from bohm.ingest.importing import import_files
 from bohm.store.access import reading
 

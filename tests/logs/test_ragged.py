@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from bohm.analysis.evidence import gather
 from bohm.analysis.logs.reading import read_log
-from bohm.analysis.traces import Routes, Steps
-from bohm.analysis.trees import Tree
+from bohm.analysis.stored.evidence import gather
+from bohm.analysis.stored.traces import Routes, Steps
+from bohm.analysis.stored.trees import Tree
 from bohm.analysis.whatif import forecast
 from bohm.analysis.whatif.forecasts import WhatIf
 from bohm.analysis.whatif.proposal import Proposal

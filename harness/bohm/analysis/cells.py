@@ -7,23 +7,23 @@ import numpy as np
 
 from bohm.analysis.agents.assessing import assess
 from bohm.analysis.agents.findings import AgentFindings
-from bohm.analysis.baselines import Baselines, ShorterMenus, baselines, routing, shorter_menus
-from bohm.analysis.credit import CellFields, Replayer, credit
-from bohm.analysis.evidence import Evidence, distinct, gather
-from bohm.analysis.habits import habits
 from bohm.analysis.logs.findings import LogFindings
 from bohm.analysis.logs.reading import read_log
 from bohm.analysis.measures import CellMeasures
-from bohm.analysis.paired import rate_interval
+from bohm.analysis.measuring.baselines import Baselines, ShorterMenus, baselines, routing, shorter_menus
+from bohm.analysis.measuring.credit import CellFields, Replayer, credit
+from bohm.analysis.measuring.habits import habits
+from bohm.analysis.measuring.picks import pick_fields, pooled_pass_rates, resampled_top_is_best, unanswered
+from bohm.analysis.measuring.reliability import judge_agreement, repeats
+from bohm.analysis.measuring.shapley_credit import shapley_credit
+from bohm.analysis.measuring.spending import logged_records, outlay, route_spending, tool_records
 from bohm.analysis.pairing import ProblemResults
-from bohm.analysis.picks import pick_fields, pooled_pass_rates, resampled_top_is_best, unanswered
-from bohm.analysis.reliability import judge_agreement, repeats
-from bohm.analysis.resampling import Resamples
 from bohm.analysis.results import Cell
-from bohm.analysis.shapley_credit import shapley_credit
 from bohm.analysis.showing.sentences import cell_notes, cell_sentence
-from bohm.analysis.spending import logged_records, outlay, route_spending, tool_records
-from bohm.analysis.traces import Trace
+from bohm.analysis.statistics.paired import rate_interval
+from bohm.analysis.statistics.resampling import Resamples
+from bohm.analysis.stored.evidence import Evidence, distinct, gather
+from bohm.analysis.stored.traces import Trace
 from bohm.attribution.arrays import Floats
 
 

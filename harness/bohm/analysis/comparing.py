@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bohm.analysis.evidence import Evidence, distinct
-from bohm.analysis.loading import load
 from bohm.analysis.measures import Disagreement, marks_for
 from bohm.analysis.pairing import Pair, ProblemResults, pairs_of
 from bohm.analysis.results import Comparison
-from bohm.analysis.selection import Moment, Names, Selection, StoredCell
 from bohm.analysis.showing.sentences import doubt_sentence
-from bohm.analysis.traces import Trace
+from bohm.analysis.stored.evidence import Evidence, distinct
+from bohm.analysis.stored.loading import load
+from bohm.analysis.stored.selection import Moment, Names, Selection, StoredCell
+from bohm.analysis.stored.traces import Trace
 from bohm.errors import BohmError, suggest
 from bohm.present import counted, listed
 from bohm.store.access import reading

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from bohm.analysis.baselines import shares_of
 from bohm.analysis.cells import Analysed
-from bohm.analysis.gaps import Gap, contrast, pooled
 from bohm.analysis.grouping import grouped
 from bohm.analysis.measures import TRAINED, CellMeasures, Decision, DriverRecord, Remedy
+from bohm.analysis.measuring.baselines import shares_of
 from bohm.analysis.pairing import Pair, pair_outlay, pairs_of
 from bohm.analysis.showing import advice
+from bohm.analysis.statistics.gaps import Gap, contrast, pooled
 
 
 def decide(cells: Sequence[Analysed], drivers: Sequence[DriverRecord]) -> Decision:

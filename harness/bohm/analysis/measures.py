@@ -9,13 +9,13 @@ from enum import StrEnum
 from typing import Literal
 
 from bohm.analysis.agents.findings import AgentFindings
-from bohm.analysis.gaps import Gap
 from bohm.analysis.logs.facts import Change
 from bohm.analysis.logs.findings import LogFindings
-from bohm.analysis.resampling import Interval
-from bohm.analysis.sampled_picks import SamplingPrecision
-from bohm.analysis.selection import Selection
-from bohm.analysis.traces import ModelDoubt
+from bohm.analysis.sampled.picks import SamplingPrecision
+from bohm.analysis.statistics.gaps import Gap
+from bohm.analysis.statistics.resampling import Interval
+from bohm.analysis.stored.selection import Selection
+from bohm.analysis.stored.traces import ModelDoubt
 from bohm.attribution.settings import ETA
 from bohm.present import INCOMPLETE, INVALID_PICKS, MODEL_CHANGED, SIMULATED, Finding, Mark, Subject
 

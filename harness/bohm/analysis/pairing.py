@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bohm.analysis.evidence import Evidence
-from bohm.analysis.gaps import contrast
 from bohm.analysis.measures import Amounts, Outlay, Paired
-from bohm.analysis.paired import ALPHA, PairedMean
-from bohm.analysis.spending import mean_outlay, outlay, route_totals
+from bohm.analysis.measuring.spending import mean_outlay, outlay, route_totals
+from bohm.analysis.statistics.gaps import contrast
+from bohm.analysis.statistics.paired import ALPHA, PairedMean
+from bohm.analysis.stored.evidence import Evidence
 from bohm.attribution.arrays import Floats, Ints
 from bohm.present import Mark
 

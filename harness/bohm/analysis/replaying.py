@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Literal
 
 from bohm.analysis.cells import Analysed, analyse
-from bohm.analysis.credit import Replayer
 from bohm.analysis.deciding import decide
 from bohm.analysis.grouping import grouped
-from bohm.analysis.loading import load
 from bohm.analysis.measures import ReplaySettings
+from bohm.analysis.measuring.credit import Replayer
 from bohm.analysis.results import Replay
-from bohm.analysis.selection import Moment, Names, plain
+from bohm.analysis.stored.loading import load
+from bohm.analysis.stored.selection import Moment, Names, plain
+from bohm.analysis.stored.traces import Trace
 from bohm.analysis.summary import driver_record, summarise
-from bohm.analysis.traces import Trace
 from bohm.attribution.settings import ETA, check_rates, first_primes
 from bohm.errors import BohmError, suggest
 from bohm.present import tracked

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from bohm.analysis.paired import POWER, problems_needed, rounded_up
+from bohm.analysis.statistics.paired import POWER, problems_needed, rounded_up
 from bohm.present import counted
 from bohm.store.access import reading_or_empty
 from bohm.tables.sql import literal

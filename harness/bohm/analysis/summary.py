@@ -4,15 +4,15 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from bohm.analysis.baselines import routing, shares_of
 from bohm.analysis.cells import Analysed
-from bohm.analysis.evidence import known
 from bohm.analysis.grouping import grouped
 from bohm.analysis.measures import CellMeasures, DriverRecord, Split, Summary
-from bohm.analysis.paired import ALPHA, rate_interval
-from bohm.analysis.resampling import RESAMPLES, Interval, interval
+from bohm.analysis.measuring.baselines import routing, shares_of
+from bohm.analysis.measuring.spending import mean_outlay
 from bohm.analysis.showing.sentences import delta_sentence, driver_sentence
-from bohm.analysis.spending import mean_outlay
+from bohm.analysis.statistics.paired import ALPHA, rate_interval
+from bohm.analysis.statistics.resampling import RESAMPLES, Interval, interval
+from bohm.analysis.stored.evidence import known
 from bohm.attribution.arrays import Floats
 
 PERMUTATIONS = 9999

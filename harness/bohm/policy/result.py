@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from bohm.analysis.resampling import Interval
+from bohm.analysis.statistics.resampling import Interval
 from bohm.policy.live import Policy
 from bohm.policy.scoring import Performance
 from bohm.present import SIMULATED, Dots, Finding, Result, Scatter, Table, Term, counted, listed

@@ -7,9 +7,9 @@ from math import inf, sqrt
 
 import numpy as np
 
-from bohm.analysis.gaps import contrast
-from bohm.analysis.paired import ALPHA, PairedMean, critical, rate_interval
-from bohm.analysis.resampling import Interval
+from bohm.analysis.statistics.gaps import contrast
+from bohm.analysis.statistics.paired import ALPHA, PairedMean, critical, rate_interval
+from bohm.analysis.statistics.resampling import Interval
 from bohm.attribution.arrays import Floats, Ints
 from bohm.policy.examples import Examples
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bohm.analysis.paired import ALPHA
+from bohm.analysis.statistics.paired import ALPHA
 from bohm.attribution.arrays import Ints
 from bohm.policy.scoring import Scorer
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bohm.analysis import Cell
-from bohm.analysis.baselines import shares_of
 from bohm.analysis.grouping import grouped
+from bohm.analysis.measuring.baselines import shares_of
 from bohm.analysis.showing.nodes import shown_tools
 from bohm.analysis.showing.study_tables import marks_of
 from bohm.present import UNTRIED, Label, Money, Rate, Scatter, Seconds, Table

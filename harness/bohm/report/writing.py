@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from bohm.analysis import Replay, replay
-from bohm.analysis.selection import Selection
 from bohm.analysis.showing.study_tables import marks_of
+from bohm.analysis.stored.selection import Selection
 from bohm.errors import BohmError
 from bohm.files import check_replaceable, replacing
 from bohm.present import Quantity, Result, Table

@@ -14,7 +14,7 @@ from bohm.actors.drivers.model import ModelDriver
 from bohm.actors.python import FunctionSettings
 from bohm.actors.tool import Tool
 from bohm.analysis.showing.sentences import doubt_sentence
-from bohm.analysis.traces import ModelDoubt
+from bohm.analysis.stored.traces import ModelDoubt
 from bohm.background import Interrupts
 from bohm.endpoints.budget import BudgetSettings
 from bohm.endpoints.client import Endpoint, Request

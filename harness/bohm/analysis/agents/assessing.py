@@ -11,11 +11,11 @@ from bohm.analysis.agents.facts import AS_WELL, AgentFacts, Removal, Saving, Sho
 from bohm.analysis.agents.findings import AgentFindings
 from bohm.analysis.agents.games import game_of, group_values, menus_of_nodes
 from bohm.analysis.agents.trimming import Trimmer, more_to_show_no_loss
-from bohm.analysis.evidence import Evidence
-from bohm.analysis.gaps import Gap, contrast, each_gap
-from bohm.analysis.resampling import Resamples, Values, interval
-from bohm.analysis.sampled_cases import masks_of
-from bohm.analysis.trees import Tree
+from bohm.analysis.sampled.cases import masks_of
+from bohm.analysis.statistics.gaps import Gap, contrast, each_gap
+from bohm.analysis.statistics.resampling import Resamples, Values, interval
+from bohm.analysis.stored.evidence import Evidence
+from bohm.analysis.stored.trees import Tree
 from bohm.attribution.agent_games import MenuGame, WholeGame
 from bohm.attribution.arrays import Floats
 from bohm.attribution.ranking import dense_ranks

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from bohm.analysis.gaps import Gap
-from bohm.analysis.resampling import Interval
+from bohm.analysis.statistics.gaps import Gap
+from bohm.analysis.statistics.resampling import Interval
 from bohm.present import Subject
 
 AS_WELL = 5  # a menu does as well as the full one if it is shown to lose no more than this many points

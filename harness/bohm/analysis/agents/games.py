@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bohm.analysis.evidence import Evidence, means
-from bohm.analysis.sampled_cases import masks_of, whole_cases
-from bohm.analysis.traces import Routes
-from bohm.analysis.trees import Tree
+from bohm.analysis.sampled.cases import masks_of, whole_cases
+from bohm.analysis.stored.evidence import Evidence, means
+from bohm.analysis.stored.traces import Routes
+from bohm.analysis.stored.trees import Tree
 from bohm.attribution.agent_games import MenuGame, SampledGame, WholeGame
 from bohm.attribution.agent_survey import Survey
 from bohm.attribution.arrays import Floats

@@ -7,7 +7,7 @@ from math import ceil, sqrt
 import numpy as np
 
 from bohm.analysis.agents.facts import AS_WELL
-from bohm.analysis.paired import PairedMean
+from bohm.analysis.statistics.paired import PairedMean
 from bohm.attribution.agent_games import MenuGame
 from bohm.attribution.arrays import Flags, Floats
 

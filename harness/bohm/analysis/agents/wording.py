@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bohm.analysis.agents.facts import AS_WELL, AgentFacts, Removal, ShortMenu, Worth
-from bohm.analysis.gaps import Gap
+from bohm.analysis.statistics.gaps import Gap
 from bohm.attribution.agent_sampling import default_routes
 from bohm.present import Count, Finding, Money, Points, Rate, counted, listed
 

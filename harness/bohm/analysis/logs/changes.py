@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from bohm.analysis.evidence import distinct
 from bohm.analysis.logs.facts import Change, RateSeries
 from bohm.analysis.logs.rates import pairs, totals
 from bohm.analysis.logs.timeline import DAY, HOUR, LEAST_ROUTES, Timeline, plainest_run
-from bohm.analysis.paired import ALPHA
-from bohm.analysis.traces import Routes
+from bohm.analysis.statistics.paired import ALPHA
+from bohm.analysis.stored.evidence import distinct
+from bohm.analysis.stored.traces import Routes
 from bohm.attribution.arrays import Floats, Ints
 
 _FOR_ALL_ROUTES = 0.1  # its share of the risk of a false alarm; the tools share the rest

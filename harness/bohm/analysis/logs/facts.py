@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from bohm.analysis.resampling import Interval
+from bohm.analysis.statistics.resampling import Interval
 from bohm.present import Points
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from bohm.analysis.logs.facts import Change, RateSeries, Standing, Usage
 from bohm.analysis.logs.wording import when
-from bohm.analysis.resampling import Interval
+from bohm.analysis.statistics.resampling import Interval
 from bohm.present import (
     UNTRIED,
     Count,

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from bohm.analysis.paired import ALPHA
+from bohm.analysis.statistics.paired import ALPHA
 from bohm.attribution.arrays import Floats, Ints
 
 _TINY = 1e-12

@@ -8,7 +8,6 @@ from typing import Literal
 
 import numpy as np
 
-from bohm.analysis.evidence import Evidence, distinct, means
 from bohm.analysis.logs import wording
 from bohm.analysis.logs.changes import History
 from bohm.analysis.logs.facts import Change, Standing, Usage
@@ -17,8 +16,9 @@ from bohm.analysis.logs.standardising import Traffic
 from bohm.analysis.logs.standings import Contest
 from bohm.analysis.logs.timeline import DAY
 from bohm.analysis.logs.usage import Calls, calls_of, first_tries, is_chain, usage
-from bohm.analysis.paired import rate_interval
-from bohm.analysis.traces import Routes, Trace
+from bohm.analysis.statistics.paired import rate_interval
+from bohm.analysis.stored.evidence import Evidence, distinct, means
+from bohm.analysis.stored.traces import Routes, Trace
 from bohm.attribution.arrays import Ints
 from bohm.present import Finding, Rate, Subject, counted
 

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from bohm.analysis.logs.rates import WeightedRates, largest, pairs, problem_shares, ratio, totals
-from bohm.analysis.paired import ALPHA
+from bohm.analysis.statistics.paired import ALPHA
 from bohm.attribution.arrays import Flags, Floats, Ints
 
 MOST_UNTRIED = 0.05  # of the mix

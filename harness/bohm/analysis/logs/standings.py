@@ -10,7 +10,7 @@ from bohm.analysis.logs.facts import Standing
 from bohm.analysis.logs.rates import WeightedRates, each_known
 from bohm.analysis.logs.standardising import MOST_UNTRIED, Standardised, Traffic, standardise
 from bohm.analysis.logs.usage import levels, tool_names
-from bohm.analysis.trees import Tree
+from bohm.analysis.stored.trees import Tree
 from bohm.attribution.arrays import Ints
 from bohm.attribution.equilibrium import settled_attribution
 from bohm.present import Count, Rate

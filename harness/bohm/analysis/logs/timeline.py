@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from bohm.analysis.evidence import distinct
 from bohm.analysis.logs.rates import pairs, ratio, totals
-from bohm.analysis.traces import Routes
+from bohm.analysis.stored.evidence import distinct
+from bohm.analysis.stored.traces import Routes
 from bohm.attribution.arrays import Flags, Floats, Ints
 
 HOUR, DAY = 3600.0, 86400.0

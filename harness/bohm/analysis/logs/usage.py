@@ -6,9 +6,9 @@ import numpy as np
 
 from bohm.analysis.logs.facts import Edge, Usage
 from bohm.analysis.logs.rates import each_known, pairs, ratio, totals
-from bohm.analysis.paired import ALPHA, critical
-from bohm.analysis.traces import Routes, Steps
-from bohm.analysis.trees import Tree
+from bohm.analysis.statistics.paired import ALPHA, critical
+from bohm.analysis.stored.traces import Routes, Steps
+from bohm.analysis.stored.trees import Tree
 from bohm.attribution.arrays import Flags, Floats, Ints
 
 _LEAST_WEIGHT = 2  # that of four routes against four

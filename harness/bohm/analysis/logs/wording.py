@@ -9,8 +9,8 @@ from bohm.analysis.logs.facts import Change, Edge, Usage
 from bohm.analysis.logs.rates import difference
 from bohm.analysis.logs.standardising import LEAST_EFFECTIVE, blend
 from bohm.analysis.logs.standings import Contest
-from bohm.analysis.paired import ALPHA
-from bohm.analysis.traces import Routes
+from bohm.analysis.statistics.paired import ALPHA
+from bohm.analysis.stored.traces import Routes
 from bohm.attribution.arrays import Floats
 from bohm.present import Finding, Money, Points, Rate, Seconds, counted, listed
 

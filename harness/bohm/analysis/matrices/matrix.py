@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from bohm.analysis.gaps import each_gap
 from bohm.analysis.matrices.baselines import full_information, online_win_rate, prune_at_random, prune_lowest_first
 from bohm.analysis.matrices.matrix_result import MatrixAttribution
 from bohm.analysis.matrices.readouts import Agreement, agreement, read_out
+from bohm.analysis.statistics.gaps import each_gap
 from bohm.attribution.arrays import Floats
 from bohm.attribution.games import GAMES
 from bohm.attribution.hierarchy import Hierarchy

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bohm.analysis.gaps import Gap
 from bohm.analysis.matrices.baselines import PruningCurve
 from bohm.analysis.matrices.readouts import TAU, Agreement, ReadOuts
+from bohm.analysis.statistics.gaps import Gap
 from bohm.attribution.ranking import kendall_tau
 from bohm.attribution.tree import Share, omission, shown_nodes
 from bohm.present import Dots, Finding, Label, Rate, Signed, Table, Term, counted

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from bohm.analysis.gaps import Gap
 from bohm.analysis.grouping import grouped
 from bohm.analysis.measures import SMALL_LOSS, CellMeasures, DriverRecord, Outlay, Remedy
 from bohm.analysis.showing.sentences import MANY_INVALID, best_tools, doubt_sentence, points, to_decide
+from bohm.analysis.statistics.gaps import Gap
 from bohm.present import Finding, Money, Rate, Subject, counted, listed
 
 UNPAIRED = Finding("The drivers share no problem, so they cannot be ranked.", kind="unpaired")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from bohm.analysis.measures import TRAINED, Amounts, Disagreement, Paired
-from bohm.analysis.paired import ALPHA
 from bohm.analysis.showing.sentences import points, to_decide
+from bohm.analysis.statistics.paired import ALPHA
 from bohm.present import Count, Dots, Finding, Mark, Money, PValue, Quantity, Rate, Seconds, Table, Term, counted
 
 

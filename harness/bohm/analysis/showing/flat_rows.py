@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from bohm.analysis.gaps import Gap
 from bohm.analysis.measures import CellMeasures, DriverRecord, Routing
-from bohm.analysis.resampling import Interval
 from bohm.analysis.showing.nodes import by_path
+from bohm.analysis.statistics.gaps import Gap
+from bohm.analysis.statistics.resampling import Interval
 
 FlatRow = dict[str, object]
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from bohm.analysis.gaps import Gap
 from bohm.analysis.measures import CellMeasures, Outlay, Rating, ReplaySettings, Routing, Split
-from bohm.analysis.paired import rounded_up
-from bohm.analysis.resampling import Interval
-from bohm.analysis.traces import ModelDoubt
+from bohm.analysis.statistics.gaps import Gap
+from bohm.analysis.statistics.paired import rounded_up
+from bohm.analysis.statistics.resampling import Interval
+from bohm.analysis.stored.traces import ModelDoubt
 from bohm.present import Money, Points, PValue, Rate, Signed, counted, listed
 
 MANY_INVALID = 0.05

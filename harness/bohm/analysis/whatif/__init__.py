@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from bohm.analysis.evidence import gather
-from bohm.analysis.loading import load
 from bohm.analysis.logs.reading import LogReader, is_log
-from bohm.analysis.selection import Moment, Names, Selection
-from bohm.analysis.traces import Trace
+from bohm.analysis.stored.evidence import gather
+from bohm.analysis.stored.loading import load
+from bohm.analysis.stored.selection import Moment, Names, Selection
+from bohm.analysis.stored.traces import Trace
 from bohm.analysis.whatif.forecasts import Forecast, WhatIf
 from bohm.analysis.whatif.logged import as_logged, from_chains, from_log
 from bohm.analysis.whatif.measured import from_study

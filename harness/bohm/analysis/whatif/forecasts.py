@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from bohm.analysis.resampling import Interval
+from bohm.analysis.statistics.resampling import Interval
 from bohm.analysis.whatif.proposal import Proposal
 from bohm.present import SIMULATED, Count, Dots, Finding, Label, Money, Points, Rate, Result, Seconds, Table, Term
 

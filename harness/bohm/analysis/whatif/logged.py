@@ -8,7 +8,7 @@ from bohm.analysis.logs.rates import problem_shares, totals
 from bohm.analysis.logs.standardising import LEAST_EFFECTIVE, MOST_UNTRIED, Traffic, blend, standardise
 from bohm.analysis.logs.standings import Contest, why_not
 from bohm.analysis.logs.usage import Calls, last_tries
-from bohm.analysis.traces import Routes
+from bohm.analysis.stored.traces import Routes
 from bohm.analysis.whatif.forecasts import Forecast, Weighting
 from bohm.analysis.whatif.measured import compared
 from bohm.analysis.whatif.proposal import Allotment, CannotSay

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from bohm.analysis.agents.games import game_of
-from bohm.analysis.evidence import Evidence, means
-from bohm.analysis.gaps import contrast
 from bohm.analysis.logs.rates import each_known
-from bohm.analysis.paired import rate_interval
-from bohm.analysis.sampled_cases import masks_of, whole_cases
-from bohm.analysis.sampled_picks import picker_game
-from bohm.analysis.spending import route_totals
-from bohm.analysis.traces import Routes
+from bohm.analysis.measuring.spending import route_totals
+from bohm.analysis.sampled.cases import masks_of, whole_cases
+from bohm.analysis.sampled.picks import picker_game
+from bohm.analysis.statistics.gaps import contrast
+from bohm.analysis.statistics.paired import rate_interval
+from bohm.analysis.stored.evidence import Evidence, means
+from bohm.analysis.stored.traces import Routes
 from bohm.analysis.whatif.forecasts import Forecast
 from bohm.analysis.whatif.proposal import Allotment, CannotSay
 from bohm.attribution.agent_games import WholeGame

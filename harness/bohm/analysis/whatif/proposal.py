@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from bohm.analysis.trees import Tree
+from bohm.analysis.stored.trees import Tree
 from bohm.attribution.arrays import Flags, Floats
 from bohm.errors import BohmError
 from bohm.present import Rate, listed

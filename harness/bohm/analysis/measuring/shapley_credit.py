@@ -8,10 +8,10 @@ import numpy as np
 
 from bohm.analysis.agents.assessing import Assessment
 from bohm.analysis.agents.games import group_values
-from bohm.analysis.evidence import Evidence
-from bohm.analysis.resampling import Resamples, Values
-from bohm.analysis.sampled_cases import whole_cases
-from bohm.analysis.sampled_picks import SamplingPrecision, estimated_shapley
+from bohm.analysis.sampled.cases import whole_cases
+from bohm.analysis.sampled.picks import SamplingPrecision, estimated_shapley
+from bohm.analysis.statistics.resampling import Resamples, Values
+from bohm.analysis.stored.evidence import Evidence
 from bohm.attribution.agent_games import WholeGame
 from bohm.attribution.shapley import shapley_values
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from bohm.analysis.traces import Answers, Draws, Estimates, ProblemRows, Routes, Steps, Trace
+from bohm.analysis.stored.traces import Answers, Draws, Estimates, ProblemRows, Routes, Steps, Trace
 from bohm.attribution.arrays import Floats, Ints
 
 # A lattice of more tools takes over a million routes for one problem.

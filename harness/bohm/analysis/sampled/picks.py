@@ -5,7 +5,7 @@ from math import sqrt
 
 import numpy as np
 
-from bohm.analysis.sampled_cases import Cases, masks_of
+from bohm.analysis.sampled.cases import Cases, masks_of
 from bohm.attribution.arrays import Flags, Floats
 from bohm.attribution.menus import mean_by, reconciled
 from bohm.attribution.picker_game import PickerGame

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bohm.analysis.evidence import Evidence, known, looked_up, means
 from bohm.analysis.logs.findings import LogFindings
 from bohm.analysis.measures import Outlay, Spending, ToolRecord
-from bohm.analysis.traces import Answers, ProblemRows, Routes
+from bohm.analysis.stored.evidence import Evidence, known, looked_up, means
+from bohm.analysis.stored.traces import Answers, ProblemRows, Routes
 from bohm.attribution.arrays import Floats
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bohm.analysis.evidence import Evidence, looked_up
-from bohm.analysis.gaps import Gap, contrast
 from bohm.analysis.measures import Habits
-from bohm.analysis.traces import Routes
+from bohm.analysis.statistics.gaps import Gap, contrast
+from bohm.analysis.stored.evidence import Evidence, looked_up
+from bohm.analysis.stored.traces import Routes
 from bohm.attribution.arrays import Flags
 
 

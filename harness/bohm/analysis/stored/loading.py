@@ -12,9 +12,9 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from bohm.analysis.selection import Selection
-from bohm.analysis.traces import Answers, Draws, Estimates, ModelDoubt, ProblemRows, Routes, Steps, Trace
-from bohm.analysis.trees import Tree
+from bohm.analysis.stored.selection import Selection
+from bohm.analysis.stored.traces import Answers, Draws, Estimates, ModelDoubt, ProblemRows, Routes, Steps, Trace
+from bohm.analysis.stored.trees import Tree
 from bohm.attribution.arrays import Flags, Ints
 from bohm.attribution.hierarchy import Hierarchy
 from bohm.errors import BohmError

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bohm.analysis.evidence import means
 from bohm.analysis.measures import JudgeAgreement, Repeats
-from bohm.analysis.paired import rate_interval
-from bohm.analysis.traces import Answers, Routes
+from bohm.analysis.statistics.paired import rate_interval
+from bohm.analysis.stored.evidence import means
+from bohm.analysis.stored.traces import Answers, Routes
 from bohm.attribution.arrays import Floats, Ints
 
 MOST_TRIES = 100

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from bohm.analysis.credit import CellFields, named
-from bohm.analysis.evidence import Evidence, uses
-from bohm.analysis.resampling import Resamples
-from bohm.analysis.traces import NO_ROWS, Trace
+from bohm.analysis.measuring.credit import CellFields, named
+from bohm.analysis.statistics.resampling import Resamples
+from bohm.analysis.stored.evidence import Evidence, uses
+from bohm.analysis.stored.traces import NO_ROWS, Trace
 from bohm.attribution.arrays import Flags, Floats, Ints
 from bohm.attribution.ranking import dense_ranks
 

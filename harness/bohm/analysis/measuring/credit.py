@@ -6,14 +6,14 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from bohm.analysis.evidence import Evidence
 from bohm.analysis.measures import BohmPath, ReplaySettings
-from bohm.analysis.resampled_bohm import moved
-from bohm.analysis.resampling import RESAMPLES, Interval, Resamples, Values, interval, intervals
-from bohm.analysis.shapley_credit import ShapleyCredit
-from bohm.analysis.traces import Routes
-from bohm.analysis.trees import Tree
-from bohm.analysis.unearned_weight import unearned
+from bohm.analysis.measuring.resampled_bohm import moved
+from bohm.analysis.measuring.shapley_credit import ShapleyCredit
+from bohm.analysis.measuring.unearned_weight import unearned
+from bohm.analysis.statistics.resampling import RESAMPLES, Interval, Resamples, Values, interval, intervals
+from bohm.analysis.stored.evidence import Evidence
+from bohm.analysis.stored.traces import Routes
+from bohm.analysis.stored.trees import Tree
 from bohm.attribution.arrays import Flags, Floats, Ints
 from bohm.attribution.ranking import kendall_tau, kendall_taus
 from bohm.attribution.replay import Replayed, replay_in_order, replay_shuffled

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bohm.analysis.trees import Tree
+from bohm.analysis.stored.trees import Tree
 from bohm.attribution.arrays import Flags, Floats, Ints
 
 _UNKNOWN: dict[object, object] = {Floats: np.nan, Ints: -1, Flags: False}

@@ -10,8 +10,8 @@ from math import sqrt
 
 import numpy as np
 
-from bohm.analysis.paired import ALPHA, PairedMean, critical, normal_tail, problems_needed, rounded_up
-from bohm.analysis.resampling import Interval, Resamples
+from bohm.analysis.statistics.paired import ALPHA, PairedMean, critical, normal_tail, problems_needed, rounded_up
+from bohm.analysis.statistics.resampling import Interval, Resamples
 from bohm.attribution.arrays import Floats
 from bohm.attribution.ranking import dense_ranks
 from bohm.present import Points

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bohm.analysis.evidence import Evidence, looked_up
-from bohm.analysis.traces import Draws, Estimates, Routes
+from bohm.analysis.stored.evidence import Evidence, looked_up
+from bohm.analysis.stored.traces import Draws, Estimates, Routes
 from bohm.attribution.arrays import Flags, Floats, Ints, Masks
 
 

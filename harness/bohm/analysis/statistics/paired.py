@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from bohm.analysis.resampling import Interval
+from bohm.analysis.statistics.resampling import Interval
 from bohm.attribution.arrays import Floats
 from bohm.attribution.ranking import TOLERANCE
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bohm.analysis.evidence import Evidence
-from bohm.analysis.gaps import Contrast, Gap, best_of, contrast, each_gap, pooled
 from bohm.analysis.measures import LARGE_LOSS, SMALL_LOSS, Menus, Rating, Routing
-from bohm.analysis.resampling import Resamples
+from bohm.analysis.statistics.gaps import Contrast, Gap, best_of, contrast, each_gap, pooled
+from bohm.analysis.statistics.resampling import Resamples
+from bohm.analysis.stored.evidence import Evidence
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The measures of one cell, a module for each kind."""

@@ -1,0 +1,1 @@
+"""Cells in which only some menus were run."""

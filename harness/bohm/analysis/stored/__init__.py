@@ -1,0 +1,1 @@
+"""What the database holds of each cell, as arrays."""
