@@ -102,6 +102,19 @@ def test_what_is_held_covers_long_prompts_cache_writes_and_dearer_tiers(batch, t
     assert listed.cost(listed.billed(reply, batch).bill) == expected <= listed.most(size, 50, tier, batch).money
 
 
+def test_plan_names_the_budget_that_leaves_room_for_what_calls_set_aside(study, db):
+    def cautions(money, **endpoint):
+        settings = priced(study(tools="a", budget={"money": money}, endpoint=endpoint), cached_input=100)
+        settings["tools"]["a"]["max_tokens"] = 5000
+        planned = plan(settings, db)
+        assert "read from the cache" in planned.notes[0]
+        return planned.cautions
+
+    assert "Set it to 15," in cautions(6)[0] and not cautions(15)
+    assert "about 4 or more waves" in (said := cautions(6, batch=True)[0]) and "Set it to 21 " in said
+    assert not cautions(21, batch=True)
+
+
 def test_calls_on_their_way_at_a_kill_stay_counted(study, server, db, tmp_path):
     path = write_toml(tmp_path / "trace.toml", priced(study(budget={"money": 5}, endpoint={"concurrency": 4})))
     server.script = lambda *_: asyncio.sleep(60)

@@ -114,7 +114,10 @@ class Budget:
                 reason += " with a reply as long as max_tokens allows" if most.tokens else ""
             if self.in_batches.calls:  # they may yet leave room
                 raise Stopped(f"{reason}.")
-            self.exhausted = f"{reason}. Raise the budget to go on."
+            advice = "Raise the budget to go on"
+            if unit != "calls" and most.tokens:
+                advice = "Lower max_tokens, or raise the budget to that much over what the study takes: see `bohm plan`"
+            self.exhausted = f"{reason}. {advice}."
         if self.exhausted:
             raise Stopped(self.exhausted)
 

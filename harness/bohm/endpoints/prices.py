@@ -92,7 +92,11 @@ class Tariff:
 
     @property
     def rates(self) -> str:
-        return f"{price.input:g} in and {price.output:g} out" if (price := self.in_a_run) else "unknown"
+        if not (price := self.in_a_run):
+            return "unknown"
+        cache = {"read from the cache": price.cached_input, "written to the cache": price.cache_write}
+        others = ", ".join(f"{rate:g} {use}" for use, rate in cache.items() if rate is not None)
+        return f"{price.input:g} in{f' ({others})' if others else ''} and {price.output:g} out"
 
     @property
     def source(self) -> str:

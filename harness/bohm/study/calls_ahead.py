@@ -10,7 +10,7 @@ import orjson
 from bohm.actors.backends import Body, Member
 from bohm.actors.driver import Offer
 from bohm.attribution.picker_sampling import decisive_menus, menus_to_draw
-from bohm.endpoints.budget import BYTES_PER_TOKEN
+from bohm.endpoints.budget import BYTES_PER_TOKEN, NOTHING, Spend
 from bohm.grading.checks.judge import Judge
 from bohm.study.design import StudyCell, Trial
 from bohm.study.preparation import Prepared
@@ -57,6 +57,8 @@ class CallsAhead:
         self._design, self._scores, self._runner, self._usual = ready.design, ready.workload.scores, runner, usual
         self.lines: dict[tuple[str, str], PlanLine] = {}
         self.possible_follow_ups = 0
+        self.holds: dict[tuple[str, str], Spend] = {}  # what one call of each line sets aside of a budget, at most
+        self.held_in_batches = NOTHING
 
     def add(
         self, member: Member[Any], role: str, body: Body, fewest: int, most: int, *, turns: float = 0, less: float = 0
@@ -72,6 +74,10 @@ class CallsAhead:
         line.fewest_calls += fewest
         line.prompt_tokens += most * sent
         line.completion_tokens += most * received
+        hold = backend.tariff.most(len(orjson.dumps(body)), body["max_tokens"], batch=backend.tariff.in_batches)
+        self.holds[role, member.name] = max(hold, self.holds.get((role, member.name), NOTHING), key=lambda h: h.tokens)
+        if backend.tariff.in_batches:
+            self.held_in_batches += hold * most
         if backend.price:
             line.cost = (line.cost or 0) + most * backend.price.of(sent, received)
             line.least_cost = (line.least_cost or 0) + fewest * backend.price.of(sent, received)

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from bohm.errors import BohmError, suggest
+from bohm.ingest.outcomes import is_database
 from bohm.study.settings import SECTIONS, Study
 
 StudySource = str | Path | Mapping[str, Any]
@@ -46,6 +47,8 @@ def _read(path: Path, including: tuple[Path, ...]) -> dict[str, Any]:
         raise BohmError(f"There is no study file {path}. {hint}")
     if path.resolve() in map(Path.resolve, including) or len(including) > MAX_INCLUDE_DEPTH:
         raise BohmError(f"{path} includes itself, or lies over {MAX_INCLUDE_DEPTH} includes deep. Remove an include.")
+    if is_database(path):
+        raise BohmError(f"{path} is a database. Name its study file, or see its results with: bohm replay {path}")
     try:
         settings = tomllib.loads(path.read_text("utf-8-sig"))
     except UnicodeDecodeError:

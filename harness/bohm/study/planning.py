@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
+from decimal import ROUND_UP, Context
+from math import ceil
 from pathlib import Path
 
 from bohm.analysis.sizes import Detectable, detectable
@@ -63,6 +65,8 @@ class Plan(Result):
     detectable: Detectable
     """The difference between two drivers that the finished study can show."""
     notes: tuple[str, ...]
+    cautions: tuple[str, ...] = ()
+    """Where a budget is too tight for what calls set aside of it."""
 
     @property
     def calls(self) -> int:
@@ -110,7 +114,10 @@ class Plan(Result):
                 ("role", "name", "model", "calls", tokens, "cost (estimate)"),
                 [*rows, ("total", "", "", _calls(self), f"{self.tokens:,}", _cost(self))],
                 [*self._remarks(), self.detectable.sentence, *self.notes],
-                findings=[Finding(total), *(Finding(text, "caution") for text in self._over_budget())],
+                findings=[
+                    Finding(total),
+                    *(Finding(text, "caution") for text in (*self._over_budget(), *self.cautions)),
+                ],
             ),
             self._choices(),
         ]
@@ -205,6 +212,7 @@ def plan(study: StudySource, db: str | Path | None = None, *, progress: bool = T
             assumed_lengths=any((line.role, line.name, line.model) not in rehearsal.usual for line in lines),
             detectable=detectable(sizes, settings.repeats, path, settings.name),
             notes=tuple(_notes(ready, out)),
+            cautions=tuple(_tight(ready.budget, rehearsal.ahead)) if ready.budget and lines else (),
         )
 
     return Interrupts().run(count())
@@ -230,6 +238,36 @@ def _choice_cost(ready: Prepared, rehearsal: Rehearsal, coalitions: Coalitions) 
 def _left(budget: Budget) -> dict[str, float]:
     """Calls in batches that are out are among those planned."""
     return {unit: limit - getattr(budget.spent + budget.in_doubt, unit) for unit, limit in budget.limits.items()}
+
+
+def _tight(budget: Budget, ahead: CallsAhead) -> Iterator[str]:
+    """A call sets aside the most that it could take, which is often far more than it does."""
+    lines = ahead.lines.values()
+    expected = {"tokens": sum(line.tokens for line in lines), "money": sum(line.cost or 0 for line in lines)}
+    for unit, left in _left(budget).items():
+        if unit not in expected or left <= 0:
+            continue
+        used, largest = budget.limits[unit] - left, max(getattr(hold, unit) for hold in ahead.holds.values())
+        if (in_batches := getattr(ahead.held_in_batches, unit)) > left:
+            yield (
+                f"budget.{unit} forces about {ceil(in_batches / left):,} or more waves of batches, each up to a day, "
+                f"as a call sets aside what its max_tokens could take. Set it to {_enough(used + in_batches)} to send "
+                "all that can go at once, or lower max_tokens."
+            )
+        elif expected[unit] <= left < expected[unit] + largest:
+            yield (
+                f"budget.{unit} may stop the run early, as a call sets aside up to {_enough(largest)} for what its "
+                f"max_tokens could take. Set it to {_enough(used + expected[unit] + largest)}, or lower max_tokens."
+            )
+
+
+def _enough(amount: float) -> str:
+    """Rounded up to two digits.
+
+    >>> _enough(0.04301), _enough(123_456)
+    ('0.044', '130,000')
+    """
+    return f"{Context(2, ROUND_UP).create_decimal(repr(amount)):,f}"
 
 
 def _notes(ready: Prepared, out: float) -> Iterator[str]:
