@@ -91,3 +91,8 @@ def test_studies_are_kept_apart(stored, tmp_path):
 def test_a_bad_request_names_its_cause(four_drivers, options, message):
     with pytest.raises(BohmError, match=message):
         replay(four_drivers[0], **options)
+
+
+def test_the_usual_view_is_the_same_without_the_checks(four, four_drivers):
+    quick = replay(four_drivers[0], checks=False)
+    assert str(quick) == str(four) and quick.cells[0].tau_flat is None and four.cells[0].tau_flat is not None

@@ -40,6 +40,7 @@ def replay(
     since: Moment = None,
     until: Moment = None,
     by_context: bool = False,
+    checks: bool = True,
     progress: bool = True,
     connection: Connection | None = None,
 ) -> Replay:
@@ -50,6 +51,7 @@ def replay(
     With `signal="verdict"` BOHM learns from the driver's read-back in place of the grader. `by_context` makes a cell
     of each context. `driver`, `benchmark` and `context`, each a name or a list, choose which cells to show, and change
     none of their numbers. `since` and `until` keep only the routes of those dates or times, in UTC.
+    Without `checks`, several cells are not also replayed with no groups and by their verdicts, which is quicker.
     `connection` is `db` already open, for a caller that goes on to query the same moment of a running study.
     """
     _check(eta, seeds, in_order, signal)
@@ -63,12 +65,14 @@ def replay(
         cells = len(settings.cells(connection, db))
         # The drivers of a benchmark share its resamples, so all are read, whichever are shown.
         traces = load(connection, replace(settings, driver=None), tree, when_read=stack.close)
-        return replay_traces(traces, settings, cells, progress)
+        return replay_traces(traces, settings, cells, checks or cells == 1, progress)
 
 
-def replay_traces(traces: Iterable[Trace], settings: ReplaySettings, cells: int = 1, progress: bool = False) -> Replay:
+def replay_traces(
+    traces: Iterable[Trace], settings: ReplaySettings, cells: int = 1, checks: bool = True, progress: bool = False
+) -> Replay:
     """The traces of a benchmark come together. About so many `cells` are wanted of them."""
-    each = _analysed(traces, Replayer(settings, cells))
+    each = _analysed(traces, Replayer(settings, cells, checks))
     parts = sorted(
         tracked(each, "Replaying", None if settings.by_context else cells, show=progress),
         key=lambda part: (part.cell.study, part.cell.driver, part.cell.benchmark, part.cell.context),

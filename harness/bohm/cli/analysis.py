@@ -51,6 +51,7 @@ def replay(
         by_context=by_context,
         since=since,
         until=until,
+        checks=details or save is not None or format is not Format.TABLE,
     )
     if save is not None:
         result.save(db, save)

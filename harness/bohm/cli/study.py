@@ -70,7 +70,7 @@ def _carry_out(start: Callable[[], "Run"], format: Format, notes: Sequence[str] 
 
     try:
         with sparing_memory():  # the run still holds its own, and took far longer than its replay will
-            cells = replay(run.db, study=run.study)
+            cells = replay(run.db, study=run.study, checks=format is Format.JSON)
     except (BohmError, OSError):
         if run.complete:
             raise

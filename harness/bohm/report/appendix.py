@@ -1,7 +1,7 @@
 """The tables that close a study's report: what is missing, what went wrong, what was spent, and the settings."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -25,7 +25,20 @@ _STUDY_SETTINGS = ("seed", "problems", "repeats", "coalitions", "sampled_calls",
 _ACTOR_SETTINGS = ("model", "pick", "steps", "group", "temperature", "max_tokens")
 
 
-def coverage(connection: Connection, cells: Sequence[Cell], *, text: bool) -> list[Table]:
+class Extras(NamedTuple):
+    """The tables of a study's report that its replay does not hold."""
+
+    learnt: Sequence[Table]
+    coverage: Sequence[Table]
+    settings: Sequence[Table]
+
+
+def extras(connection: Connection, replay: Replay, study: str, learnt: Sequence[Table], *, text: bool) -> Extras:
+    cells = [cell for cell in replay.cells if cell.study == study]
+    return Extras(learnt, _coverage(connection, cells, text=text), list(_settings(connection, replay, cells)))
+
+
+def _coverage(connection: Connection, cells: Sequence[Cell], *, text: bool) -> list[Table]:
     """But for the first, these are of the whole study, whichever cells are shown."""
     study, marks = cells[0].study, marks_of(cells)
     return [
@@ -110,7 +123,7 @@ def _spending(connection: Connection, study: str, marks: Sequence[Mark]) -> Iter
         yield _table("Spending in the whole study", marks, rows, note)
 
 
-def settings(connection: Connection, replay: Replay, cells: Sequence[Cell]) -> Iterator[Table]:
+def _settings(connection: Connection, replay: Replay, cells: Sequence[Cell]) -> Iterator[Table]:
     run, marks = connection.execute(_RUNS.format(literal(cells[0].study))).fetchone(), {SIMULATED} & {*marks_of(cells)}
     stored = orjson.loads(run[2]) if run else {}
     seeds = sorted({cell.seeds for cell in cells if cell.bohm})

@@ -12,10 +12,9 @@ from bohm.present import Mark, Shades, Subject, Table, counted
 from bohm.present.content import explained
 from bohm.present.text import file_stem
 from bohm.present.web import Linker
-from bohm.report import appendix
+from bohm.report.appendix import Extras
 from bohm.report.frontier import cost_against_quality
 from bohm.report.pictures import cell_pictures
-from bohm.tables.sql import Connection
 
 MOST_NODES = 3_500  # rows of the hierarchy, over all the cells shown in full. The paper's 35 cells have 245
 MOST_COMPARED_DRIVERS = 8
@@ -65,13 +64,11 @@ class StudyPart:
 class Contents:
     """A replay, arranged and drawn."""
 
-    def __init__(
-        self, connection: Connection, replay: Replay, learnt: Mapping[str, Sequence[Table]], *, text: bool
-    ) -> None:
-        self._connection, self._replay, self._learnt, self._text = connection, replay, learnt, text
+    def __init__(self, replay: Replay, cells: Mapping[str, Cell], extras: Mapping[str, Extras], *, text: bool) -> None:
+        """`cells` are those to show in full, and `extras` are by study."""
+        self._replay, self._extras, self._text = replay, extras, text
         self.files: dict[str, str] = {}  # every download, by name
-        self.cells = {f"cell-{number}": cell for number, cell in enumerate(_shown_in_full(replay.cells))}
-        self._ids = {cell.subject: id for id, cell in self.cells.items()}
+        self._ids = {cell.subject: id for id, cell in cells.items()}
         self.studies = [self._study(name, number) for number, name in enumerate(replay.studies, 1)]
 
     def linker(self, within: CellPart | None = None) -> Linker:
@@ -115,15 +112,13 @@ class Contents:
         lead = [replace(t, title="") if t.name == "decision" else t for t in tables if t.name in leading]
         lead += cost_against_quality(cells) if has_decision and len(cells) > 1 else ()
         yield Section("findings", "What to do", self._exhibits(lead, study))
-        yield Section("router", "A learnt router", self._exhibits(self._learnt.get(study, ()), study))
+        yield Section("router", "A learnt router", self._exhibits(self._extras[study].learnt, study))
         yield Section("pairs", "Side by side", choices=dict(self._pairs(study, drivers)))
         evidence = Section("evidence", "Evidence", self._exhibits([t for t in tables if t.name not in leading], study))
         in_detail = self._cells("In detail" if lead else "What to do", cells, drivers)
         yield from (evidence, in_detail) if len(cells) > _FEW_CELLS and lead else (in_detail, evidence)
-        coverage = appendix.coverage(self._connection, cells, text=self._text)
-        yield Section("coverage", "Coverage", self._exhibits(coverage, study))
-        settings = appendix.settings(self._connection, self._replay, cells)
-        yield Section("settings", "Settings", self._exhibits(settings, study))
+        yield Section("coverage", "Coverage", self._exhibits(self._extras[study].coverage, study))
+        yield Section("settings", "Settings", self._exhibits(self._extras[study].settings, study))
 
     def _pairs(self, study: str, drivers: Sequence[str]) -> Iterator[tuple[str, list[Exhibit]]]:
         for a, b in combinations(drivers[:MOST_COMPARED_DRIVERS], 2):
@@ -179,9 +174,10 @@ def _without_reasons(table: Table) -> Table:
     return replace(table, columns=[table.columns[i] for i in kept], rows=[[row[i] for i in kept] for row in table.rows])
 
 
-def _shown_in_full(cells: Sequence[Cell]) -> list[Cell]:
-    """As many cells as fit, in their own order. Those that lose the most to routing are taken first."""
+def shown_in_full(cells: Sequence[Cell]) -> dict[str, Cell]:
+    """As many cells as fit, in their own order, by id. Those that lose the most to routing are taken first."""
     lost = [cell.routing.lost.points if cell.routing else 0 for cell in cells]
     ranked = sorted(range(len(cells)), key=lambda index: (-lost[index], -cells[index].routes))
     sizes = accumulate(max(_LEAST_NODES, len(shown_paths(cells[index]))) for index in ranked)
-    return [cells[index] for index, size in sorted(zip(ranked, sizes, strict=True)) if size <= MOST_NODES]
+    shown = [cells[index] for index, size in sorted(zip(ranked, sizes, strict=True)) if size <= MOST_NODES]
+    return {f"cell-{number}": cell for number, cell in enumerate(shown)}

@@ -1,6 +1,7 @@
 """`bohm report`: from a trace database to one HTML file, and on request to a folder of figures and tables."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ from bohm.analysis.stored.selection import Selection
 from bohm.errors import BohmError
 from bohm.files import check_replaceable, replacing
 from bohm.present import Quantity, Result, Table
-from bohm.report.contents import Contents
+from bohm.report.appendix import extras
+from bohm.report.contents import Contents, shown_in_full
 from bohm.report.page import render
 from bohm.report.routes import route_data
 from bohm.store.access import reading
@@ -63,8 +65,12 @@ def write_report(
     # One connection, so that the numbers and the routes behind them agree while a study is still running.
     with reading(db) as connection:
         found = replay(db, study, progress=progress, connection=connection, **options)
-        contents = Contents(connection, found, learnt, text=text)
-        routes = route_data(connection, db_name, found, contents.cells, text=text)
+        more = {name: extras(connection, found, name, learnt.get(name, ()), text=text) for name in found.studies}
+        cells = shown_in_full(found.cells)
+        with ThreadPoolExecutor(1) as pool:  # DuckDB fetches while Python draws
+            fetching = pool.submit(route_data, connection, db_name, found, cells, text=text)
+            contents = Contents(found, cells, more, text=text)
+    routes = fetching.result()
     exports = {folder / name: body for name, body in (*contents.files.items(), *_unrounded(found))} if folder else {}
     for path in exports:
         check_replaceable(path, force=force)

@@ -48,6 +48,7 @@ class Replayer:
 
     settings: ReplaySettings
     cells: int = 1  # how many will be replayed
+    checks: bool = True  # whether each is also replayed with no groups, and by its verdicts
     _known: dict[tuple[object, ...], Replayed] = field(default_factory=dict)
 
     def routes(self, tree: Tree, routes: Routes, score: Floats, in_order: bool, *, traced: bool = False) -> Replayed:
@@ -102,9 +103,9 @@ def credit(
         resampled = resampled[:, tree.leaf]
     fields |= _bohm(tree, replayed, resampled, resamples.units) | _record(evidence, routes, score, replayed.final, best)
     others = {}
-    if len(judged):
+    if replayer.checks and len(judged):
         others["by_verdict"] = replayer.routes(tree, judged, judged.verdict, in_order).final
-    if shapley is not None:
+    if replayer.checks and shapley is not None:
         is_flat = tree.hierarchy.depth.max() == 1
         others["flat"] = (replayed if is_flat else replayer.routes(tree.flattened, routes, score, in_order)).final
     fields |= {f"bohm_{name}": named(tree, values.tolist()) for name, values in others.items()}
