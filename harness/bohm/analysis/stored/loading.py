@@ -205,7 +205,7 @@ def load(
         try:
             with _memory(connection, limit):
                 traces = read(strata)
-        except duckdb.OutOfMemoryException:
+        except (duckdb.OutOfMemoryException, duckdb.TransactionException):  # the latter, if it runs out at a commit
             with _memory(connection, limit := None):
                 traces = read(strata)
         if by_context:
