@@ -54,7 +54,7 @@ def check_replaceable(path: Path, *, force: bool = False) -> None:
         if _receipt(path).read_text() == _contents(path):
             return
     raise BohmError(
-        f"{path} is there already, and bohm did not write it, or it was edited since. "
+        f"{path} is there already, and is not known to be as this version of bohm wrote it. "
         "Name another file, or give --force (force=True in Python) to replace it."
     )
 

@@ -7,6 +7,7 @@ import pytest
 
 from bohm.analysis import replay
 from bohm.errors import BohmError
+from bohm.ingest.export import export_routes
 from bohm.ingest.importing import import_files
 from bohm.study.running import run
 from scripted import menu_of, results, rows
@@ -127,3 +128,18 @@ def test_imported_logs_of_two_databases_follow_one_another(db, part):
     import_files(part, db)
     assert rows(db, "SELECT list(tool ORDER BY sequence), count(DISTINCT problem) FROM routes") == [(list("abba"), 4)]
     assert rows(db, "SELECT hierarchy FROM cell_settings") == [('{"x":["a","b"]}',)]
+
+
+def test_a_study_that_was_graded_again_is_not_counted_twice_with_its_earlier_self(study, db, part, tmp_path):
+    settings = study()
+    run(settings, db)
+    shutil.copy(db, part)
+    problems = tmp_path / "problems.jsonl"
+    problems.write_text(problems.read_text().replace('"answer": ', '"answer": 10'))
+    assert run(settings, db).calls == 0
+    for order in [part, db], [db, part]:
+        import_files(order, merged := tmp_path / f"{order[0].stem}-first.duckdb")
+        assert results(merged) == results(db) != results(part)
+    exports = [export_routes(source, source.with_suffix(".csv")).path for source in (part, db)]
+    with pytest.raises(BohmError, match="stored under other ids"):
+        import_files(exports, tmp_path / "exports.duckdb")

@@ -19,6 +19,7 @@ SEND_FEEDBACK = "Send them to the proxy's `/v1/feedback`, with `route_id` and `p
 _MOST_NAMED = 3
 _MOST_PAIRED = 200  # tools among which a reversal is looked for
 _CHEAPER = 0.8
+_BRIEF = timedelta(minutes=5)  # a shorter time is given to the second
 
 
 def ranking(contest: Contest, task: str = "") -> Iterator[Finding]:
@@ -209,7 +210,8 @@ def changes(found: Sequence[Change]) -> Iterator[Finding]:
         if change.tool is None:
             sentence = f"The pass rate {what}. No one tool accounts for it, so the requests may have changed."
         if change.ongoing:
-            sentence += f" To judge by that time alone, give `--since {_moment(change.start, 'T')}`."
+            since = _moment(change.start, "T", "minutes" if change.end - change.start >= _BRIEF else "auto")
+            sentence += f" To judge by that time alone, give `--since {since}`."
         size = Points(100 * (change.during - change.before))
         yield Finding(sentence, "bad" if fell else "plain", kind="change", size=size)
 
@@ -224,10 +226,10 @@ def when(change: Change) -> str:
     if whole_days and ((end + gap).date() > end.date() or start.time() == end.time()):
         return f"on {start.date()}" if start.date() == end.date() else f"between {start.date()} and {end.date()}"
     if start.date() == end.date():
-        clock = "%H:%M" if end - start >= timedelta(minutes=5) else "%H:%M:%S"
+        clock = "%H:%M" if end - start >= _BRIEF else "%H:%M:%S"
         return f"on {start.date()}, between {start:{clock}} and {end:{clock}} UTC"
     return f"between {_moment(start)} and {_moment(end)} UTC"
 
 
-def _moment(time: datetime, separator: str = " ") -> str:
-    return f"{time:%Y-%m-%d}{separator}{time:%H:%M}"
+def _moment(time: datetime, separator: str = " ", timespec: str = "minutes") -> str:
+    return time.isoformat(separator, timespec)

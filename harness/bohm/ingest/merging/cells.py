@@ -6,6 +6,22 @@ from bohm.tables.sql import Connection
 _CURRENT = "FROM {} QUALIFY row_number() OVER (PARTITION BY study, driver, benchmark ORDER BY time DESC, run_id) = 1"
 _APART = "Keep them in separate files, or `bohm export` one and import that under another --study."
 
+# A problem gets a new key when it is graded otherwise. Of two, the one that only one side has known is the later.
+_DROP_EARLIER_KEYS = """
+WITH versions AS (
+    SELECT config_id, problem, problem_key, count(DISTINCT side) = 2 AS is_known_to_both
+    FROM (SELECT config_id, unnest(sample) AS problem_key FROM sides)
+    JOIN (SELECT 1 AS side, problem_key, problem FROM problem_log
+          UNION ALL SELECT 2, problem_key, problem FROM part_problem_log) USING (problem_key) GROUP BY ALL
+), earlier AS (
+    SELECT config_id, list(problem_key) AS keys FROM (
+        FROM versions QUALIFY is_known_to_both AND NOT bool_and(is_known_to_both) OVER (PARTITION BY config_id, problem)
+    ) GROUP BY 1
+)
+UPDATE sides s SET sample = list_filter(sample, lambda key: NOT list_contains(keys, key))
+FROM earlier e WHERE s.config_id = e.config_id
+"""
+
 
 def plan_cells(connection: Connection, source: str) -> list[str]:
     """Work out `merged_cells`: each cell of either side, on the problems of both.
@@ -25,6 +41,7 @@ def plan_cells(connection: Connection, source: str) -> list[str]:
         if known != 1:
             raise BohmError(f"{source} has {cell} with other settings than this database. {_APART}")
         notes.append(f"{cell} keeps its later settings; the earlier routes are in route_history")
+    connection.execute(_DROP_EARLIER_KEYS)
     # The newest row of each cell, unless the other side has left its configuration behind.
     connection.execute("""CREATE OR REPLACE TEMP TABLE merged_cells AS
         WITH chosen AS (FROM sides QUALIFY

@@ -34,6 +34,11 @@ CREATE OR REPLACE TEMP VIEW known_routes AS FROM named SEMI JOIN matched USING (
 CREATE OR REPLACE TEMP VIEW new_routes AS FROM named ANTI JOIN matched USING (row)
 """
 
+# For an export, which is what has the column `in_order`. No two calls take exactly as long.
+_SAME_CALLS = """new_routes n SEMI JOIN (FROM route_log ANTI JOIN named USING (config_id, route_id)) r
+ON (n.config_id, n.problem, n.kind, n.menu, n.latency) = (r.config_id, r.problem, r.kind, r.menu, r.latency)
+WHERE n.latency > 0"""
+
 # An episode may have grown, and a chain of tries then ends otherwise. A run's routes never change.
 _CHANGED = """
 WITH pairs AS (
@@ -82,6 +87,11 @@ def keep_ids(connection: Connection, log: RouteLog) -> list[str]:
         SELECT max(row) AS last FROM log GROUP BY hash(config_id, route_id) HAVING count(*) > 1))"""
     for route, row in connection.execute(twice).fetchall():
         raise BohmError(f"{log.where(row)}: an earlier row has the route_id {route!r} too. {advice}")
+    if "in_order" in log.fields and not log.source.options.append and exists(connection, _SAME_CALLS):
+        raise BohmError(
+            f"{log.source.name} holds routes that are stored under other ids, as in two exports of a study that was "
+            "graded again between them. They would count twice, so give a new --db or another --study."
+        )
     if not exists(connection, "matched"):
         return []
     advice = _APPEND if log.has_episodes else f"If it replaces the earlier log, give another --study or --db. {advice}"
