@@ -72,7 +72,7 @@ class Sample:
 
 
 def replayed(traces: list[Trace], seeds: int | None = 1) -> Replay:
-    return replay_traces(sorted(traces, key=lambda trace: trace.benchmark), ReplaySettings(seeds=seeds))
+    return replay_traces([traces], ReplaySettings(seeds=seeds))
 
 
 def design_name(problems: int, repeats: int, scored: bool) -> str:

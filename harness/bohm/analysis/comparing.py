@@ -54,7 +54,7 @@ def compare(
     selection = Selection(study, benchmark=benchmark, since=since, until=until)
     with reading(db) as connection:
         sides = _sides(selection.cells(connection, db), a, b, db)
-        traces = [list(load(connection, replace(selection, study=s.study, driver=s.driver))) for s in sides]
+        traces = [load(connection, replace(selection, study=s.study, driver=s.driver)) for s in sides]
         by_text = sides[0].study != sides[1].study and all(t.origin == "study" for own in traces for t in own)
         shown = [{t.benchmark: _shown(connection, t, by_text, selection.window) for t in own} for own in traces]
     names = [side.driver if sides[0].study == sides[1].study else str(side) for side in sides]

@@ -1,9 +1,9 @@
 """From a trace database to findings."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +13,7 @@ from bohm.analysis.grouping import grouped
 from bohm.analysis.measures import ReplaySettings
 from bohm.analysis.measuring.credit import Replayer
 from bohm.analysis.results import Replay
-from bohm.analysis.stored.loading import load
+from bohm.analysis.stored.loading import in_batches
 from bohm.analysis.stored.selection import Moment, Names, plain
 from bohm.analysis.stored.traces import Trace
 from bohm.analysis.summary import driver_record, summarise
@@ -64,15 +64,19 @@ def replay(
         connection = connection or stack.enter_context(reading(db))
         cells = len(settings.cells(connection, db))
         # The drivers of a benchmark share its resamples, so all are read, whichever are shown.
-        traces = load(connection, replace(settings, driver=None), tree, when_read=stack.close)
-        return replay_traces(traces, settings, cells, checks or cells == 1, progress)
+        batches = in_batches(connection, replace(settings, driver=None), tree, when_read=stack.close)
+        return replay_traces(batches, settings, cells, checks or cells == 1, progress)
 
 
 def replay_traces(
-    traces: Iterable[Trace], settings: ReplaySettings, cells: int = 1, checks: bool = True, progress: bool = False
+    batches: Iterable[Sequence[Trace]],
+    settings: ReplaySettings,
+    cells: int = 1,
+    checks: bool = True,
+    progress: bool = False,
 ) -> Replay:
-    """The traces of a benchmark come together. About so many `cells` are wanted of them."""
-    each = _analysed(traces, Replayer(settings, cells, checks))
+    """A batch holds whole benchmarks. About so many `cells` are wanted of them."""
+    each = _analysed(batches, Replayer(settings, cells, checks))
     parts = sorted(
         tracked(each, "Replaying", None if settings.by_context else cells, show=progress),
         key=lambda part: (part.cell.study, part.cell.driver, part.cell.benchmark, part.cell.context),
@@ -96,10 +100,12 @@ def replay_traces(
     )
 
 
-def _analysed(traces: Iterable[Trace], replayer: Replayer) -> Iterator[Analysed]:
-    for _, of_benchmark in groupby(traces, lambda trace: (trace.study, trace.benchmark)):
-        for stratum in grouped(of_benchmark, lambda trace: trace.context).values():
+def _analysed(batches: Iterable[Sequence[Trace]], replayer: Replayer) -> Iterator[Analysed]:
+    def of_batch(batch: Sequence[Trace]) -> Iterator[Analysed]:
+        for stratum in grouped(batch, lambda trace: (trace.study, trace.benchmark, trace.context)).values():
             yield from analyse(stratum, replayer)
+
+    return chain.from_iterable(map(of_batch, batches))  # which keeps no batch while the next is read
 
 
 def _check(eta: float, seeds: int | None, in_order: bool, signal: str) -> None:

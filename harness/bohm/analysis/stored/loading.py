@@ -171,13 +171,18 @@ ORDER BY ALL
 """
 
 
-def load(
+def load(connection: Connection, selection: Selection) -> list[Trace]:
+    """All the selected cells at once."""
+    return [trace for batch in in_batches(connection, selection) for trace in batch]
+
+
+def in_batches(
     connection: Connection,
     selection: Selection,
     hierarchy: Hierarchy | None = None,
     when_read: Callable[[], None] = lambda: None,
-) -> Iterator[Trace]:
-    """The selected cells, or their contexts, one benchmark after another. `hierarchy` replaces the stored ones.
+) -> Iterator[list[Trace]]:
+    """The selected cells, or their contexts, by benchmark. `hierarchy` replaces the stored ones.
 
     A few benchmarks are read at a time, so that memory does not grow with the study. `when_read` is called as soon
     as the connection is not needed any more.
@@ -216,7 +221,7 @@ def load(
                 raise BohmError(f"No route has a time in that window. {_times(connection)}")
             selection.check("context", contexts)
             when_read()
-        yield from (trace for trace in traces if selection.takes("context", trace.context))
+        yield [trace for trace in traces if selection.takes("context", trace.context)]
         del traces  # before the next are read
 
 
