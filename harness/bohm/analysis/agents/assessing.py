@@ -112,7 +112,7 @@ class _Assessor:
             value = float(values.observed[column])
             span = interval(value, values.resampled[:, column], self.resamples.units)
             is_negative = not node.is_group and tested[column].real and span is not None and span[1] < 0
-            hurts = is_negative or (gap.real and gap.points > 0)
+            hurts = is_negative or gap.is_gain
             yield replace(node, shapley=value, shapley_interval=span, hurts=hurts, dropped=self._removal(gap, change))
 
     def _removal(self, passes: Gap, change: Floats) -> Removal:

@@ -49,7 +49,7 @@ class Worth:
 
     @property
     def gains_if_dropped(self) -> bool:
-        return self.dropped is not None and self.dropped.passes.real and self.dropped.passes.points > 0
+        return self.dropped is not None and self.dropped.passes.is_gain
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from bohm.analysis.logs.timeline import DAY
 from bohm.analysis.logs.usage import Calls, calls_of, first_tries, is_chain, usage
 from bohm.analysis.statistics.paired import rate_interval
 from bohm.analysis.stored.evidence import Evidence, distinct, means
-from bohm.analysis.stored.traces import Routes, Trace
+from bohm.analysis.stored.traces import NO_CONTEXT, Routes, Trace
 from bohm.attribution.arrays import Ints
 from bohm.present import Finding, Rate, Subject, counted
 
@@ -70,7 +70,7 @@ class LogReader:
         if self.kind == "agent" or not (len(self.graded) and tree.tools):
             return None
         traffic = Traffic.of(picks.problem, picks.context, picks.tool, picks.score, picks.propensity, len(tree.tools))
-        return Contest(tree, traffic, self.trace.context_names, self.trace.context not in (None, "(none)"))
+        return Contest(tree, traffic, self.trace.context_names, self.trace.context not in (None, NO_CONTEXT))
 
     def findings(self) -> LogFindings:
         trace, nodes = self.trace, self._standings()

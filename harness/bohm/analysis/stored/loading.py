@@ -13,7 +13,17 @@ import orjson
 from numpy.typing import NDArray
 
 from bohm.analysis.stored.selection import Selection
-from bohm.analysis.stored.traces import Answers, Draws, Estimates, ModelDoubt, ProblemRows, Routes, Steps, Trace
+from bohm.analysis.stored.traces import (
+    NO_CONTEXT,
+    Answers,
+    Draws,
+    Estimates,
+    ModelDoubt,
+    ProblemRows,
+    Routes,
+    Steps,
+    Trace,
+)
 from bohm.analysis.stored.trees import Tree
 from bohm.attribution.arrays import Flags, Ints
 from bohm.attribution.hierarchy import Hierarchy
@@ -22,7 +32,7 @@ from bohm.tables.sql import Connection, literal
 
 BATCH_ROUTES = 200_000
 _USUAL_MEMORY = "140MB"  # is enough to read a batch of a study
-CONTEXT = "coalesce(context, '(none)')"
+CONTEXT = f"coalesce(context, {literal(NO_CONTEXT)})"
 
 _COPY = "(hash(problem_key) >> 1)::BIGINT AS copy"
 _NUMBER = "dense_rank() OVER (PARTITION BY stratum ORDER BY same_as) AS number"

@@ -126,6 +126,7 @@ class ModelDoubt:
     problems: int = 0  # that a policy learnt from
 
 
+NO_CONTEXT = "(none)"  # as the macro `part_of` names it
 NO_ROWS: Ints = np.empty(0, np.int64)
 
 
