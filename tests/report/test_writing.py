@@ -299,3 +299,10 @@ def test_a_logs_cost_against_quality_shows_fair_rates(logged, tmp_path):
     [path] = [path for path in report.exported if path.name.endswith("cost-against-quality.csv")]
     ways = pandas.read_csv(path, index_col="way")
     assert ways.loc[["big", "small"]].to_numpy().ravel() == pytest.approx([10, 0.75, 1, 0.55])
+    assert "is its fair rate" in everything(report)
+
+
+def test_a_log_with_no_context_has_no_rate_that_is_called_fair(logged, tmp_path):
+    rows = [{"tool": "ab"[n % 2], "passed": n % 3 > 0, "cost": 1 + n % 2} for n in range(60)]
+    page = everything(write_report(logged(rows), tmp_path / "r.html"))
+    assert "Cost against quality" in page and "fair rate" not in page

@@ -18,7 +18,8 @@ _AXES = (
     ("Time against quality", "time per problem", "latency", Seconds),
 )
 _MIX = "The curve is the most that splitting the problems among the tools by chance would pass."
-_LOGGED = "A tool's pass rate is its fair rate. What it spent is on the requests that it got."
+_FAIR = "A tool's pass rate is its fair rate. What it spent is on the requests that it got."
+_LOGGED = "A tool's pass rate and what it spent are on the requests that it got, which may have been easier."
 
 
 class _Way(NamedTuple):
@@ -59,7 +60,9 @@ def cost_against_quality(cells: Sequence[Cell]) -> Iterator[Table]:
             mix = _best_mix([point for label, point in known.items() if label in tools])
             named = [*known.items(), *((Label("best random mix"), point) for point in mix if len(mix) > 1)]
             rows = [[label, kind(amount), Rate(rate)] for label, (amount, rate) in named]
-            notes = [note for note, holds in ((_MIX, len(mix) > 1), (_LOGGED, first[0].log)) if holds]
+            notes = [_MIX] if len(mix) > 1 else []
+            if log := first[0].log:
+                notes.append(_FAIR if log.is_adjusted else _LOGGED)
             chart = Scatter(unit, "passes", alone=True)
             yield Table(title, ["way", unit, "passes"], rows, notes, marks=marks_of(cells), chart=chart)
             return
